@@ -1,0 +1,87 @@
+//! What type inference is told, and what it answers.
+
+use std::collections::BTreeMap;
+
+/// The family of values that an expression gives.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum SqlType {
+    /// `i64`.
+    Integer,
+    /// `f64`.
+    Real,
+    /// `String`.
+    Text,
+    /// `Vec<u8>`.
+    Blob,
+    /// `bool`.
+    Boolean,
+    /// `resq::Value`: known only at run time.
+    Dynamic,
+}
+
+/// The type of a result column or of a parameter.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Type {
+    /// What SQLite holds.
+    pub base: SqlType,
+    /// The Rust type that `resq.toml` puts in place of `base`, as it is written there.
+    pub mapped: Option<String>,
+    /// Whether NULL is possible, or for a parameter allowed.
+    pub nullable: bool,
+}
+
+/// One column of a statement's result.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ResultColumn {
+    /// The name that SQLite gives it.
+    pub name: String,
+    /// Its type.
+    pub ty: Type,
+    /// The item of the outermost FROM clause that it is read from, counted from zero. `None`
+    /// for an expression.
+    pub source: Option<usize>,
+    /// Whether it is never NULL in a row where its source matched, so that NULL means "no row".
+    pub present_with_source: bool,
+}
+
+/// The types of one statement.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct StatementTypes {
+    /// One entry for each column that SQLite reports.
+    pub columns: Vec<ResultColumn>,
+    /// The type of `?1`, `?2` and so on. `Dynamic` accepts any value.
+    pub parameters: Vec<Type>,
+}
+
+/// What `resq.toml` adds to a schema.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+pub struct Declarations {
+    /// Rust types by lower-case table and column.
+    pub column_types: BTreeMap<(String, String), String>,
+    /// Rust types by upper-case declared type, without any size: `DATETIME`, `VARCHAR`.
+    pub declared_types: BTreeMap<String, String>,
+    /// The user's own SQL functions.
+    pub functions: Vec<FunctionSignature>,
+}
+
+/// The signature of a function that the program registers at run time.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct FunctionSignature {
+    /// Its name in lower case.
+    pub name: String,
+    /// How it is called.
+    pub kind: FunctionKind,
+    /// The type of each argument.
+    pub arguments: Vec<Type>,
+    /// The type of its result.
+    pub returns: Type,
+}
+
+/// How a function is called.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum FunctionKind {
+    /// Once for each row.
+    Scalar,
+    /// Over a group or a window.
+    Aggregate,
+}

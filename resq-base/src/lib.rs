@@ -1,0 +1,8 @@
+//! What resq's macros and its engine must agree on. Depend on `resq`, not on this crate.
+
+pub mod lexer;
+mod names;
+mod statement_kind;
+
+pub use names::{field_name, fingerprint, quote_identifier};
+pub use statement_kind::StatementKind;

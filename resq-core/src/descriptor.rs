@@ -1,0 +1,93 @@
+//! What the macros precompute for a statement.
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use resq_base::StatementKind;
+
+use crate::row::Column;
+
+/// One checked statement, held in a `static`.
+#[derive(Debug)]
+pub struct Descriptor {
+    pub(crate) sql: &'static str,
+    pub(crate) kind: StatementKind,
+    pub(crate) columns: &'static [Column],
+    pub(crate) watch: Option<&'static WatchPlan>,
+    slot: OnceLock<usize>,
+}
+
+impl Descriptor {
+    /// `sql` has only numbered placeholders, and `columns` are those of its result.
+    pub const fn new(
+        sql: &'static str,
+        kind: StatementKind,
+        columns: &'static [Column],
+        watch: Option<&'static WatchPlan>,
+    ) -> Self {
+        Self {
+            sql,
+            kind,
+            columns,
+            watch,
+            slot: OnceLock::new(),
+        }
+    }
+
+    /// Its index in every connection's table of prepared statements.
+    pub(crate) fn slot(&self) -> usize {
+        static NEXT: AtomicUsize = AtomicUsize::new(0);
+        let take_next = || NEXT.fetch_add(1, Ordering::Relaxed);
+        *self.slot.get_or_init(take_next)
+    }
+}
+
+/// What a reading statement depends on. Names are in lower case and in the schema `main`.
+#[derive(Debug)]
+pub struct WatchPlan {
+    /// The `resq_base::fingerprint` of the `sqlite_schema.sql` of each table and view that the
+    /// statement names, through views too. The plan is trusted only while all of them match.
+    pub definitions: &'static [(&'static str, u64)],
+    /// Each table, ordinary or virtual, with every column that the statement uses, those of
+    /// USING and NATURAL joins included.
+    pub reads: &'static [(&'static str, &'static [&'static str])],
+    /// At most one for each table.
+    pub filters: &'static [RowFilter],
+}
+
+/// A row of `table` can affect the result only if the value of its `column`, followed through
+/// `joins`, leads to one of `keys`.
+#[derive(Debug)]
+pub struct RowFilter {
+    /// An ordinary table that the statement uses once.
+    pub table: &'static str,
+    /// Where the path starts; `rowid` for a rowid with no alias.
+    pub column: &'static str,
+    /// The path to the column that is compared with `keys`. Each table on it has the rest of the
+    /// path as its own filter, and joined columns agree in affinity and collation.
+    pub joins: &'static [Join],
+    /// Compared under the affinity and collation of the last column on the path.
+    pub keys: &'static [FilterKey],
+}
+
+/// One step of a path: `SELECT next FROM table WHERE on = value`.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub struct Join {
+    /// The table joined.
+    pub table: &'static str,
+    /// Its column that equals the value so far.
+    pub on: &'static str,
+    /// Its column that carries the path on.
+    pub next: &'static str,
+}
+
+/// A value that a filtered column is compared with.
+#[derive(Debug)]
+pub enum FilterKey {
+    /// The argument at this index, counted from zero; every element, if it is a list.
+    Argument(usize),
+    /// An integer literal.
+    Integer(i64),
+    /// A string literal.
+    Text(&'static str),
+}

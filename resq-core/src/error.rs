@@ -1,0 +1,216 @@
+//! The one error type.
+
+use std::fmt;
+use std::sync::Arc;
+
+use rusqlite::ffi;
+
+/// The result of a resq operation.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a conversion that the program supplied failed.
+pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
+
+/// What went wrong; match on [`Error::kind`]. It holds the SQL but no bound values.
+#[derive(Clone)]
+pub struct Error(Arc<Details>);
+
+#[derive(Clone)]
+struct Details {
+    kind: ErrorKind,
+    message: String,
+    sql: Option<String>,
+    column: Option<String>,
+    sqlite_code: Option<i32>,
+    source: Option<Arc<dyn std::error::Error + Send + Sync>>,
+}
+
+/// The cause of an [`Error`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A UNIQUE or PRIMARY KEY constraint failed.
+    UniqueViolation,
+    /// A FOREIGN KEY constraint failed.
+    ForeignKeyViolation,
+    /// A NOT NULL constraint failed.
+    NotNullViolation,
+    /// A CHECK constraint failed.
+    CheckViolation,
+    /// Another constraint failed: a trigger's RAISE, or the type of a STRICT column.
+    ConstraintViolation,
+    /// Another process held a lock for longer than the busy timeout.
+    Busy,
+    /// A row was required and there was none.
+    NoRows,
+    /// A column is missing, or its value does not fit the Rust type.
+    Decode,
+    /// An argument has no SQL value.
+    Encode,
+    /// The database is closed.
+    Closed,
+    /// A deadline passed, or an idle transaction or snapshot kept a call waiting too long.
+    Timeout,
+    /// SQLite rolled the transaction back after an earlier error.
+    RolledBack,
+    /// The statement cannot run this way, such as BEGIN on a pool or a write in a snapshot.
+    Misuse,
+    /// A migration failed, or the file's history does not match the program's migrations.
+    Migration,
+    /// The disk or the database is full.
+    Full,
+    /// The database cannot be written.
+    ReadOnly,
+    /// The file is damaged.
+    Corrupt,
+    /// The file is not a database, or it is encrypted and no key was given.
+    NotADatabase,
+    /// The key does not open the file.
+    WrongKey,
+    /// The operating system failed to open, read or write a file.
+    Io,
+    /// Code that the program supplied panicked on one of resq's threads.
+    Panic,
+    /// Any other error from SQLite, such as a syntax error in run-time SQL.
+    Sqlite,
+}
+
+impl Error {
+    /// The cause.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// The statement that failed.
+    pub fn sql(&self) -> Option<&str> {
+        self.0.sql.as_deref()
+    }
+
+    /// The column that could not be decoded.
+    pub fn column(&self) -> Option<&str> {
+        self.0.column.as_deref()
+    }
+
+    /// SQLite's extended result code, when the error is SQLite's.
+    pub fn sqlite_code(&self) -> Option<i32> {
+        self.0.sqlite_code
+    }
+
+    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self(Arc::new(Details {
+            kind,
+            message: message.into(),
+            sql: None,
+            column: None,
+            sqlite_code: None,
+            source: None,
+        }))
+    }
+
+    pub(crate) fn misuse(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Misuse, message)
+    }
+
+    pub(crate) fn closed() -> Self {
+        Self::new(ErrorKind::Closed, "the database is closed")
+    }
+
+    pub(crate) fn no_rows() -> Self {
+        Self::new(ErrorKind::NoRows, "the query returned no row")
+    }
+
+    pub(crate) fn decode(column: &str, reason: impl fmt::Display) -> Self {
+        Self::new(ErrorKind::Decode, format!("column `{column}`: {reason}"))
+            .with(|details| details.column = Some(column.to_owned()))
+    }
+
+    pub(crate) fn io(doing: impl fmt::Display, error: std::io::Error) -> Self {
+        Self::new(ErrorKind::Io, format!("{doing}: {error}")).caused_by(error)
+    }
+
+    pub(crate) fn from_code(code: i32, message: impl Into<String>) -> Self {
+        Self::new(kind_of(code), message).with(|details| details.sqlite_code = Some(code))
+    }
+
+    /// Not a `From` impl, which would tie resq's public API to rusqlite's versions.
+    pub(crate) fn from_rusqlite(error: rusqlite::Error) -> Self {
+        match &error {
+            rusqlite::Error::SqliteFailure(code, _) => {
+                Self::from_code(code.extended_code, error.to_string())
+            }
+            rusqlite::Error::SqlInputError {
+                error, msg, sql, ..
+            } => Self::from_code(error.extended_code, msg).in_sql(sql),
+            rusqlite::Error::QueryReturnedNoRows => Self::no_rows(),
+            _ => Self::new(ErrorKind::Sqlite, error.to_string()).caused_by(error),
+        }
+    }
+
+    pub(crate) fn from_panic(payload: &(dyn std::any::Any + Send)) -> Self {
+        let text = (payload.downcast_ref::<&str>().copied())
+            .or_else(|| payload.downcast_ref::<String>().map(String::as_str));
+        let text = text.unwrap_or("no message");
+        Self::new(ErrorKind::Panic, format!("panicked: {text}"))
+    }
+
+    /// Names the statement, unless one is named already.
+    pub(crate) fn in_sql(self, sql: &str) -> Self {
+        self.with(|details| _ = details.sql.get_or_insert_with(|| sql.to_owned()))
+    }
+
+    pub(crate) fn while_doing(self, doing: impl fmt::Display) -> Self {
+        self.with(|details| details.message = format!("{doing}: {}", details.message))
+    }
+
+    pub(crate) fn caused_by(self, source: impl Into<BoxError>) -> Self {
+        self.with(|details| details.source = Some(source.into().into()))
+    }
+
+    fn with(mut self, change: impl FnOnce(&mut Details)) -> Self {
+        change(Arc::make_mut(&mut self.0));
+        self
+    }
+}
+
+fn kind_of(code: i32) -> ErrorKind {
+    match code {
+        ffi::SQLITE_CONSTRAINT_UNIQUE
+        | ffi::SQLITE_CONSTRAINT_PRIMARYKEY
+        | ffi::SQLITE_CONSTRAINT_ROWID => ErrorKind::UniqueViolation,
+        ffi::SQLITE_CONSTRAINT_FOREIGNKEY => ErrorKind::ForeignKeyViolation,
+        ffi::SQLITE_CONSTRAINT_NOTNULL => ErrorKind::NotNullViolation,
+        ffi::SQLITE_CONSTRAINT_CHECK => ErrorKind::CheckViolation,
+        _ => match code & 0xff {
+            ffi::SQLITE_CONSTRAINT => ErrorKind::ConstraintViolation,
+            ffi::SQLITE_BUSY | ffi::SQLITE_LOCKED => ErrorKind::Busy,
+            ffi::SQLITE_FULL => ErrorKind::Full,
+            ffi::SQLITE_READONLY => ErrorKind::ReadOnly,
+            ffi::SQLITE_CORRUPT => ErrorKind::Corrupt,
+            ffi::SQLITE_NOTADB => ErrorKind::NotADatabase,
+            ffi::SQLITE_IOERR | ffi::SQLITE_CANTOPEN | ffi::SQLITE_PERM => ErrorKind::Io,
+            _ => ErrorKind::Sqlite,
+        },
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.message)?;
+        match self.sql() {
+            Some(sql) => write!(f, " (in `{}`)", sql.trim()),
+            None => Ok(()),
+        }
+    }
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}: {self}", self.kind())
+    }
+}
+
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.0.source.as_deref().map(|source| source as _)
+    }
+}

@@ -1,0 +1,80 @@
+//! The rows of a running statement, as decoders see them.
+
+use super::Bound;
+use crate::error::Result;
+use crate::row::Column;
+use crate::value::ValueRef;
+
+/// A result being read. It starts before the first row.
+pub struct Cursor<'a> {
+    statement: Bound<'a>,
+    columns: &'a [Column],
+    /// Where each of `columns` really is, if the file orders them differently.
+    positions: Option<&'a [usize]>,
+    place: Place,
+}
+
+#[derive(Clone, Copy)]
+enum Place {
+    BeforeFirst,
+    OnRow,
+    Done,
+}
+
+impl<'a> Cursor<'a> {
+    /// `statement` has taken its first step, since only then are its columns certain.
+    #[inline]
+    pub(crate) fn new(
+        statement: Bound<'a>,
+        has_row: bool,
+        columns: &'a [Column],
+        positions: Option<&'a [usize]>,
+    ) -> Self {
+        let place = if has_row {
+            Place::BeforeFirst
+        } else {
+            Place::Done
+        };
+        Self {
+            statement,
+            columns,
+            positions,
+            place,
+        }
+    }
+
+    /// The columns of the result: the descriptor's for a checked query.
+    #[inline]
+    pub fn columns(&self) -> &'a [Column] {
+        self.columns
+    }
+
+    /// Moves to the next row; false at the end, and from then on.
+    #[inline]
+    pub fn advance(&mut self) -> Result<bool> {
+        // Stepping after the end or after an error would run the statement again.
+        let has_row = match std::mem::replace(&mut self.place, Place::Done) {
+            Place::BeforeFirst => true,
+            Place::OnRow => self.statement.step()?,
+            Place::Done => false,
+        };
+        if has_row {
+            self.place = Place::OnRow;
+        }
+        Ok(has_row)
+    }
+
+    /// The cell of the current row under `columns()[index]`.
+    #[inline(always)]
+    pub fn cell(&self, index: usize) -> ValueRef<'_> {
+        let position = self.positions.map_or(index, |positions| positions[index]);
+        self.statement.cell(position)
+    }
+
+    /// Skips the remaining rows, so that a write completes and reports its errors.
+    #[inline]
+    pub(crate) fn finish(&mut self) -> Result<()> {
+        while self.advance()? {}
+        Ok(())
+    }
+}

@@ -1,0 +1,246 @@
+//! A prepared statement that can be stored beside its connection, which rusqlite's cannot.
+
+use std::ffi::{CStr, c_char, c_int};
+use std::ptr::{self, NonNull};
+
+use rusqlite::ffi;
+
+use super::list::LIST_POINTER_TYPE;
+use crate::arguments::Argument;
+use crate::error::{Error, Result};
+use crate::row::Column;
+use crate::value::ValueRef;
+
+/// Its owner keeps it with the connection that prepared it, and drops it first.
+pub(crate) struct Statement(NonNull<ffi::sqlite3_stmt>);
+
+// SAFETY: SQLite is built thread-safe, and a statement moves between threads only together with
+// its connection, so the two are never used at once.
+unsafe impl Send for Statement {}
+
+impl Statement {
+    /// Prepares the first statement of `sql`, if it has one, and returns the text after it.
+    pub(crate) fn prepare<'s>(
+        connection: &rusqlite::Connection,
+        sql: &'s str,
+    ) -> Result<(Option<Self>, &'s str)> {
+        let Ok(length) = c_int::try_from(sql.len()) else {
+            return Err(Error::from_code(ffi::SQLITE_TOOBIG, "statement too long"));
+        };
+        let (mut statement, mut tail) = (ptr::null_mut(), ptr::null());
+        // SAFETY: the connection is open, and `length` is that of `sql`.
+        let code = unsafe {
+            ffi::sqlite3_prepare_v3(
+                connection.handle(),
+                sql.as_ptr().cast(),
+                length,
+                ffi::SQLITE_PREPARE_PERSISTENT,
+                &raw mut statement,
+                &raw mut tail,
+            )
+        };
+        if code != ffi::SQLITE_OK {
+            // SAFETY: the connection is open.
+            return Err(unsafe { last_error(connection.handle()) });
+        }
+        let rest = &sql[tail.addr() - sql.as_ptr().addr()..];
+        let statement = NonNull::new(statement).map(Self);
+        if rest.starts_with('\0') {
+            return Err(Error::misuse("the SQL contains a NUL character"));
+        }
+        Ok((statement, rest))
+    }
+
+    pub(crate) fn parameter_count(&self) -> usize {
+        // SAFETY: the statement is live.
+        unsafe { ffi::sqlite3_bind_parameter_count(self.0.as_ptr()) as usize }
+    }
+
+    /// Binds without copying; arguments beyond the last placeholder are left out.
+    #[inline]
+    pub(crate) fn bind<'a>(&'a mut self, arguments: &'a [Argument]) -> Result<Bound<'a>> {
+        let count = self.parameter_count();
+        let bound = Bound(self);
+        for (index, argument) in (1..).zip(arguments.iter().take(count)) {
+            let raw = bound.raw();
+            // SAFETY: the statement is live and reset. `Bound` borrows the arguments and clears
+            // the bindings when it is dropped; this crate never leaks one.
+            let code = unsafe {
+                match argument {
+                    Argument::One(value) => bind_value(raw, index, value.borrowed()),
+                    Argument::List(values) => ffi::sqlite3_bind_pointer(
+                        raw,
+                        index,
+                        ptr::from_ref(values).cast_mut().cast(),
+                        LIST_POINTER_TYPE.as_ptr(),
+                        None,
+                    ),
+                }
+            };
+            if code != ffi::SQLITE_OK {
+                return Err(bound.error());
+            }
+        }
+        Ok(bound)
+    }
+
+    /// How often SQLite has compiled it again, as it does after a change of schema.
+    #[inline]
+    pub(crate) fn recompilations(&self) -> i32 {
+        // SAFETY: the statement is live.
+        unsafe { ffi::sqlite3_stmt_status(self.0.as_ptr(), ffi::SQLITE_STMTSTATUS_REPREPARE, 0) }
+    }
+
+    pub(crate) fn column_count(&self) -> usize {
+        // SAFETY: the statement is live.
+        unsafe { ffi::sqlite3_column_count(self.0.as_ptr()) as usize }
+    }
+
+    pub(crate) fn columns(&self) -> Vec<Column> {
+        let raw = self.0.as_ptr();
+        let describe = |index| {
+            // SAFETY: the index is in range, and each string is copied before the next call.
+            let (name, declared_type, table) = unsafe {
+                (
+                    copy_text(ffi::sqlite3_column_name(raw, index)),
+                    copy_text(ffi::sqlite3_column_decltype(raw, index)),
+                    copy_text(ffi::sqlite3_column_table_name(raw, index)),
+                )
+            };
+            let name = name.unwrap_or_default();
+            Column::at_run_time(name, declared_type.as_deref(), table.as_deref())
+        };
+        (0..self.column_count() as c_int).map(describe).collect()
+    }
+}
+
+impl Drop for Statement {
+    fn drop(&mut self) {
+        // SAFETY: the statement is live and is not used again.
+        unsafe { ffi::sqlite3_finalize(self.0.as_ptr()) };
+    }
+}
+
+/// A statement with its arguments bound. Dropping it resets the statement.
+pub(crate) struct Bound<'a>(&'a mut Statement);
+
+impl Bound<'_> {
+    /// Runs to the next row; false at the end.
+    #[inline]
+    pub(crate) fn step(&mut self) -> Result<bool> {
+        // SAFETY: the statement is live and its bindings are borrowed.
+        match unsafe { ffi::sqlite3_step(self.raw()) } {
+            ffi::SQLITE_ROW => Ok(true),
+            ffi::SQLITE_DONE => Ok(false),
+            _ => Err(self.error()),
+        }
+    }
+
+    /// A cell of the current row; NULL if there is no such row or column.
+    #[inline(always)]
+    pub(crate) fn cell(&self, index: usize) -> ValueRef<'_> {
+        // SAFETY: SQLite checks the index. The value is "unprotected", which matters only to a
+        // connection that threads share. It is read in its own type, so nothing is converted
+        // twice, and it stays valid until the next step, which needs `&mut self`.
+        unsafe {
+            let value = ffi::sqlite3_column_value(self.raw(), index as c_int);
+            match ffi::sqlite3_value_type(value) {
+                ffi::SQLITE_INTEGER => ValueRef::Integer(ffi::sqlite3_value_int64(value)),
+                ffi::SQLITE_FLOAT => ValueRef::Real(ffi::sqlite3_value_double(value)),
+                ffi::SQLITE_TEXT => ValueRef::Text(bytes(ffi::sqlite3_value_text(value), value)),
+                ffi::SQLITE_BLOB => {
+                    ValueRef::Blob(bytes(ffi::sqlite3_value_blob(value).cast(), value))
+                }
+                _ => ValueRef::Null,
+            }
+        }
+    }
+
+    #[inline]
+    pub(crate) fn statement(&self) -> &Statement {
+        self.0
+    }
+
+    #[inline]
+    fn raw(&self) -> *mut ffi::sqlite3_stmt {
+        self.0.0.as_ptr()
+    }
+
+    #[cold]
+    fn error(&self) -> Error {
+        // SAFETY: the statement is live, so its connection is open.
+        unsafe { last_error(ffi::sqlite3_db_handle(self.raw())) }
+    }
+}
+
+impl Drop for Bound<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        // SAFETY: the statement is live.
+        unsafe {
+            ffi::sqlite3_reset(self.raw());
+            ffi::sqlite3_clear_bindings(self.raw());
+        }
+    }
+}
+
+/// # Safety
+/// `statement` is live, and `value` outlives the binding.
+#[inline]
+unsafe fn bind_value(statement: *mut ffi::sqlite3_stmt, index: c_int, value: ValueRef) -> c_int {
+    let borrowed = ffi::SQLITE_STATIC();
+    // SAFETY: by this function's contract. An empty slice's dangling pointer is not passed on.
+    unsafe {
+        match value {
+            ValueRef::Null => ffi::sqlite3_bind_null(statement, index),
+            ValueRef::Integer(integer) => ffi::sqlite3_bind_int64(statement, index, integer),
+            ValueRef::Real(real) => ffi::sqlite3_bind_double(statement, index, real),
+            ValueRef::Text(text) => {
+                let start = if text.is_empty() {
+                    c"".as_ptr()
+                } else {
+                    text.as_ptr().cast()
+                };
+                let utf8 = ffi::SQLITE_UTF8 as u8;
+                ffi::sqlite3_bind_text64(statement, index, start, text.len() as u64, borrowed, utf8)
+            }
+            ValueRef::Blob([]) => ffi::sqlite3_bind_zeroblob(statement, index, 0),
+            ValueRef::Blob(blob) => {
+                let (start, length) = (blob.as_ptr().cast(), blob.len() as u64);
+                ffi::sqlite3_bind_blob64(statement, index, start, length, borrowed)
+            }
+        }
+    }
+}
+
+/// # Safety
+/// `start` is null or the content of `value`, which outlives `'a`.
+#[inline(always)]
+unsafe fn bytes<'a>(start: *const u8, value: *mut ffi::sqlite3_value) -> &'a [u8] {
+    if start.is_null() {
+        return &[];
+    }
+    // SAFETY: by this function's contract.
+    unsafe { std::slice::from_raw_parts(start, ffi::sqlite3_value_bytes(value) as usize) }
+}
+
+/// # Safety
+/// `text` is null or a C string.
+unsafe fn copy_text(text: *const c_char) -> Option<String> {
+    // SAFETY: by this function's contract.
+    (!text.is_null()).then(|| {
+        unsafe { CStr::from_ptr(text) }
+            .to_string_lossy()
+            .into_owned()
+    })
+}
+
+/// # Safety
+/// `connection` is open.
+unsafe fn last_error(connection: *mut ffi::sqlite3) -> Error {
+    // SAFETY: by this function's contract.
+    unsafe {
+        let message = copy_text(ffi::sqlite3_errmsg(connection)).unwrap_or_default();
+        Error::from_code(ffi::sqlite3_extended_errcode(connection), message)
+    }
+}

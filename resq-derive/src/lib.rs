@@ -1,0 +1,1 @@
+//! The Row and Value derives of resq.

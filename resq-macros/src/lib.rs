@@ -1,0 +1,1 @@
+//! The query!, stream! and migrations! macros of resq.
