@@ -1,6 +1,7 @@
 //! What resq's macros and its engine must agree on. Depend on `resq`, not on this crate.
 
 pub mod lexer;
+pub mod migrate;
 mod names;
 mod statement_kind;
 

@@ -3,11 +3,13 @@
 mod arguments;
 mod descriptor;
 mod error;
+mod migrations;
 mod row;
 mod sqlite;
 mod value;
 
 pub use error::{BoxError, Error, ErrorKind, Result};
+pub use migrations::Migrations;
 pub use row::Row;
 pub use value::{Encode, Value, ValueRef};
 
@@ -18,6 +20,7 @@ pub mod __private {
 
     pub use crate::arguments::Arguments;
     pub use crate::descriptor::{Descriptor, FilterKey, Join, RowFilter, WatchPlan};
+    pub use crate::migrations::migrations;
     pub use crate::row::{Column, ReadRows};
     pub use crate::sqlite::Cursor;
 }

@@ -1,0 +1,140 @@
+//! A file's text as statements.
+
+use std::borrow::Cow;
+
+use super::{MigrationError, Result};
+use crate::lexer::{Token, tokens};
+
+/// The text of a migration, the same whichever system saved it.
+pub(super) struct Script<'a>(Cow<'a, str>);
+
+/// One statement of a [`Script`], without its semicolon.
+pub(super) struct Statement<'a> {
+    pub sql: &'a str,
+    /// Its byte offset in the script.
+    pub start: usize,
+}
+
+/// What a statement does to a transaction.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Control {
+    Begin,
+    Commit,
+    Rollback,
+}
+
+impl<'a> Script<'a> {
+    pub fn new(sql: &'a str) -> Result<Self> {
+        let script = Self(with_unix_line_ends(sql));
+        match script.0.find('\0') {
+            // SQLite would stop there and call the rest done.
+            Some(offset) => Err(MigrationError::new(
+                "the file holds a zero byte, as UTF-16 does; save it as UTF-8",
+            )
+            .at_line(script.line_at(offset))),
+            None => Ok(script),
+        }
+    }
+
+    pub fn text(&self) -> &str {
+        &self.0
+    }
+
+    /// False if a comment before the first statement reads `-- no-transaction`.
+    pub fn is_atomic(&self) -> bool {
+        let end = tokens(&self.0).next().map_or(self.0.len(), |t| t.start);
+        let header = self.0[..end].trim_start_matches('\u{feff}');
+        let mut comments = header.lines().filter_map(|l| l.trim().strip_prefix("--"));
+        !comments.any(|comment| comment.split_whitespace().next() == Some("no-transaction"))
+    }
+
+    pub fn statements(&self) -> impl Iterator<Item = Statement<'_>> {
+        let mut rest = tokens(&self.0);
+        std::iter::from_fn(move || {
+            let first = rest.find(|token| !token.is_symbol(';'))?;
+            let mut in_trigger = starts_trigger(&self.0[first.start..]);
+            let mut last = first;
+            for token in rest.by_ref() {
+                if token.is_symbol(';') && !in_trigger {
+                    break;
+                }
+                // The END of a CASE never follows a semicolon.
+                in_trigger &= !(last.is_symbol(';') && token.is_word("END"));
+                last = token;
+            }
+            Some(Statement {
+                sql: &self.0[first.start..last.range().end],
+                start: first.start,
+            })
+        })
+    }
+
+    pub fn line_at(&self, offset: usize) -> usize {
+        let before = self.0.bytes().take(offset);
+        1 + before.filter(|byte| *byte == b'\n').count()
+    }
+}
+
+impl<'a> Statement<'a> {
+    pub fn control(&self) -> Option<Control> {
+        const MODES: [&str; 3] = ["DEFERRED", "IMMEDIATE", "EXCLUSIVE"];
+        let mut words = tokens(self.sql).peekable();
+        let first = words.next()?;
+        let control = if first.is_word("BEGIN") {
+            words.next_if(|word| MODES.iter().any(|mode| word.is_word(mode)));
+            Control::Begin
+        } else if first.is_word("COMMIT") || first.is_word("END") {
+            Control::Commit
+        } else if first.is_word("ROLLBACK") {
+            Control::Rollback
+        } else {
+            return None;
+        };
+        if words.next_if(|word| word.is_word("TRANSACTION")).is_some() {
+            let _name = words.next();
+        }
+        // Anything longer is ROLLBACK TO, or a missing semicolon that SQLite must get to report.
+        words.next().is_none().then_some(control)
+    }
+
+    /// The table that it creates, unless it says IF NOT EXISTS.
+    pub fn created_table(&self) -> Option<String> {
+        let name = self.name_after(&["CREATE", "TABLE"])?;
+        (!name.is_word("IF")).then(|| name.unquoted())
+    }
+
+    pub fn dropped_table(&self) -> Option<String> {
+        self.name_after(&["DROP", "TABLE", "IF", "EXISTS"])
+            .or_else(|| self.name_after(&["DROP", "TABLE"]))
+            .map(|name| name.unquoted())
+    }
+
+    /// The name that follows the opening `keywords`, less its schema.
+    fn name_after(&self, keywords: &[&str]) -> Option<Token<'a>> {
+        let mut rest = tokens(self.sql);
+        for keyword in keywords {
+            rest.next().filter(|token| token.is_word(keyword))?;
+        }
+        let first = rest.next();
+        match rest.next() {
+            Some(dot) if dot.is_symbol('.') => rest.next(),
+            _ => first,
+        }
+    }
+}
+
+fn starts_trigger(sql: &str) -> bool {
+    let mut words = tokens(sql).filter(|t| !t.is_word("TEMP") && !t.is_word("TEMPORARY"));
+    ["CREATE", "TRIGGER"]
+        .iter()
+        .all(|keyword| words.next().is_some_and(|word| word.is_word(keyword)))
+}
+
+/// Applies to string literals too: what they store must not depend on who checked the file out.
+pub(super) fn with_unix_line_ends(text: &str) -> Cow<'_, str> {
+    match (text.contains('\r'), text.contains('\n')) {
+        (false, _) => text.into(),
+        (true, true) => text.replace("\r\n", "\n").into(),
+        (true, false) => text.replace('\r', "\n").into(),
+    }
+}
