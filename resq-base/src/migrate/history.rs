@@ -81,7 +81,8 @@ pub(super) fn record(connection: &Connection, migration: &Migration, origin: Ori
     };
     connection.execute(
         &format!(
-            "INSERT INTO main.{HISTORY_TABLE} (version, name, checksum, origin, applied_at, format)
+            "INSERT OR IGNORE INTO main.{HISTORY_TABLE}
+                 (version, name, checksum, origin, applied_at, format)
              VALUES (?1, ?2, ?3, ?4, strftime('%Y-%m-%dT%H:%M:%SZ'), {FORMAT})"
         ),
         (

@@ -50,6 +50,9 @@ impl<'a> Step<'a> {
     fn run_statements(&self) -> Result<()> {
         let before = Violations::find(self.connection)?;
         let mut open_begin = None;
+        // For tools that open a transaction, people write `COMMIT; ...; BEGIN;` to step out of it.
+        let mut controls = self.script.statements().filter_map(|s| s.control());
+        let steps_out = self.is_atomic && controls.next() == Some(Control::Commit);
         for statement in self.script.statements() {
             let control = statement.control();
             match control {
@@ -70,7 +73,7 @@ impl<'a> Step<'a> {
             self.execute(&statement)
                 .map_err(|error| self.locate(error, &statement))?;
         }
-        if let Some(offset) = open_begin {
+        if let Some(offset) = open_begin.filter(|_| !steps_out) {
             let error = MigrationError::new("this BEGIN has no COMMIT; is the file cut short?");
             return Err(error.at_line(self.script.line_at(offset)));
         }
