@@ -5,5 +5,5 @@ pub mod migrate;
 mod names;
 mod statement_kind;
 
-pub use names::{field_name, fingerprint, quote_identifier};
+pub use names::{field_digits, field_key, field_name, fingerprint, quote_identifier};
 pub use statement_kind::StatementKind;

@@ -9,6 +9,20 @@ pub fn field_name(column: &str) -> String {
     column.to_snake_case()
 }
 
+/// A number that is equal for a column and the field that holds it.
+pub fn field_key(name: &str) -> u64 {
+    let field = field_name(name);
+    hash(if field.is_empty() { name } else { &field }.bytes())
+}
+
+/// Octal digits of a name's [`field_key`], from which the macros spell the name as a type.
+pub fn field_digits(name: &str) -> [u8; 10] {
+    let key = field_key(name);
+    // FNV mixes upwards only, so the high half is folded in.
+    let folded = key ^ (key >> 32);
+    std::array::from_fn(|place| (folded >> (3 * place)) as u8 & 7)
+}
+
 /// `name` as an SQL identifier, whatever it contains.
 pub fn quote_identifier(name: &str) -> String {
     format!("\"{}\"", name.replace('"', "\"\""))
@@ -17,8 +31,11 @@ pub fn quote_identifier(name: &str) -> String {
 /// A hash of a definition that ignores white space and comments. It is compared within one
 /// build of resq and never stored.
 pub fn fingerprint(sql: &str) -> u64 {
-    // FNV-1a: std's hashers may differ between the macro's host and the target.
-    let bytes = tokens(sql).flat_map(|token| token.text.bytes().chain([0]));
+    hash(tokens(sql).flat_map(|token| token.text.bytes().chain([0])))
+}
+
+/// FNV-1a: std's hashers may differ between the macro's host and the target.
+fn hash(bytes: impl Iterator<Item = u8>) -> u64 {
     bytes.fold(0xcbf2_9ce4_8422_2325, |hash, byte| {
         (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3)
     })

@@ -11,16 +11,22 @@ mod value;
 pub use error::{BoxError, Error, ErrorKind, Result};
 pub use migrations::Migrations;
 pub use row::Row;
-pub use value::{Encode, Value, ValueRef};
+pub use value::{Decode, Encode, Json, SqlType, Value, ValueRef};
 
 /// What generated code uses. It may change in any release.
 #[doc(hidden)]
 pub mod __private {
     pub use resq_base::StatementKind;
+    pub use serde;
 
     pub use crate::arguments::Arguments;
     pub use crate::descriptor::{Descriptor, FilterKey, Join, RowFilter, WatchPlan};
     pub use crate::migrations::migrations;
-    pub use crate::row::{Column, ReadRows};
+    pub use crate::row::{
+        Column, Content, Generated, Nulls, Place, Planner, ReadRows, Reader, Record,
+        read_generated, serialize_generated, shape,
+    };
     pub use crate::sqlite::Cursor;
+    pub use crate::value::storage::{Class, Storage};
+    pub use crate::value::{Base64, Converted, Converting, argument, unknown_variant};
 }

@@ -1,13 +1,110 @@
 //! SQL values, and their conversion to and from Rust types.
 
+pub mod argument;
+mod converted;
 mod dynamic;
+mod json;
+mod primitive;
+pub mod storage;
 
-pub use dynamic::{Value, ValueRef};
+pub use converted::{Converted, Converting, unknown_variant};
+pub use dynamic::{Base64, Value, ValueRef};
+pub use json::Json;
 
+use self::storage::{Class, Storage};
 use crate::error::BoxError;
 
+/// Tells the macros which columns and placeholders a type goes with.
+///
+/// `#[derive(Value)]` implements this trait, [`Encode`] and [`Decode`] for a newtype or an enum.
+/// For anything else, implement it beside one or both of those two.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an SQL value",
+    note = "derive `resq::Value` for it, or implement `resq::SqlType`"
+)]
+pub trait SqlType {
+    /// The type that it is stored as: `i64`, `f64`, `String`, `Vec<u8>` or `bool`, or [`Value`]
+    /// to go with every column.
+    type Stored: Storage;
+}
+
 /// A Rust value that can be bound to a placeholder.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be bound to a placeholder",
+    note = "derive `resq::Value` for it, implement `resq::Encode`, or wrap it in `resq::Json`"
+)]
 pub trait Encode {
     /// The SQL value.
+    ///
+    /// # Errors
+    /// If the value has none, such as an integer out of range. The query then fails when it runs.
     fn encode(&self) -> Result<Value, BoxError>;
+
+    /// The value for a placeholder of a known class, for types that have several spellings.
+    #[doc(hidden)]
+    #[inline]
+    fn encode_as(&self, _class: Class) -> Result<Value, BoxError> {
+        self.encode()
+    }
+}
+
+/// A Rust value that can be read from one cell.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be read from a column",
+    note = "derive `resq::Value` for it, implement `resq::Decode`, or wrap it in `resq::Json`"
+)]
+pub trait Decode: Sized {
+    /// Converts the cell. An `Option<Self>` takes NULL without calling this.
+    ///
+    /// # Errors
+    /// If the cell does not fit. resq adds the column's name to the message, which should leave
+    /// out the cell's content, since errors end up in logs.
+    fn decode(value: ValueRef<'_>) -> Result<Self, BoxError>;
+}
+
+impl<T: SqlType + ?Sized> SqlType for &T {
+    type Stored = T::Stored;
+}
+
+impl<T: SqlType + ?Sized> SqlType for &mut T {
+    type Stored = T::Stored;
+}
+
+macro_rules! encode_the_referent {
+    ($($reference:ty),*) => {$(
+        impl<T: Encode + ?Sized> Encode for $reference {
+            #[inline]
+            fn encode(&self) -> Result<Value, BoxError> {
+                T::encode(self)
+            }
+
+            #[inline]
+            fn encode_as(&self, class: Class) -> Result<Value, BoxError> {
+                T::encode_as(self, class)
+            }
+        }
+    )*};
+}
+encode_the_referent!(&T, &mut T);
+
+impl<T: Encode> Encode for Option<T> {
+    #[inline]
+    fn encode(&self) -> Result<Value, BoxError> {
+        self.as_ref().map_or(Ok(Value::Null), T::encode)
+    }
+
+    #[inline]
+    fn encode_as(&self, class: Class) -> Result<Value, BoxError> {
+        (self.as_ref()).map_or(Ok(Value::Null), |value| value.encode_as(class))
+    }
+}
+
+impl<T: Decode> Decode for Option<T> {
+    #[inline]
+    fn decode(value: ValueRef<'_>) -> Result<Self, BoxError> {
+        match value {
+            ValueRef::Null => Ok(None),
+            value => T::decode(value).map(Some),
+        }
+    }
 }

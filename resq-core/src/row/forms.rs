@@ -1,0 +1,140 @@
+//! The rows that need no derive: values, options, tuples and lists of children.
+
+use super::{Place, Planner, Reader, Record, Row};
+use crate::error::Result;
+use crate::value::{Decode, SqlType};
+
+#[diagnostic::do_not_recommend]
+impl<T: Decode + SqlType> Row for T {
+    const IS_VALUE: bool = true;
+    const NESTS: bool = false;
+    const GATHERS: bool = false;
+    const STEPS: usize = 1;
+
+    #[inline]
+    fn plan(planner: &mut Planner<'_>, place: Place) -> Result<()> {
+        planner.value(place)
+    }
+
+    #[inline(always)]
+    fn read(reader: &mut Reader<'_, '_>) -> Result<Self> {
+        reader.value()
+    }
+
+    #[inline(always)]
+    fn read_optional(reader: &mut Reader<'_, '_>) -> Result<Option<Self>> {
+        reader.value()
+    }
+}
+
+impl<T: Row> Row for Option<T> {
+    const IS_VALUE: bool = T::IS_VALUE;
+    const NESTS: bool = !T::IS_VALUE;
+    const GATHERS: bool = T::GATHERS;
+    const STEPS: usize = T::STEPS + !T::IS_VALUE as usize;
+
+    #[inline]
+    fn plan(planner: &mut Planner<'_>, place: Place) -> Result<()> {
+        if T::IS_VALUE {
+            T::plan(planner, place)
+        } else {
+            planner.optional::<T>()
+        }
+    }
+
+    #[inline(always)]
+    fn read(reader: &mut Reader<'_, '_>) -> Result<Self> {
+        T::read_optional(reader)
+    }
+
+    fn merge(&mut self, reader: &mut Reader<'_, '_>) -> Result<()> {
+        match self {
+            Some(parent) if T::GATHERS => {
+                reader.skip(1);
+                parent.merge(reader)
+            }
+            _ => {
+                reader.skip(Self::STEPS);
+                Ok(())
+            }
+        }
+    }
+
+    #[inline]
+    fn read_optional(reader: &mut Reader<'_, '_>) -> Result<Option<Self>> {
+        // Both levels ask the same question, so the inner one answers it.
+        reader.skip(usize::from(!T::IS_VALUE));
+        Ok(T::read_optional(reader)?.map(Some))
+    }
+}
+
+impl<T: Record> Row for Vec<T> {
+    const NESTS: bool = true;
+    const GATHERS: bool = true;
+    const STEPS: usize = T::STEPS + 2;
+
+    fn plan(planner: &mut Planner<'_>, _: Place) -> Result<()> {
+        planner.list::<T>()
+    }
+
+    fn read(reader: &mut Reader<'_, '_>) -> Result<Self> {
+        let mut children = Self::new();
+        children.merge(reader)?;
+        Ok(children)
+    }
+
+    fn merge(&mut self, reader: &mut Reader<'_, '_>) -> Result<()> {
+        if reader.is_matched() {
+            let list = reader.step();
+            return reader.gather(list, self);
+        }
+        reader.skip(T::STEPS + 1);
+        Ok(())
+    }
+}
+
+macro_rules! tuple {
+    ($($element:ident $index:tt)*) => {
+        #[diagnostic::do_not_recommend]
+        impl<$($element: Row),*> Row for ($($element,)*) {
+            const NESTS: bool = $(!$element::IS_VALUE)||*;
+            const GATHERS: bool = $($element::GATHERS)||*;
+            const STEPS: usize = 0 $(+ $element::STEPS)*;
+
+            #[inline]
+            fn plan(planner: &mut Planner<'_>, _: Place) -> Result<()> {
+                planner.enclosed(|planner| {
+                    $($element::plan(planner, Place::Next)?;)*
+                    Ok(())
+                })
+            }
+
+            #[inline]
+            fn read(reader: &mut Reader<'_, '_>) -> Result<Self> {
+                Ok(($($element::read(reader)?,)*))
+            }
+
+            fn merge(&mut self, reader: &mut Reader<'_, '_>) -> Result<()> {
+                $(self.$index.merge(reader)?;)*
+                Ok(())
+            }
+        }
+    };
+}
+
+/// Calls a macro for each length of tuple, with the name and index of every element.
+macro_rules! for_each_tuple {
+    ($each:ident) => {
+        $crate::row::forms::for_each_tuple!(
+            $each [] A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8 J 9 K 10 L 11 M 12 N 13 O 14 P 15
+        );
+    };
+    ($each:ident [$($done:tt)*]) => {};
+    ($each:ident [$($done:tt)*] $element:ident $index:tt $($rest:tt)*) => {
+        $each!($($done)* $element $index);
+        $crate::row::forms::for_each_tuple!($each [$($done)* $element $index] $($rest)*);
+    };
+}
+pub(super) use for_each_tuple;
+
+for_each_tuple!(tuple);

@@ -1,0 +1,98 @@
+//! Folds the rows of a join into parents that hold lists of children.
+
+use std::mem;
+
+use foldhash::HashMap;
+
+use super::Row;
+use super::plan::Plan;
+use super::reader::Reader;
+use crate::error::Result;
+use crate::value::ValueRef;
+
+/// The elements seen so far, in every list.
+pub(super) struct Gathered {
+    /// By parent, list and the cells of the list's identity. `None` until something is gathered.
+    seen: Option<HashMap<Box<[u8]>, Element>>,
+    /// The `Element::number` of the element being read; zero outside all of them.
+    parent: usize,
+    /// Two lists side by side repeat each other's rows, so their equal children are one child.
+    /// Otherwise each row is a child of its own.
+    rows_repeat: bool,
+    key: Vec<u8>,
+}
+
+#[derive(Clone, Copy)]
+struct Element {
+    /// Unique in the result.
+    number: usize,
+    /// Its index in its list.
+    index: usize,
+}
+
+impl Gathered {
+    #[inline]
+    pub(super) fn new(plan: &Plan) -> Self {
+        Self {
+            seen: None,
+            parent: 0,
+            rows_repeat: plan.lists.iter().filter(|list| !list.has_children).count() > 1,
+            key: Vec::new(),
+        }
+    }
+}
+
+impl Reader<'_, '_> {
+    /// Adds the current row to `elements`: as a new one, or as the children of one seen before.
+    pub(super) fn gather<T: Row>(&mut self, list: usize, elements: &mut Vec<T>) -> Result<()> {
+        if !T::GATHERS && !self.gathered.rows_repeat {
+            elements.push(T::read(self)?);
+            return Ok(());
+        }
+        let element = self.identify(list, elements.len());
+        let outer = mem::replace(&mut self.gathered.parent, element.number);
+        match elements.get_mut(element.index) {
+            Some(seen) => seen.merge(self)?,
+            None => elements.push(T::read(self)?),
+        }
+        self.gathered.parent = outer;
+        Ok(())
+    }
+
+    /// The element that the current row belongs to, which gets `next_index` if it is new.
+    fn identify(&mut self, list: usize, next_index: usize) -> Element {
+        let Gathered {
+            seen, parent, key, ..
+        } = &mut *self.gathered;
+        key.clear();
+        key.extend(parent.to_ne_bytes());
+        key.extend(list.to_ne_bytes());
+        for &column in &self.plan.lists[list].identity {
+            append(key, self.cursor.cell(column));
+        }
+        let seen = seen.get_or_insert_default();
+        if let Some(&element) = seen.get(key.as_slice()) {
+            return element;
+        }
+        let element = Element {
+            number: seen.len() + 1,
+            index: next_index,
+        };
+        seen.insert(key.as_slice().into(), element);
+        element
+    }
+}
+
+/// Spells a cell so that different runs of cells never give the same bytes.
+fn append(key: &mut Vec<u8>, cell: ValueRef<'_>) {
+    let (tag, word, bytes): (u8, u64, &[u8]) = match cell {
+        ValueRef::Null => (0, 0, &[]),
+        ValueRef::Integer(integer) => (1, integer.cast_unsigned(), &[]),
+        ValueRef::Real(real) => (2, real.to_bits(), &[]),
+        ValueRef::Text(bytes) => (3, bytes.len() as u64, bytes),
+        ValueRef::Blob(bytes) => (4, bytes.len() as u64, bytes),
+    };
+    key.push(tag);
+    key.extend(word.to_ne_bytes());
+    key.extend_from_slice(bytes);
+}

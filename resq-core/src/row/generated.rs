@@ -1,0 +1,116 @@
+//! The work behind the struct that `query!` generates, kept here so that each expansion is small.
+//!
+//! Fields come as a balanced tree of pairs with `(field,)` at the leaves, which suits any number
+//! of columns.
+
+use serde::ser::{Serialize, SerializeStruct, Serializer};
+
+use super::reader::decode;
+use crate::error::Result;
+use crate::sqlite::Cursor;
+use crate::value::Decode;
+
+/// A struct with one field for each column, in order.
+pub trait Generated {
+    /// The types of its fields.
+    type Cells;
+
+    /// Names the fields.
+    fn new(cells: Self::Cells) -> Self;
+}
+
+/// The row of a statement that returns no columns.
+impl Generated for () {
+    type Cells = ();
+
+    fn new((): ()) {}
+}
+
+/// The `ReadRows` of a generated struct.
+pub fn read_generated<T: Generated<Cells: Cells>>(
+    cursor: &mut Cursor<'_>,
+    limit: usize,
+) -> Result<Vec<T>> {
+    let mut rows = Vec::new();
+    while rows.len() < limit && cursor.advance()? {
+        rows.push(T::new(T::Cells::read(cursor, 0)?));
+    }
+    Ok(rows)
+}
+
+/// A run of adjacent cells.
+pub trait Cells: Sized {
+    const COUNT: usize;
+
+    fn read(cursor: &Cursor<'_>, first: usize) -> Result<Self>;
+}
+
+impl Cells for () {
+    const COUNT: usize = 0;
+
+    fn read(_: &Cursor<'_>, _: usize) -> Result<Self> {
+        Ok(())
+    }
+}
+
+impl<T: Decode> Cells for (T,) {
+    const COUNT: usize = 1;
+
+    #[inline(always)]
+    fn read(cursor: &Cursor<'_>, first: usize) -> Result<Self> {
+        Ok((decode(cursor, first)?,))
+    }
+}
+
+impl<A: Cells, B: Cells> Cells for (A, B) {
+    const COUNT: usize = A::COUNT + B::COUNT;
+
+    #[inline(always)]
+    fn read(cursor: &Cursor<'_>, first: usize) -> Result<Self> {
+        Ok((A::read(cursor, first)?, B::read(cursor, first + A::COUNT)?))
+    }
+}
+
+/// Serializes a generated struct from the names of its fields and references to them.
+pub fn serialize_generated<S: Serializer>(
+    serializer: S,
+    names: &[&'static str],
+    fields: impl Fields,
+) -> Result<S::Ok, S::Error> {
+    let mut output = serializer.serialize_struct("QueryRow", names.len())?;
+    fields.write(names, &mut output)?;
+    output.end()
+}
+
+/// A run of adjacent fields.
+pub trait Fields {
+    const COUNT: usize;
+
+    fn write<S: SerializeStruct>(&self, names: &[&'static str], to: &mut S)
+    -> Result<(), S::Error>;
+}
+
+impl<T: Serialize> Fields for (T,) {
+    const COUNT: usize = 1;
+
+    fn write<S: SerializeStruct>(
+        &self,
+        names: &[&'static str],
+        to: &mut S,
+    ) -> Result<(), S::Error> {
+        to.serialize_field(names[0], &self.0)
+    }
+}
+
+impl<A: Fields, B: Fields> Fields for (A, B) {
+    const COUNT: usize = A::COUNT + B::COUNT;
+
+    fn write<S: SerializeStruct>(
+        &self,
+        names: &[&'static str],
+        to: &mut S,
+    ) -> Result<(), S::Error> {
+        self.0.write(names, to)?;
+        self.1.write(&names[A::COUNT..], to)
+    }
+}

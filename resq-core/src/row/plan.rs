@@ -1,0 +1,245 @@
+//! Decides, once for each call, which column each field is read from.
+
+use std::any::type_name;
+use std::mem;
+
+use smallvec::SmallVec;
+
+use super::column::{Column, Nulls, Origin};
+use super::sources::{self, Part};
+use super::{Record, Row};
+use crate::error::{Error, ErrorKind, Result};
+
+/// How a value finds its column.
+#[derive(Clone, Copy)]
+pub enum Place {
+    /// By position.
+    Next,
+    /// By the name of the column, and that name's `field_key`.
+    Named(&'static str, u64),
+}
+
+/// What a `Reader` follows.
+#[derive(Default)]
+pub(super) struct Plan {
+    /// For a value, its column. For an `Option` of a struct or a `Vec`, an index into `witnesses`,
+    /// and for a `Vec` then one into `lists`. For a `default` field, whether it has a column.
+    pub(super) steps: SmallVec<[usize; 16]>,
+    /// Sets of columns that are all NULL when a join found no row.
+    pub(super) witnesses: Vec<Vec<usize>>,
+    /// The outermost list, which is the result itself, comes last.
+    pub(super) lists: Vec<List>,
+}
+
+/// A `Vec` that rows are gathered into.
+pub(super) struct List {
+    /// The columns that tell its elements apart.
+    pub(super) identity: Vec<usize>,
+    /// Whether its elements hold lists too.
+    pub(super) has_children: bool,
+}
+
+/// Makes a plan.
+///
+/// A type with no struct inside it sees the whole result. Otherwise each struct claims the next
+/// free source as soon as one of its fields is found there. Its other fields come from that source
+/// or from expressions, and for the outermost struct from any column.
+pub struct Planner<'a> {
+    columns: &'a [Column],
+    plan: Plan,
+    /// Empty unless the type nests.
+    parts: Vec<Part>,
+    /// The first part that is not used up.
+    next_part: usize,
+    /// How many columns of that part were taken by position; with no parts, of the result.
+    taken: usize,
+    /// The part that the current struct has claimed.
+    own: Option<usize>,
+    /// How many structs, tuples, options and lists enclose the current place.
+    depth: usize,
+    /// The identity of the list being planned, if the type has lists.
+    identity: Option<Vec<usize>>,
+}
+
+impl<'a> Planner<'a> {
+    #[inline]
+    pub(super) fn plan<T: Row>(columns: &'a [Column]) -> Result<Plan> {
+        let mut planner = Self {
+            columns,
+            plan: Plan::default(),
+            parts: if T::NESTS {
+                sources::split(columns)
+            } else {
+                Vec::new()
+            },
+            next_part: 0,
+            taken: 0,
+            own: None,
+            depth: 0,
+            identity: T::GATHERS.then(Vec::new),
+        };
+        T::plan(&mut planner, Place::Next)?;
+        if !T::NESTS && (1..columns.len()).contains(&planner.taken) {
+            let reason = format!("`{}` has no place for it", type_name::<T>());
+            return Err(Error::decode(&columns[planner.taken].name, reason));
+        }
+        planner.finish_list::<T>(None);
+        Ok(planner.plan)
+    }
+
+    /// Plans a derived struct.
+    #[inline]
+    pub fn record<T: Record>(&mut self) -> Result<()> {
+        self.enclosed(T::plan_fields)
+    }
+
+    /// Plans a field that takes its default if its column is missing.
+    pub fn or_default<T: Row>(&mut self, name: &'static str, key: u64) -> Result<()> {
+        let present = !T::IS_VALUE || self.find(name, key)?.is_some();
+        self.plan.steps.push(usize::from(present));
+        if present {
+            return T::plan(self, Place::Named(name, key));
+        }
+        self.plan.steps.extend(std::iter::repeat_n(0, T::STEPS));
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn enclosed(&mut self, plan: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        let outer = self.own.take();
+        self.depth += 1;
+        plan(self)?;
+        self.depth -= 1;
+        self.own = outer;
+        Ok(())
+    }
+
+    pub(super) fn value(&mut self, place: Place) -> Result<()> {
+        let column = match place {
+            Place::Next => self.take_next()?,
+            Place::Named(name, key) => (self.find(name, key)?)
+                .ok_or_else(|| Error::decode(name, "the result has no such column"))?,
+        };
+        self.plan.steps.push(column);
+        if let Some(identity) = &mut self.identity {
+            identity.push(column);
+        }
+        Ok(())
+    }
+
+    /// Plans a `T` that is there only in rows where the next source matched.
+    pub(super) fn optional<T: Row>(&mut self) -> Result<()> {
+        self.witness::<T>()?;
+        self.enclosed(|planner| T::plan(planner, Place::Next))
+    }
+
+    /// Plans a `Vec<T>`.
+    pub(super) fn list<T: Row>(&mut self) -> Result<()> {
+        self.witness::<T>()?;
+        let step = self.plan.steps.len();
+        self.plan.steps.push(0);
+        let outer = self.identity.replace(Vec::new());
+        self.enclosed(|planner| T::plan(planner, Place::Next))?;
+        self.plan.steps[step] = self.plan.lists.len();
+        self.finish_list::<T>(outer);
+        Ok(())
+    }
+
+    #[inline]
+    fn finish_list<T: Row>(&mut self, outer: Option<Vec<usize>>) {
+        if let Some(mut identity) = mem::replace(&mut self.identity, outer) {
+            identity.sort_unstable();
+            identity.dedup();
+            self.plan.lists.push(List {
+                identity,
+                has_children: T::GATHERS,
+            });
+        }
+    }
+
+    fn witness<T>(&mut self) -> Result<()> {
+        let name = type_name::<T>();
+        let Some(source) = self.next_source() else {
+            return Err(mismatch(format!(
+                "no table's columns are left for `{name}`"
+            )));
+        };
+        if source != self.next_part {
+            (self.next_part, self.taken) = (source, 0);
+        }
+        let own = &self.parts[source].columns;
+        let tells = |&&index: &&usize| self.columns[index].nulls != Nulls::Possible;
+        let witnesses = match (own.iter().find(tells), &self.columns[own[0]].origin) {
+            (Some(&witness), _) => vec![witness],
+            (None, Origin::Table(_)) => own.clone(),
+            (None, _) => {
+                let reason = format!("no column tells whether the join found a `{name}`");
+                return Err(mismatch(reason));
+            }
+        };
+        self.plan.steps.push(self.plan.witnesses.len());
+        self.plan.witnesses.push(witnesses);
+        Ok(())
+    }
+
+    fn take_next(&mut self) -> Result<usize> {
+        let too_few = || mismatch("the result has too few columns for the row type".into());
+        let position = self.taken;
+        self.taken += 1;
+        if self.parts.is_empty() {
+            return (position < self.columns.len())
+                .then_some(position)
+                .ok_or_else(too_few);
+        }
+        let part = self.parts.get(self.next_part).ok_or_else(too_few)?;
+        if self.taken == part.columns.len() {
+            (self.next_part, self.taken) = (self.next_part + 1, 0);
+        }
+        Ok(part.columns[position])
+    }
+
+    fn next_source(&self) -> Option<usize> {
+        (self.next_part..self.parts.len()).find(|&part| self.parts[part].is_source)
+    }
+
+    fn find(&mut self, name: &str, key: u64) -> Result<Option<usize>> {
+        if let Some(source) = self.own.or_else(|| self.next_source())
+            && let own = self.parts[source].columns.iter().copied()
+            && let Some(column) = self.only(own, name, key)?
+        {
+            self.claim(source);
+            return Ok(Some(column));
+        }
+        let visible =
+            |&index: &usize| self.depth == 1 || self.columns[index].origin == Origin::Expression;
+        self.only((0..self.columns.len()).filter(visible), name, key)
+    }
+
+    fn claim(&mut self, source: usize) {
+        if self.own.replace(source).is_none() {
+            (self.next_part, self.taken) = (source + 1, 0);
+            // A selected key tells two parents apart even if no field reads it.
+            if let Some(identity) = &mut self.identity {
+                identity.extend(&self.parts[source].columns);
+            }
+        }
+    }
+
+    fn only(
+        &self,
+        candidates: impl Iterator<Item = usize>,
+        name: &str,
+        key: u64,
+    ) -> Result<Option<usize>> {
+        let mut matches = candidates.filter(|&index| self.columns[index].key == key);
+        match (matches.next(), matches.next()) {
+            (_, Some(_)) => Err(Error::decode(name, "several columns have this name")),
+            (column, None) => Ok(column),
+        }
+    }
+}
+
+#[cold]
+fn mismatch(message: String) -> Error {
+    Error::new(ErrorKind::Decode, message)
+}

@@ -1,0 +1,86 @@
+//! Follows a plan over the rows of a result.
+
+use super::Row;
+use super::gather::Gathered;
+use super::plan::{Plan, Planner};
+use crate::error::{BoxError, Error, Result};
+use crate::sqlite::Cursor;
+use crate::value::{Decode, ValueRef};
+
+/// Reads one row.
+pub struct Reader<'a, 'c> {
+    pub(super) cursor: &'a Cursor<'c>,
+    pub(super) plan: &'a Plan,
+    pub(super) gathered: &'a mut Gathered,
+    steps: &'a [usize],
+    next: usize,
+}
+
+pub(super) fn read_rows<T: Row>(cursor: &mut Cursor<'_>, limit: usize) -> Result<Vec<T>> {
+    let plan = Planner::plan::<T>(cursor.columns())?;
+    let mut gathered = Gathered::new(&plan);
+    let mut rows = Vec::new();
+    while (T::GATHERS || rows.len() < limit) && cursor.advance()? {
+        let mut reader = Reader {
+            cursor,
+            plan: &plan,
+            gathered: &mut gathered,
+            steps: &plan.steps,
+            next: 0,
+        };
+        if T::GATHERS {
+            reader.gather(plan.lists.len() - 1, &mut rows)?;
+        } else {
+            rows.push(T::read(&mut reader)?);
+        }
+    }
+    Ok(rows)
+}
+
+impl Reader<'_, '_> {
+    /// Reads a field that `Planner::or_default` planned.
+    #[inline]
+    pub fn or_default<T: Row>(&mut self) -> Result<Option<T>> {
+        if self.step() == 1 {
+            return T::read(self).map(Some);
+        }
+        self.skip(T::STEPS);
+        Ok(None)
+    }
+
+    /// Passes over fields.
+    #[inline]
+    pub fn skip(&mut self, steps: usize) {
+        self.next += steps;
+    }
+
+    #[inline(always)]
+    pub(super) fn step(&mut self) -> usize {
+        self.next += 1;
+        self.steps[self.next - 1]
+    }
+
+    #[inline(always)]
+    pub(super) fn value<T: Decode>(&mut self) -> Result<T> {
+        let column = self.step();
+        decode(self.cursor, column)
+    }
+
+    /// Whether the join behind an `Option` or a `Vec` found a row.
+    #[inline]
+    pub(super) fn is_matched(&mut self) -> bool {
+        let witnesses = &self.plan.witnesses[self.step()];
+        (witnesses.iter()).any(|&column| !matches!(self.cursor.cell(column), ValueRef::Null))
+    }
+}
+
+#[inline(always)]
+pub(super) fn decode<T: Decode>(cursor: &Cursor<'_>, column: usize) -> Result<T> {
+    T::decode(cursor.cell(column)).map_err(|reason| failure(cursor, column, reason))
+}
+
+#[cold]
+#[inline(never)]
+pub(super) fn failure(cursor: &Cursor<'_>, column: usize, reason: BoxError) -> Error {
+    Error::decode(&cursor.columns()[column].name, &reason).caused_by(reason)
+}

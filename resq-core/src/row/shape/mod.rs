@@ -1,0 +1,119 @@
+//! Checks a row type against a query's columns, in the type system.
+//!
+//! `query!` cannot see a struct's fields and the derive cannot see a query, so they meet here. The
+//! macro spells its result as a type, [`Columns`]; the derive states what each field needs as a
+//! bound; and the traits in between make the choices that `Planner` makes at run time. Being
+//! bounds, they fail `cargo check`, which skips const assertions in function bodies.
+
+mod cell;
+mod form;
+mod names;
+mod scope;
+
+use std::marker::PhantomData;
+use std::ops::Deref;
+
+pub use cell::{Cell, NotNull, NullIfUnmatched, Nullable, Repeated};
+pub use form::{Any, Defaulted, Field, Fields, Flattened, Member, Shaped, Struct};
+pub use names::{Leaf, digit};
+pub use scope::{Blind, Lone, Named, Source, Telling};
+
+use self::form::{Element, Joined, No, Reads, Single, Tuple, Yes};
+use self::scope::{Next, Scope, Unclaimed, Whole};
+use super::{ReadRows, Row};
+pub use crate::value::argument::{Mapped, Value};
+
+/// A result: `All` its columns by name, their `Positions` as a list of [`Lone`], its
+/// `Expressions` by name, and its `Parts` as a list of [`Source`] and [`Lone`].
+pub struct Columns<All, Positions, Expressions, Parts>(
+    PhantomData<(All, Positions, Expressions, Parts)>,
+);
+
+/// The commonest result, spelled in half the tokens: columns of one source.
+pub type OneSource<All, Positions, Presence> =
+    Columns<All, Positions, (), Source<All, Presence, Positions, ()>>;
+
+/// `Check::<T>::NEW.reader(columns)` is the `ReadRows` of `T`, and compiles if `T` fits.
+///
+/// Generic code knows no more than `T: Row`. There the method below does not apply, the call
+/// falls through `Deref` to the one of [`Unchecked`], and a mismatch is an error at run time.
+pub struct Check<T>(Unchecked<T>);
+
+/// See [`Check`].
+pub struct Unchecked<T>(PhantomData<T>);
+
+impl<T> Check<T> {
+    /// The only value.
+    pub const NEW: Self = Self(Unchecked(PhantomData));
+}
+
+impl<T: Shaped + Row> Check<T> {
+    /// The reader of a type that fits the columns `C`.
+    pub fn reader<C>(&self, _: PhantomData<C>) -> ReadRows<T>
+    where
+        T::Form: Fits<C>,
+    {
+        T::read_rows
+    }
+}
+
+impl<T> Deref for Check<T> {
+    type Target = Unchecked<T>;
+
+    fn deref(&self) -> &Unchecked<T> {
+        &self.0
+    }
+}
+
+impl<T> Unchecked<T> {
+    /// The reader of any row type.
+    pub fn reader<C>(&self, _: PhantomData<C>) -> ReadRows<T>
+    where
+        T: Row,
+    {
+        T::read_rows
+    }
+}
+
+/// A whole row of this form can be read from the columns `C`.
+pub trait Fits<C> {}
+
+type ByPosition<Positions> = Scope<Unclaimed, (), (), Positions>;
+
+impl<T, Null, A, P, E, S> Fits<Columns<A, P, E, S>> for Single<T, Null> where
+    Self: Reads<ByPosition<P>, Next, Element<0>, After: UsedUp<T>>
+{
+}
+
+impl<T, A, P, E, S> Fits<Columns<A, P, E, S>> for Tuple<T, No> where
+    T: Fields<ByPosition<P>, After: UsedUp<T>>
+{
+}
+
+impl<T: Fields<Whole<A>>, A, P, E, S> Fits<Columns<A, P, E, S>> for Struct<T, No> {}
+
+impl<T, A, P, E, S> Fits<Columns<A, P, E, S>> for Struct<T, Yes> where
+    T: Fields<Scope<Unclaimed, A, E, S>>
+{
+}
+
+impl<T, A, P, E, S> Fits<Columns<A, P, E, S>> for Tuple<T, Yes> where
+    T: Fields<Scope<Unclaimed, E, E, S>>
+{
+}
+
+impl<Form, A, P, E, S> Fits<Columns<A, P, E, S>> for Joined<Form> where
+    Self: Reads<Scope<Unclaimed, E, E, S>, Next, Element<0>>
+{
+}
+
+/// No column is left in this scope.
+#[diagnostic::on_unimplemented(
+    message = "the query has more columns than `{T}` reads",
+    label = "too many columns",
+    note = "a tuple or a single value reads the columns by position, and must read them all"
+)]
+pub trait UsedUp<T> {}
+
+#[diagnostic::do_not_recommend]
+impl<T> UsedUp<T> for ByPosition<()> {}

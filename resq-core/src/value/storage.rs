@@ -1,0 +1,73 @@
+//! The types that values are stored as, and which of them go together.
+
+use super::Value;
+
+/// What a placeholder takes, as far as it affects how a value is spelled.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Class {
+    /// An integer.
+    Integer,
+    /// A floating-point number.
+    Real,
+    /// Text.
+    Text,
+    /// Anything else, or unknown.
+    Other,
+}
+
+/// What `SqlType::Stored` can be.
+#[diagnostic::on_unimplemented(
+    message = "nothing is stored as `{Self}`",
+    note = "use `i64`, `f64`, `String`, `Vec<u8>`, `bool` or `resq::Value`"
+)]
+pub trait Storage {
+    /// The class of a placeholder of this type.
+    const CLASS: Class = Class::Other;
+}
+
+/// How a UUID is stored.
+pub enum TextOrBlob {}
+
+/// How a point in time is stored.
+pub enum TextOrNumber {}
+
+impl Storage for i64 {
+    const CLASS: Class = Class::Integer;
+}
+impl Storage for f64 {
+    const CLASS: Class = Class::Real;
+}
+impl Storage for String {
+    const CLASS: Class = Class::Text;
+}
+impl Storage for Vec<u8> {}
+impl Storage for bool {}
+impl Storage for Value {}
+impl Storage for TextOrBlob {}
+impl Storage for TextOrNumber {}
+
+/// A type stored as `Self` can be read from a column of type `Column`.
+pub trait ReadFrom<Column> {}
+
+/// A type stored as `Self` can be bound to a placeholder of type `Placeholder`.
+pub trait BoundTo<Placeholder> {}
+
+macro_rules! compatible {
+    ($($stored:ty: reads $($column:ty),*; binds $($placeholder:ty),*;)*) => {$(
+        $(impl ReadFrom<$column> for $stored {})*
+        $(impl BoundTo<$placeholder> for $stored {})*
+        impl ReadFrom<Value> for $stored {}
+        impl BoundTo<Value> for $stored {}
+    )*};
+}
+
+compatible! {
+    i64: reads i64, bool; binds i64, f64;
+    f64: reads f64, i64; binds f64;
+    bool: reads bool, i64; binds bool, i64;
+    String: reads String; binds String;
+    Vec<u8>: reads Vec<u8>; binds Vec<u8>;
+    TextOrBlob: reads String, Vec<u8>; binds String, Vec<u8>;
+    TextOrNumber: reads String, i64, f64; binds String, i64, f64;
+    Value: reads i64, f64, bool, String, Vec<u8>; binds i64, f64, bool, String, Vec<u8>;
+}

@@ -1,0 +1,97 @@
+//! The Rust type of a column or a placeholder.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, quote};
+use resq_analysis::{SqlType, Type};
+
+/// An inferred type with its mapping or override applied.
+pub(super) struct RustType {
+    pub(super) base: SqlType,
+    /// What stands in place of `base`. It is never one of the types that `base` can be.
+    pub(super) mapped: Option<syn::Type>,
+    pub(super) nullable: bool,
+}
+
+impl RustType {
+    pub(super) fn new(ty: &Type, written: Option<&syn::Type>, span: Span) -> syn::Result<Self> {
+        let inferred = Self {
+            base: ty.base,
+            mapped: None,
+            nullable: ty.nullable,
+        };
+        match (written, &ty.mapped) {
+            (Some(written), _) => Ok(inferred.replaced_by(written)),
+            (None, Some(mapped)) => match syn::parse_str(mapped) {
+                Ok(mapped) => Ok(inferred.replaced_by(&mapped)),
+                Err(_) => {
+                    let message = format!("`{mapped}` in resq.toml is not a Rust type");
+                    Err(syn::Error::new(span, message))
+                }
+            },
+            (None, None) => Ok(inferred),
+        }
+    }
+
+    fn replaced_by(mut self, ty: &syn::Type) -> Self {
+        if let Some(inner) = argument_of("Option", ty) {
+            self.nullable = true;
+            return self.replaced_by(inner);
+        }
+        match ty.to_token_stream().to_string().replace(' ', "").as_str() {
+            "i64" => self.base = SqlType::Integer,
+            "f64" => self.base = SqlType::Real,
+            "String" => self.base = SqlType::Text,
+            "Vec<u8>" => self.base = SqlType::Blob,
+            "bool" => self.base = SqlType::Boolean,
+            // `AS "n: _"` leaves the type to the field that reads it.
+            "_" | "resq::Value" => self.base = SqlType::Dynamic,
+            _ => self.mapped = Some(ty.clone()),
+        }
+        self
+    }
+
+    /// The type of `base`. `dynamic` is the path of `resq::Value`.
+    pub(super) fn base_tokens(&self, dynamic: &TokenStream) -> TokenStream {
+        match self.base {
+            SqlType::Integer => quote!(i64),
+            SqlType::Real => quote!(f64),
+            SqlType::Text => quote!(::std::string::String),
+            SqlType::Blob => quote!(::std::vec::Vec<u8>),
+            SqlType::Boolean => quote!(bool),
+            SqlType::Dynamic => dynamic.clone(),
+        }
+    }
+
+    /// The type that checks see, without its `Option`. `module` holds `Mapped` and `Value`.
+    pub(super) fn marker(&self, module: &TokenStream) -> TokenStream {
+        let base = self.base_tokens(&quote!(#module::Value));
+        match &self.mapped {
+            Some(mapped) => quote!(#module::Mapped<#mapped, #base>),
+            None => base,
+        }
+    }
+
+    /// `plain`, in an `Option` if this type is nullable.
+    pub(super) fn optional(&self, plain: TokenStream) -> TokenStream {
+        if self.nullable {
+            quote!(::core::option::Option<#plain>)
+        } else {
+            plain
+        }
+    }
+}
+
+/// The `T` of a type that is written `wrapper<T>`.
+pub(super) fn argument_of<'a>(wrapper: &str, ty: &'a syn::Type) -> Option<&'a syn::Type> {
+    let syn::Type::Path(path) = ty else {
+        return None;
+    };
+    let last = (path.path.segments.last()).filter(|last| last.ident == wrapper)?;
+    let syn::PathArguments::AngleBracketed(arguments) = &last.arguments else {
+        return None;
+    };
+    match arguments.args.first()? {
+        syn::GenericArgument::Type(inner) => Some(inner),
+        _ => None,
+    }
+}
