@@ -30,6 +30,15 @@ pub struct Type {
     pub nullable: bool,
 }
 
+impl Type {
+    /// Any value, or NULL.
+    pub const DYNAMIC: Self = Self {
+        base: SqlType::Dynamic,
+        mapped: None,
+        nullable: true,
+    };
+}
+
 /// One column of a statement's result.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct ResultColumn {

@@ -1,0 +1,3 @@
+//! Type inference, checked against SQLite itself.
+
+mod schema;
