@@ -1,13 +1,22 @@
 //! The compile-time analysis of SQL behind resq's macros. Depend on `resq`, not on this crate.
 
+mod catalog;
+mod check;
+mod diagnostic;
 mod infer;
 #[allow(dead_code)]
 mod parse;
+mod project;
 mod schema;
+mod template;
 mod types;
 
+pub use check::{CheckedColumn, CheckedQuery, Request, check};
+pub use diagnostic::{Diagnostic, Subject};
 pub use infer::infer;
+pub use project::{Project, ProjectError};
 pub use schema::{Affinity, Column, ForeignKey, Schema, Table, TableKind};
+pub use template::{Argument, Input, Override, Parameter, Segment};
 pub use types::{
     Declarations, FunctionKind, FunctionSignature, ResultColumn, SqlType, StatementTypes, Type,
 };

@@ -1,0 +1,192 @@
+//! Has SQLite judge a query, then types it.
+
+mod explain;
+mod field_names;
+mod prepare;
+
+use resq_base::StatementKind;
+use resq_base::lexer::tokens;
+use rusqlite::{Connection, Statement};
+
+use crate::diagnostic::{Diagnostic, Subject};
+use crate::project::Project;
+use crate::template::{Argument, Filters, Input, Override, Segment, Template, Variant};
+use crate::types::{ResultColumn, StatementTypes, Type};
+use prepare::Judge;
+
+/// A call of `query!` or `stream!`.
+#[derive(Debug, Clone, Copy)]
+pub struct Request<'a> {
+    /// The statement as the user wrote it.
+    pub sql: &'a str,
+    /// What follows the statement.
+    pub arguments: &'a [Argument],
+    /// Whether the call names a row type. If not, every column must make a field name.
+    pub has_row_type: bool,
+    /// Whether the statement is to be watched, and so must only read.
+    pub is_live: bool,
+}
+
+/// A statement that SQLite accepts in every combination of its filters and sort orders.
+#[derive(Debug, Clone)]
+pub struct CheckedQuery {
+    /// The text to run, with every optional filter kept and the first of each sort order.
+    pub sql: String,
+    /// The pieces of the text to run; none if it is always `sql`.
+    pub segments: Vec<Segment>,
+    /// What it does.
+    pub kind: StatementKind,
+    /// What the generated code evaluates, in order.
+    pub inputs: Vec<Input>,
+    /// The types of `?1`, `?2` and so on; for a list, that of an element.
+    pub parameters: Vec<Type>,
+    /// Its result, with types that hold in every combination.
+    pub columns: Vec<CheckedColumn>,
+    /// With every optional filter kept, one text for each sort order. Lists are `IN (?1)` here.
+    pub filtered_sql: Vec<String>,
+    /// The first of `filtered_sql` with every optional filter dropped.
+    pub unfiltered_sql: String,
+}
+
+/// A result column. A `!` or `?` in its alias has been applied.
+#[derive(Debug, Clone)]
+pub struct CheckedColumn {
+    /// Its name and type.
+    pub column: ResultColumn,
+    /// What the suffix of its alias asks for.
+    pub overriding: Option<Override>,
+}
+
+/// Checks and types one statement against the schema of `project`.
+pub fn check(project: &Project, request: Request<'_>) -> Result<CheckedQuery, Diagnostic> {
+    let template = Template::parse(request.sql, request.arguments)?;
+    let run = |connection: &Connection| {
+        let judge = Judge {
+            project,
+            connection,
+        };
+        check_template(judge, template, request)
+    };
+    // A pragma acts when it is prepared, even under EXPLAIN.
+    if (tokens(request.sql).filter(|t| !t.is_symbol(';')).take(4)).any(|t| t.is_word("PRAGMA")) {
+        run(&prepare::connection_for_pragma(project)?)
+    } else {
+        run(&project.connection())
+    }
+}
+
+fn check_template(
+    judge: Judge<'_>,
+    mut template: Template<'_>,
+    request: Request<'_>,
+) -> Result<CheckedQuery, Diagnostic> {
+    let kind = StatementKind::of(request.sql);
+    let mut full = template.render(Variant::FULL);
+    let mut statement = judge.prepare_strictly(&full)?;
+    check_use(&statement, kind, request)?;
+    let mut names = column_names(&statement);
+    if !request.has_row_type {
+        field_names::check(&template, &names)?;
+    } else if template.name_varying_columns(&names) {
+        full = template.render(Variant::FULL);
+        statement = judge.prepare(&full)?;
+        names = column_names(&statement);
+    }
+    let overrides = template.result_lists.overrides(&names)?;
+
+    let mut types = crate::infer(judge.project.schema(), &statement, &full.sql);
+    let unfiltered_sql = if template.has_filters() {
+        check_without_filters(judge, &template, &mut types)?
+    } else {
+        full.sql.clone()
+    };
+    let mut filtered_sql = vec![full.sql];
+    for choice in template.other_choices() {
+        filtered_sql.push(check_choice(judge, &template, choice)?);
+    }
+    Ok(CheckedQuery {
+        sql: template.render(Variant::AT_RUN_TIME).sql,
+        segments: template.segments(),
+        kind,
+        inputs: template.inputs,
+        parameters: types.parameters,
+        columns: (types.columns.into_iter().zip(overrides).map(apply_override)).collect(),
+        filtered_sql,
+        unfiltered_sql,
+    })
+}
+
+fn column_names(statement: &Statement<'_>) -> Vec<String> {
+    let names = statement.column_names().into_iter();
+    names.map(str::to_owned).collect()
+}
+
+/// Refuses a valid statement that the macro call cannot use.
+fn check_use(
+    statement: &Statement<'_>,
+    kind: StatementKind,
+    request: Request<'_>,
+) -> Result<(), Diagnostic> {
+    let message = if request.is_live && kind != StatementKind::Read {
+        "`stream!` takes a SELECT, since it runs its statement again after every change; run this \
+         one with `query!`"
+    } else if request.has_row_type && statement.column_count() == 0 {
+        "a row type is given, but the statement returns no columns; remove the type, or add \
+         RETURNING"
+    } else {
+        return Ok(());
+    };
+    let first = tokens(request.sql).next();
+    Err(Diagnostic::at(first.map_or(0..0, |t| t.range()), message))
+}
+
+/// Returns the SQL with every filter dropped, and undoes what filters did to the column types.
+fn check_without_filters(
+    judge: Judge<'_>,
+    template: &Template<'_>,
+    types: &mut StatementTypes,
+) -> Result<String, Diagnostic> {
+    let prepare = |filters| {
+        let rendered = template.render(Variant {
+            filters,
+            ..Variant::FULL
+        });
+        let statement = judge.prepare(&rendered).map_err(|mistake| Diagnostic {
+            message: format!("with its optional filters dropped: {}", mistake.message),
+            ..mistake
+        })?;
+        Ok((statement, rendered.sql))
+    };
+    let (_, unfiltered) = prepare(Filters::Dropped)?;
+    let (statement, sql) = prepare(Filters::Unknown)?;
+    types.columns = crate::infer(judge.project.schema(), &statement, &sql).columns;
+    Ok(unfiltered)
+}
+
+/// Returns the SQL with the given sort order.
+fn check_choice(
+    judge: Judge<'_>,
+    template: &Template<'_>,
+    (argument, choice): (usize, usize),
+) -> Result<String, Diagnostic> {
+    let rendered = template.render(Variant {
+        choice: Some((argument, choice)),
+        ..Variant::FULL
+    });
+    // The first choice passed, so this one is at fault wherever SQLite points.
+    let subject = Subject::Choice { argument, choice };
+    match judge.prepare_strictly(&rendered) {
+        Ok(_) => Ok(rendered.sql),
+        Err(mistake) if mistake.subject == subject => Err(mistake),
+        Err(mistake) => Err(Diagnostic::about(subject, mistake.message)),
+    }
+}
+
+fn apply_override((mut column, overriding): (ResultColumn, Option<Override>)) -> CheckedColumn {
+    if let Some(nullable) = overriding.as_ref().and_then(|asked| asked.nullable) {
+        column.ty.nullable = nullable;
+        // `?` says that NULL can be a value, and then it does not show that a join found no row.
+        column.present_with_source &= !nullable;
+    }
+    CheckedColumn { column, overriding }
+}

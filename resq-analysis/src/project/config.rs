@@ -1,0 +1,205 @@
+//! Reads `resq.toml`.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use super::ProjectError;
+use crate::diagnostic::did_you_mean;
+use crate::types::{Declarations, FunctionKind, FunctionSignature, SqlType, Type};
+
+/// What `resq.toml` says of one schema.
+#[derive(Debug, Clone, PartialEq)]
+pub(super) struct Settings {
+    pub(super) source: Source,
+    pub(super) declarations: Declarations,
+    pub(super) collations: Vec<String>,
+}
+
+/// Where a schema comes from, relative to the crate's `Cargo.toml`.
+#[derive(Debug, Clone, PartialEq)]
+pub(super) enum Source {
+    /// Nothing is configured: the folder `migrations`, which may be absent.
+    Default,
+    Migrations(PathBuf),
+    SqlFile(PathBuf),
+    Database(PathBuf),
+}
+
+impl Source {
+    pub(super) fn path(&self) -> &Path {
+        match self {
+            Self::Default => Path::new("migrations"),
+            Self::Migrations(path) | Self::SqlFile(path) | Self::Database(path) => path,
+        }
+    }
+}
+
+/// The top of the file, or one `[schemas.NAME]`.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Section {
+    migrations: Option<PathBuf>,
+    sql_file: Option<PathBuf>,
+    database: Option<PathBuf>,
+    #[serde(default)]
+    types: BTreeMap<String, Mapping>,
+    #[serde(default)]
+    functions: Vec<Function>,
+    #[serde(default)]
+    collations: Vec<String>,
+    #[serde(default)]
+    schemas: BTreeMap<String, Section>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a Rust type in a string")]
+enum Mapping {
+    Type(String),
+    /// TOML reads the bare key `users.id` as a table.
+    Columns(BTreeMap<String, String>),
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Function {
+    name: String,
+    arguments: Vec<TypeName>,
+    returns: TypeName,
+    #[serde(default)]
+    aggregate: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+struct TypeName(Type);
+
+impl TryFrom<String> for TypeName {
+    type Error = String;
+
+    fn try_from(spelling: String) -> Result<Self, String> {
+        let name = spelling.strip_suffix('?');
+        let base = match name.unwrap_or(&spelling).to_ascii_uppercase().as_str() {
+            "INTEGER" => SqlType::Integer,
+            "REAL" => SqlType::Real,
+            "TEXT" => SqlType::Text,
+            "BLOB" => SqlType::Blob,
+            "BOOLEAN" => SqlType::Boolean,
+            "ANY" => SqlType::Dynamic,
+            _ => {
+                return Err(format!(
+                    "unknown type `{spelling}`; write INTEGER, REAL, TEXT, BLOB, BOOLEAN or ANY, \
+                     with `?` after it if it can be NULL"
+                ));
+            }
+        };
+        Ok(Self(Type {
+            base,
+            mapped: None,
+            nullable: name.is_some(),
+        }))
+    }
+}
+
+impl Settings {
+    /// The settings of the schema `name`, or of the default one, in the text of a `resq.toml`.
+    pub(super) fn parse(text: &str, name: Option<&str>) -> Result<Self, ProjectError> {
+        let mut top: Section =
+            toml::from_str(text).map_err(|error| ProjectError::config(error.to_string().trim()))?;
+        let Some(name) = name else {
+            return top.into_settings();
+        };
+        let Some(section) = top.schemas.remove(name) else {
+            let way_out = did_you_mean(name, top.schemas.keys())
+                .unwrap_or_else(|| format!("add a `[schemas.{name}]` section"));
+            return Err(ProjectError::config(format!(
+                "no schema `{name}`; {way_out}"
+            )));
+        };
+        if !section.schemas.is_empty() {
+            return Err(ProjectError::config(format!(
+                "`[schemas.{name}]` holds schemas of its own; move them to the top level"
+            )));
+        }
+        let settings = section.into_settings()?;
+        if settings.source == Source::Default {
+            return Err(ProjectError::config(format!(
+                "`[schemas.{name}]` needs one of `migrations`, `sql_file` and `database`"
+            )));
+        }
+        Ok(settings)
+    }
+}
+
+impl Section {
+    fn into_settings(self) -> Result<Settings, ProjectError> {
+        let source = match (self.migrations, self.sql_file, self.database) {
+            (None, None, None) => Source::Default,
+            (Some(folder), None, None) => Source::Migrations(folder),
+            (None, Some(file), None) => Source::SqlFile(file),
+            (None, None, Some(file)) => Source::Database(file),
+            _ => {
+                return Err(ProjectError::config(
+                    "a schema has one source; keep one of `migrations`, `sql_file` and `database`",
+                ));
+            }
+        };
+        let mut declarations = Declarations::default();
+        for (key, mapping) in self.types {
+            match mapping {
+                Mapping::Type(rust) => declare_type(&mut declarations, &key, rust)?,
+                Mapping::Columns(columns) => {
+                    for (column, rust) in columns {
+                        declare_type(&mut declarations, &format!("{key}.{column}"), rust)?;
+                    }
+                }
+            }
+        }
+        for function in self.functions {
+            declare_function(&mut declarations.functions, function)?;
+        }
+        Ok(Settings {
+            source,
+            declarations,
+            collations: self.collations,
+        })
+    }
+}
+
+fn declare_type(all: &mut Declarations, key: &str, rust: String) -> Result<(), ProjectError> {
+    let earlier = match key.to_ascii_lowercase().split_once('.') {
+        Some((table, column)) => (all.column_types).insert((table.into(), column.into()), rust),
+        None if key.contains('(') => {
+            return Err(ProjectError::config(format!(
+                "write the declared type `{key}` without its size"
+            )));
+        }
+        None => all.declared_types.insert(key.to_ascii_uppercase(), rust),
+    };
+    match earlier {
+        None => Ok(()),
+        Some(_) => Err(ProjectError::config(format!("`{key}` is mapped twice"))),
+    }
+}
+
+fn declare_function(all: &mut Vec<FunctionSignature>, new: Function) -> Result<(), ProjectError> {
+    let name = new.name.to_ascii_lowercase();
+    let count = new.arguments.len();
+    if (all.iter()).any(|other| other.name == name && other.arguments.len() == count) {
+        return Err(ProjectError::config(format!(
+            "the function `{name}` is declared twice with the same number of arguments"
+        )));
+    }
+    all.push(FunctionSignature {
+        name,
+        kind: if new.aggregate {
+            FunctionKind::Aggregate
+        } else {
+            FunctionKind::Scalar
+        },
+        arguments: new.arguments.into_iter().map(|name| name.0).collect(),
+        returns: new.returns.0,
+    });
+    Ok(())
+}

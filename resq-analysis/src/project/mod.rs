@@ -1,0 +1,229 @@
+//! A crate's schema: found through `resq.toml`, built in memory, and kept while it is current.
+
+mod config;
+mod content;
+mod database;
+mod stand_ins;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::{fmt, fs, io};
+
+use resq_base::migrate::{Migration, MigrationError};
+use rusqlite::{Connection, OpenFlags};
+
+use crate::Schema;
+use crate::catalog::{columns_of, table_names};
+use crate::diagnostic::did_you_mean;
+use config::{Settings, Source};
+use content::Content;
+
+const CONFIG_FILE: &str = "resq.toml";
+/// A schema that takes more steps of SQLite's virtual machine than this is taken never to end.
+const MAX_STEPS: i32 = 100_000_000;
+
+/// One schema of one crate, ready to check queries against.
+pub struct Project {
+    schema: Schema,
+    connection: Mutex<Connection>,
+    recipe: Arc<Recipe>,
+    is_tracked: AtomicBool,
+}
+
+/// Why a schema cannot be loaded. Its text names the file at fault.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ProjectError(String);
+
+/// Everything that a [`Project`] is made from.
+struct Recipe {
+    root: PathBuf,
+    config: Option<String>,
+    settings: Settings,
+    content: Content,
+}
+
+type Loaded = Result<Arc<Project>, ProjectError>;
+type CrateAndSchema = (PathBuf, Option<String>);
+
+/// rust-analyzer keeps one process for many crates and through many edits, so an entry is used
+/// only while its recipe matches the files.
+static CACHE: Mutex<BTreeMap<CrateAndSchema, (Arc<Recipe>, Loaded)>> = Mutex::new(BTreeMap::new());
+
+impl Project {
+    /// The schema called `name`, or the default one, of the crate whose `Cargo.toml` is in `root`.
+    pub fn load(root: &Path, name: Option<&str>) -> Result<Arc<Self>, ProjectError> {
+        let config = read_config(root)?;
+        let key = (root.to_owned(), name.map(str::to_owned));
+        let cached = lock(&CACHE).get(&key).cloned();
+        if let Some((recipe, loaded)) = cached
+            && recipe.config == config
+            && recipe.content == Content::read(root, &recipe.settings.source)?
+        {
+            return loaded;
+        }
+        let settings = Settings::parse(config.as_deref().unwrap_or_default(), name)?;
+        let recipe = Arc::new(Recipe {
+            root: root.to_owned(),
+            content: Content::read(root, &settings.source)?,
+            config,
+            settings,
+        });
+        let loaded = Self::build(Arc::clone(&recipe)).map(Arc::new);
+        lock(&CACHE).insert(key, (recipe, loaded.clone()));
+        loaded
+    }
+
+    /// Its tables and views.
+    pub fn schema(&self) -> &Schema {
+        &self.schema
+    }
+
+    /// An in-memory database that holds the schema. It is shared: prepare, but change nothing.
+    pub fn connection(&self) -> MutexGuard<'_, Connection> {
+        lock(&self.connection)
+    }
+
+    /// The folder of migrations and what it holds, if the schema comes from one.
+    pub fn migrations(&self) -> Option<(&Path, &[Migration])> {
+        match &self.recipe.content {
+            Content::Migrations { folder, migrations } => Some((folder, migrations)),
+            _ => None,
+        }
+    }
+
+    /// The files that a macro must pass to `include_bytes!`, so that editing one rebuilds the
+    /// crate. Only the first call gives any: rustc compiles one crate in a process, and including
+    /// every migration for every query would be slow.
+    pub fn take_untracked_files(&self) -> Vec<PathBuf> {
+        if self.is_tracked.swap(true, Ordering::Relaxed) {
+            return Vec::new();
+        }
+        let Recipe { root, config, .. } = &*self.recipe;
+        let mut files = self.recipe.content.files();
+        files.extend(config.as_ref().map(|_| root.join(CONFIG_FILE)));
+        files
+    }
+
+    /// Whether the crate has neither a `migrations` folder nor a source in `resq.toml`.
+    pub(crate) fn is_absent(&self) -> bool {
+        self.recipe.content == Content::Absent
+    }
+
+    /// A database like [`Self::connection`], for the caller alone.
+    pub(crate) fn scratch_connection(&self) -> Result<Connection, ProjectError> {
+        self.recipe.connect()
+    }
+
+    fn build(recipe: Arc<Recipe>) -> Result<Self, ProjectError> {
+        let connection = recipe.connect()?;
+        let declarations = &recipe.settings.declarations;
+        for (table, column) in declarations.column_types.keys() {
+            check_mapped_column(&connection, table, column)?;
+        }
+        Ok(Self {
+            schema: Schema::read(&connection, declarations.clone())?,
+            connection: Mutex::new(connection),
+            recipe,
+            is_tracked: AtomicBool::new(false),
+        })
+    }
+}
+
+impl Recipe {
+    fn connect(&self) -> Result<Connection, ProjectError> {
+        // The flag also keeps whatever a schema attaches off the disk.
+        let flags = OpenFlags::default() | OpenFlags::SQLITE_OPEN_MEMORY;
+        let mut connection = Connection::open_in_memory_with_flags(flags)?;
+        stand_ins::register(&connection, &self.settings).map_err(|error| {
+            ProjectError::config(format!("cannot declare a function or collation: {error}"))
+        })?;
+        connection.progress_handler(MAX_STEPS, Some(|| true))?;
+        self.content.apply(&connection, &self.settings.source)?;
+        connection.progress_handler(0, None::<fn() -> bool>)?;
+        Ok(connection)
+    }
+}
+
+fn read_config(root: &Path) -> Result<Option<String>, ProjectError> {
+    match fs::read_to_string(root.join(CONFIG_FILE)) {
+        Ok(text) => Ok(Some(text)),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(ProjectError::config(error)),
+    }
+}
+
+fn check_mapped_column(on: &Connection, table: &str, column: &str) -> Result<(), ProjectError> {
+    let columns = columns_of(on, table);
+    if columns.iter().any(|name| name.eq_ignore_ascii_case(column)) {
+        return Ok(());
+    }
+    let (fault, suggestion) = if columns.is_empty() {
+        let suggestion = did_you_mean(table, table_names(on));
+        (format!("there is no table `{table}`"), suggestion)
+    } else {
+        let suggestion = did_you_mean(column, columns);
+        (format!("`{table}` has no column `{column}`"), suggestion)
+    };
+    let way_out = suggestion.unwrap_or_else(|| "remove the mapping".to_owned());
+    Err(ProjectError::config(format!(
+        "`{table}.{column}` is mapped to a type, but {fault}; {way_out}"
+    )))
+}
+
+/// Nothing behind these locks is left half-changed by a panic.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl ProjectError {
+    fn config(message: impl fmt::Display) -> Self {
+        Self(format!("in {CONFIG_FILE}: {message}"))
+    }
+
+    /// `sql` is the text of the file at fault, if it is at hand.
+    fn in_schema(source: &Source, error: &MigrationError, sql: Option<&str>) -> Self {
+        let mut place = source.path().to_string_lossy().into_owned();
+        if let (Source::Default | Source::Migrations(_), Some(file)) = (source, error.file()) {
+            place = format!("{}/{file}", place.trim_end_matches('/'));
+        }
+        let mut message = explain(error.message());
+        if let Some(number) = error.line() {
+            place = format!("{place}:{number}");
+            if let Some(line) = sql.and_then(|sql| sql.lines().nth(number - 1)) {
+                let line = crate::diagnostic::shorten(line.trim_start_matches('\u{feff}').trim());
+                message = format!("{message}\n{number} | {line}");
+            }
+        }
+        Self(format!("in {place}: {message}"))
+    }
+}
+
+/// SQLite's `message`, with the way out where it is particular to compile time.
+fn explain(message: &str) -> String {
+    let advice = if message.contains("no such function") {
+        "if the program registers it, declare it under `[[functions]]` in resq.toml"
+    } else if message.contains("no such collation") {
+        "if the program registers it, list it under `collations` in resq.toml"
+    } else if message == "interrupted" {
+        return format!("this statement was stopped after {MAX_STEPS} steps; does it ever end?");
+    } else {
+        return message.to_owned();
+    };
+    format!("{message}; {advice}")
+}
+
+impl From<rusqlite::Error> for ProjectError {
+    fn from(error: rusqlite::Error) -> Self {
+        Self(format!("cannot load the schema: {error}"))
+    }
+}
+
+impl fmt::Display for ProjectError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for ProjectError {}

@@ -1,0 +1,260 @@
+//! Matches placeholders with the arguments of a macro call, and numbers them in the order in
+//! which those are evaluated: as they are written, then the captured variables.
+
+use std::ops::Range;
+
+use resq_base::lexer::{Token, TokenKind};
+
+use super::braces::Braces;
+use super::{Edit, Replacement};
+use crate::diagnostic::{Diagnostic, Subject, did_you_mean, shorten};
+
+/// One argument of a macro call. Those with no name come first.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Argument {
+    /// The `id` of `id = 1`.
+    pub name: Option<String>,
+    /// The string literals that it chooses among; empty for any other expression.
+    pub choices: Vec<String>,
+}
+
+impl Argument {
+    pub(super) fn is_named(&self, name: &str) -> bool {
+        self.name.as_deref() == Some(name)
+    }
+}
+
+/// Something that the generated code evaluates.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Input {
+    /// The value of the next placeholder, from `?1` on.
+    Parameter(Parameter),
+    /// The argument at this index, which chooses a sort order.
+    Sort(usize),
+}
+
+/// A placeholder, however often it appears.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Parameter {
+    /// Its name, or `?1`, `?2` and so on.
+    pub name: String,
+    /// The index of its argument, or `None` to capture the variable `name`.
+    pub argument: Option<usize>,
+    /// Whether it stands alone in `IN (...)`, and so takes a list.
+    pub list: bool,
+    /// Whether it appears only in optional filters, and so takes an `Option`.
+    pub optional: bool,
+    /// Where it first appears.
+    pub range: Range<usize>,
+}
+
+/// One appearance of a placeholder.
+struct Use {
+    range: Range<usize>,
+    /// An index into the arguments followed by the captured names.
+    source: usize,
+    list: bool,
+    /// The index of the braces around it.
+    filter: Option<usize>,
+}
+
+/// The inputs in order, and the edits that renumber the placeholders. Fills in the switches of
+/// the filters among `braces`.
+pub(super) fn bind(
+    statement: &[Token<'_>],
+    braces: &mut [Braces],
+    arguments: &[Argument],
+) -> Result<(Vec<Input>, Vec<Edit>), Diagnostic> {
+    let mut sources = Sources::new(arguments)?;
+    let uses = sources.uses(statement, braces)?;
+    let mut uses_of = vec![Vec::new(); arguments.len() + sources.captured.len()];
+    for each in &uses {
+        uses_of[each.source].push(each);
+    }
+
+    let (mut inputs, mut edits, mut number) = (Vec::new(), Vec::new(), 0);
+    for (source, uses) in uses_of.iter().enumerate() {
+        if is_sort(source, braces, uses)? {
+            inputs.push(Input::Sort(source));
+            continue;
+        }
+        let parameter = sources.parameter(source, uses)?;
+        number += 1;
+        for each in uses {
+            edits.push(each.renumber(number));
+            let filter = each.filter.filter(|_| parameter.optional);
+            if let Some(Braces::Filter { switches, .. }) = filter.map(|index| &mut braces[index])
+                && !switches.contains(&number)
+            {
+                switches.push(number);
+            }
+        }
+        inputs.push(Input::Parameter(parameter));
+    }
+    braces.iter().try_for_each(check_switched)?;
+    Ok((inputs, edits))
+}
+
+fn is_sort(source: usize, braces: &[Braces], uses: &[&Use]) -> Result<bool, Diagnostic> {
+    let sorts = |b: &Braces| matches!(b, Braces::Sort { argument, .. } if *argument == source);
+    match (braces.iter().any(sorts), uses.first()) {
+        (true, Some(placeholder)) => Err(Diagnostic::at(
+            placeholder.range.clone(),
+            "this name is also that of a sort order; rename one of them",
+        )),
+        (is_sort, _) => Ok(is_sort),
+    }
+}
+
+fn check_switched(braces: &Braces) -> Result<(), Diagnostic> {
+    match braces {
+        Braces::Filter { range, switches } if switches.is_empty() => Err(Diagnostic::at(
+            range.clone(),
+            "this filter could never be dropped, since its placeholders are also needed outside \
+             braces; give it a placeholder of its own, or remove the braces",
+        )),
+        _ => Ok(()),
+    }
+}
+
+impl Use {
+    fn renumber(&self, number: usize) -> Edit {
+        let with = if self.list {
+            Replacement::List(number)
+        } else {
+            Replacement::Text(format!("?{number}"))
+        };
+        let range = self.range.clone();
+        Edit { range, with }
+    }
+}
+
+/// Where the values of placeholders come from.
+struct Sources<'a> {
+    arguments: &'a [Argument],
+    positional: usize,
+    /// The highest position so far; as in SQLite, `?` takes the next one.
+    highest: usize,
+    captured: Vec<&'a str>,
+}
+
+impl<'a> Sources<'a> {
+    fn new(arguments: &'a [Argument]) -> Result<Self, Diagnostic> {
+        let positional = arguments.iter().take_while(|a| a.name.is_none()).count();
+        for (index, argument) in arguments.iter().enumerate().skip(positional) {
+            let message = match &argument.name {
+                None => "an argument with no name must come before the named ones".to_owned(),
+                Some(name) if arguments[..index].iter().any(|a| a.is_named(name)) => {
+                    format!("the argument `{name}` is given twice; remove one")
+                }
+                Some(_) => continue,
+            };
+            return Err(Diagnostic::about(Subject::Argument(index), message));
+        }
+        Ok(Self {
+            arguments,
+            positional,
+            highest: 0,
+            captured: Vec::new(),
+        })
+    }
+
+    fn uses(&mut self, statement: &[Token<'a>], braces: &[Braces]) -> Result<Vec<Use>, Diagnostic> {
+        let placeholders =
+            (statement.iter().enumerate()).filter(|(_, t)| t.kind == TokenKind::Placeholder);
+        let describe = |(index, token): (usize, &Token<'a>)| {
+            let list = matches!(
+                (&statement[..index], statement.get(index + 1)),
+                ([.., keyword, open], Some(close))
+                    if keyword.is_word("IN") && open.is_symbol('(') && close.is_symbol(')')
+            );
+            Ok(Use {
+                range: token.range(),
+                source: self.source_of(token)?,
+                list,
+                filter: braces.iter().position(|b| b.range().contains(&token.start)),
+            })
+        };
+        placeholders.map(describe).collect()
+    }
+
+    fn source_of(&mut self, placeholder: &Token<'a>) -> Result<usize, Diagnostic> {
+        let name = &placeholder.text[1..];
+        if name.bytes().all(|byte| byte.is_ascii_digit()) {
+            return self.position_of(placeholder);
+        }
+        if let Some(index) = self.arguments.iter().position(|a| a.is_named(name)) {
+            return Ok(index);
+        }
+        let known = self.captured.iter().position(|other| *other == name);
+        let index = known.unwrap_or_else(|| {
+            self.captured.push(name);
+            self.captured.len() - 1
+        });
+        Ok(self.arguments.len() + index)
+    }
+
+    fn position_of(&mut self, placeholder: &Token<'_>) -> Result<usize, Diagnostic> {
+        let position = match &placeholder.text[1..] {
+            "" => self.highest + 1,
+            digits => digits.parse().unwrap_or(usize::MAX),
+        };
+        self.highest = self.highest.max(position);
+        let message = match (position, self.positional) {
+            (0, _) => "placeholders are numbered from `?1`".to_owned(),
+            (position, given) if position <= given => return Ok(position - 1),
+            (_, 0) => "no argument for this placeholder; pass one after the SQL, or write \
+                       `:name` to capture a variable"
+                .to_owned(),
+            (_, given) => format!(
+                "no argument for this placeholder, as only {given} {} given by position; pass \
+                 another, or write `:name` to capture a variable",
+                if given == 1 { "is" } else { "are" }
+            ),
+        };
+        Err(Diagnostic::at(placeholder.range(), message))
+    }
+
+    fn parameter(&self, source: usize, uses: &[&Use]) -> Result<Parameter, Diagnostic> {
+        let Some(first) = uses.first() else {
+            return Err(self.unused(source));
+        };
+        if let Some(other) = uses.iter().find(|other| other.list != first.list) {
+            return Err(Diagnostic::at(
+                other.range.clone(),
+                "a placeholder alone in `IN (...)` is a list, and this one is also used as a \
+                 single value; use two placeholders, or `=` in place of IN",
+            ));
+        }
+        let name = match self.arguments.get(source) {
+            Some(argument) => (argument.name.clone()).unwrap_or_else(|| format!("?{}", source + 1)),
+            None => self.captured[source - self.arguments.len()].to_owned(),
+        };
+        Ok(Parameter {
+            name,
+            argument: (source < self.arguments.len()).then_some(source),
+            list: first.list,
+            optional: uses.iter().all(|each| each.filter.is_some()),
+            range: first.range.clone(),
+        })
+    }
+
+    fn unused(&self, index: usize) -> Diagnostic {
+        let message = match (&self.arguments[index].name, self.captured.first()) {
+            (Some(name), _) => {
+                let way_out = did_you_mean(name, &self.captured)
+                    .unwrap_or_else(|| format!("remove it, or write `:{name}` in the SQL"));
+                format!("the argument `{name}` is never used; {way_out}")
+            }
+            (None, Some(name)) => format!(
+                "this argument is never used; to give it to `:{0}`, write `{0} = ...`",
+                shorten(name)
+            ),
+            (None, None) => format!(
+                "this argument is never used; remove it, or write `?{}` in the SQL",
+                index + 1
+            ),
+        };
+        Diagnostic::about(Subject::Argument(index), message)
+    }
+}

@@ -1,0 +1,227 @@
+//! Spells out a template as plain SQL, remembering where each piece came from.
+
+use std::ops::Range;
+
+use resq_base::lexer::tokens;
+
+use super::braces::Braces;
+use super::{Edit, Replacement, Template};
+use crate::diagnostic::{Diagnostic, Subject};
+
+/// What stands in for a filter that is dropped. `TRUE` could be the name of a column.
+const NO_FILTER: &str = "(1)";
+/// A condition that inference can conclude nothing from.
+const UNKNOWN_FILTER: &str = "(nullif(random(), 0))";
+
+/// One spelling of a template.
+#[derive(Clone, Copy)]
+pub(crate) struct Variant {
+    pub(crate) filters: Filters,
+    /// An argument and its sort order. Every other argument takes its first.
+    pub(crate) choice: Option<(usize, usize)>,
+    /// Whether lists are spelled as the engine binds them, and not as `IN (?1)`.
+    pub(crate) at_run_time: bool,
+}
+
+impl Variant {
+    pub(crate) const FULL: Self = Self {
+        filters: Filters::Kept,
+        choice: None,
+        at_run_time: false,
+    };
+    pub(crate) const AT_RUN_TIME: Self = Self {
+        at_run_time: true,
+        ..Self::FULL
+    };
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Filters {
+    Kept,
+    Dropped,
+    Unknown,
+}
+
+/// A piece of SQL that is put together at run time.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Segment {
+    /// Always the same.
+    Fixed(String),
+    /// An optional filter.
+    Filter {
+        /// The numbers of the placeholders that must all be `Some` for it to be kept.
+        switches: Vec<usize>,
+        /// Its SQL when it is kept.
+        kept: String,
+        /// Its SQL when it is dropped.
+        dropped: &'static str,
+    },
+    /// A sort order.
+    Sort {
+        /// The index of the argument that chooses.
+        argument: usize,
+        /// The SQL of each choice.
+        choices: Vec<String>,
+    },
+}
+
+/// Plain SQL, with the way back to the user's text.
+#[derive(Default)]
+pub(crate) struct Rendered {
+    pub(crate) sql: String,
+    origins: Vec<Origin>,
+}
+
+struct Origin {
+    /// Where the piece starts in the plain SQL.
+    start: usize,
+    subject: Subject,
+    range: Range<usize>,
+    is_verbatim: bool,
+}
+
+impl Rendered {
+    /// A mistake at `range` of the plain SQL, placed in the text that the user wrote.
+    pub(crate) fn blame(&self, range: &Range<usize>, message: String) -> Diagnostic {
+        let Some(origin) = self.origins.iter().rfind(|o| o.start <= range.start) else {
+            return Diagnostic::about(Subject::Sql, message);
+        };
+        let shift = |offset| {
+            origin
+                .range
+                .end
+                .min(origin.range.start + offset - origin.start)
+        };
+        let range = if origin.is_verbatim {
+            shift(range.start)..shift(range.end)
+        } else {
+            origin.range.clone()
+        };
+        Diagnostic {
+            message,
+            subject: origin.subject,
+            range: Some(range),
+        }
+    }
+
+    fn copy(&mut self, subject: Subject, source: &str, range: Range<usize>) {
+        self.origins.push(Origin {
+            start: self.sql.len(),
+            subject,
+            range: range.clone(),
+            is_verbatim: true,
+        });
+        self.sql.push_str(&source[range]);
+    }
+
+    fn replace(&mut self, range: &Range<usize>, text: &str) {
+        self.origins.push(Origin {
+            start: self.sql.len(),
+            subject: Subject::Sql,
+            range: range.clone(),
+            is_verbatim: false,
+        });
+        self.sql.push_str(text);
+    }
+}
+
+impl Template<'_> {
+    pub(crate) fn render(&self, variant: Variant) -> Rendered {
+        self.render_range(0..self.sql.len(), variant)
+    }
+
+    /// The pieces to put together at run time; none if the SQL never varies.
+    pub(crate) fn segments(&self) -> Vec<Segment> {
+        let spell = |range, choice| {
+            let variant = Variant {
+                choice,
+                ..Variant::AT_RUN_TIME
+            };
+            self.render_range(range, variant).sql
+        };
+        let (mut segments, mut position) = (Vec::new(), 0);
+        for braces in &self.braces {
+            segments.push(Segment::Fixed(spell(position..braces.range().start, None)));
+            position = braces.range().end;
+            segments.push(match braces {
+                Braces::Filter { range, switches } => Segment::Filter {
+                    switches: switches.clone(),
+                    kept: spell(range.clone(), None),
+                    dropped: NO_FILTER,
+                },
+                &Braces::Sort {
+                    ref range,
+                    argument,
+                } => Segment::Sort {
+                    argument,
+                    choices: (0..self.arguments[argument].choices.len())
+                        .map(|choice| spell(range.clone(), Some((argument, choice))))
+                        .collect(),
+                },
+            });
+        }
+        if position > 0 && position < self.sql.len() {
+            segments.push(Segment::Fixed(spell(position..self.sql.len(), None)));
+        }
+        segments
+    }
+
+    /// `range` must not cut through braces.
+    pub(super) fn render_range(&self, range: Range<usize>, variant: Variant) -> Rendered {
+        let mut out = Rendered::default();
+        let mut position = range.start;
+        for braces in (self.braces.iter()).filter(|b| range.contains(&b.range().start)) {
+            self.write_edited(&mut out, position..braces.range().start, variant);
+            position = braces.range().end;
+            match braces {
+                Braces::Filter { range, .. } => self.write_filter(&mut out, range, variant),
+                Braces::Sort { argument, .. } => self.write_sort(&mut out, *argument, variant),
+            }
+        }
+        self.write_edited(&mut out, position..range.end, variant);
+        out
+    }
+
+    fn write_filter(&self, out: &mut Rendered, range: &Range<usize>, variant: Variant) {
+        match variant.filters {
+            Filters::Dropped => out.replace(range, NO_FILTER),
+            Filters::Unknown => out.replace(range, UNKNOWN_FILTER),
+            Filters::Kept => {
+                let inside = range.start + 1..range.end - 1;
+                out.replace(&(range.start..inside.start), "(");
+                self.write_edited(out, inside.clone(), variant);
+                out.replace(&(inside.end..range.end), ")");
+            }
+        }
+    }
+
+    fn write_sort(&self, out: &mut Rendered, argument: usize, variant: Variant) {
+        let chosen = variant.choice.filter(|(chooser, _)| *chooser == argument);
+        let choice = chosen.map_or(0, |(_, choice)| choice);
+        let terms = &self.arguments[argument].choices[choice];
+        // A comment at the end would swallow what follows the braces.
+        let end = tokens(terms).last().map_or(0, |token| token.range().end);
+        out.sql.push(' ');
+        out.copy(Subject::Choice { argument, choice }, terms, 0..end);
+        out.sql.push(' ');
+    }
+
+    fn write_edited(&self, out: &mut Rendered, range: Range<usize>, variant: Variant) {
+        let is_inside =
+            |edit: &&Edit| range.start <= edit.range.start && edit.range.end <= range.end;
+        let mut position = range.start;
+        for edit in self.edits.iter().filter(is_inside) {
+            out.copy(Subject::Sql, self.sql, position..edit.range.start);
+            position = edit.range.end;
+            match &edit.with {
+                Replacement::Text(text) => out.replace(&edit.range, text),
+                Replacement::List(number) if variant.at_run_time => {
+                    let select = format!("SELECT +value FROM resq_list(?{number})");
+                    out.replace(&edit.range, &select);
+                }
+                Replacement::List(number) => out.replace(&edit.range, &format!("?{number}")),
+            }
+        }
+        out.copy(Subject::Sql, self.sql, position..range.end);
+    }
+}

@@ -1,0 +1,3 @@
+﻿SELECT name || '
+' AS line
+FROM users WHERE id = ?;
