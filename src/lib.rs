@@ -1,3 +1,12 @@
 //! SQLite for Rust: plain SQL checked at compile time, typed rows and live results.
 
+mod macros;
+
 pub use resq_core::*;
+
+/// What generated code uses. It may change in any release.
+#[doc(hidden)]
+pub mod __private {
+    pub use resq_core::__private::*;
+    pub use resq_macros::{migrations, query, stream};
+}

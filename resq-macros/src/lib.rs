@@ -1,1 +1,42 @@
-//! The query!, stream! and migrations! macros of resq.
+//! The `query!`, `stream!` and `migrations!` macros of resq. Depend on `resq`, not on this crate.
+//!
+//! Each is called by a `macro_rules!` of the same name in `resq`, which puts `$crate,` before the
+//! user's tokens and holds the documentation.
+
+mod choices;
+mod invocation;
+mod migrations;
+mod query;
+mod schema;
+mod typed;
+
+use proc_macro::TokenStream;
+
+use query::Mode;
+
+#[doc(hidden)]
+#[proc_macro]
+pub fn query(input: TokenStream) -> TokenStream {
+    finish(syn::parse(input).and_then(|call| query::expand(&call, Mode::Once)))
+}
+
+#[doc(hidden)]
+#[proc_macro]
+pub fn stream(input: TokenStream) -> TokenStream {
+    finish(syn::parse(input).and_then(|call| query::expand(&call, Mode::Live)))
+}
+
+#[doc(hidden)]
+#[proc_macro]
+pub fn migrations(input: TokenStream) -> TokenStream {
+    finish(syn::parse(input).and_then(|call| migrations::expand(&call)))
+}
+
+/// An error expands to nothing else: rustc then reports nothing more about what uses the value.
+fn finish(expansion: syn::Result<proc_macro2::TokenStream>) -> TokenStream {
+    let report = |error: syn::Error| {
+        let errors = error.into_compile_error();
+        quote::quote!({ #errors })
+    };
+    expansion.unwrap_or_else(report).into()
+}

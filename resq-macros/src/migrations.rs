@@ -1,0 +1,57 @@
+//! Expands `migrations!`.
+
+use proc_macro2::{Span, TokenStream};
+use quote::quote;
+use syn::LitStr;
+use syn::parse::{Parse, ParseStream};
+
+use crate::invocation::{parse_crate, parse_option};
+use crate::schema;
+
+/// `$crate, [schema = "name"]`
+pub(crate) struct Call {
+    krate: TokenStream,
+    schema: Option<LitStr>,
+}
+
+impl Parse for Call {
+    fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
+        let krate = parse_crate(input)?;
+        let schema = parse_option(input, "schema")?;
+        if !input.is_empty() {
+            return Err(input.error(
+                "`migrations!` takes nothing, or `schema = \"name\"`; another folder is named in \
+                 resq.toml, as `migrations = \"path\"`",
+            ));
+        }
+        Ok(Self { krate, schema })
+    }
+}
+
+pub(crate) fn expand(Call { krate, schema }: &Call) -> syn::Result<TokenStream> {
+    let project = schema::load(schema.as_ref())?;
+    let Some((folder, migrations)) = project.migrations() else {
+        return Err(syn::Error::new(
+            schema.as_ref().map_or_else(Span::call_site, LitStr::span),
+            "this schema has no folder of migrations; create `migrations/0001_name.sql` beside \
+             Cargo.toml, or set `migrations = \"path\"` in resq.toml",
+        ));
+    };
+    let tracking = project.take_untracked_files();
+    let tracking = tracking.iter().map(|path| schema::track(path));
+    let files = migrations.iter().map(|migration| {
+        let name = &migration.file_name;
+        let path = folder.join(name).to_string_lossy().into_owned();
+        quote!((#name, ::core::include_str!(#path)))
+    });
+    let folder = folder.to_string_lossy();
+    // By `cfg`, so that a release binary does not hold the path.
+    Ok(quote!({
+        #(#tracking)*
+        #[cfg(debug_assertions)]
+        const FOLDER: ::core::option::Option<&str> = ::core::option::Option::Some(#folder);
+        #[cfg(not(debug_assertions))]
+        const FOLDER: ::core::option::Option<&str> = ::core::option::Option::None;
+        #krate::__private::migrations(&[#(#files),*], FOLDER)
+    }))
+}

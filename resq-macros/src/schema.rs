@@ -1,0 +1,31 @@
+//! The schema that a macro call selects.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use proc_macro2::{Span, TokenStream};
+use quote::quote;
+use resq_analysis::Project;
+use syn::LitStr;
+
+/// The folder of the `Cargo.toml` of the crate being compiled.
+pub(crate) fn crate_root() -> syn::Result<PathBuf> {
+    let message = "CARGO_MANIFEST_DIR is not set; outside Cargo, set it to the crate's folder";
+    let folder = std::env::var_os("CARGO_MANIFEST_DIR").map(PathBuf::from);
+    folder.ok_or_else(|| syn::Error::new(Span::call_site(), message))
+}
+
+/// The schema called `name`, or the default one.
+pub(crate) fn load(name: Option<&LitStr>) -> syn::Result<Arc<Project>> {
+    let span = name.map_or_else(Span::call_site, LitStr::span);
+    Project::load(&crate_root()?, name.map(LitStr::value).as_deref())
+        .map_err(|error| syn::Error::new(span, error))
+}
+
+/// An item that has Cargo rebuild the crate when the file at `path` changes.
+pub(crate) fn track(path: &Path) -> TokenStream {
+    let path = path.to_string_lossy();
+    quote!(
+        const _: usize = ::core::include_bytes!(#path).len();
+    )
+}
