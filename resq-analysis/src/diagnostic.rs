@@ -51,6 +51,15 @@ impl Diagnostic {
         }
     }
 
+    /// The same mistake, laid at `subject`.
+    pub(crate) fn moved_to(self, subject: Subject) -> Self {
+        Self {
+            range: self.range.filter(|_| self.subject == subject),
+            message: self.message,
+            subject,
+        }
+    }
+
     /// The message, then the offending line of `sql` with a caret. `file` is where `sql` is from.
     pub fn render(&self, sql: &str, file: Option<&str>) -> String {
         match &self.range {

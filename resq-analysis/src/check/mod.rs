@@ -82,7 +82,8 @@ fn check_template(
 ) -> Result<CheckedQuery, Diagnostic> {
     let kind = StatementKind::of(request.sql);
     let mut full = template.render(Variant::FULL);
-    let mut statement = judge.prepare_strictly(&full)?;
+    let mut statement = (judge.prepare_strictly(&full))
+        .map_err(|mistake| blame_first_choice(judge, &template, mistake))?;
     check_use(&statement, kind, request)?;
     let mut names = column_names(&statement);
     if !request.has_row_type {
@@ -174,11 +175,31 @@ fn check_choice(
         ..Variant::FULL
     });
     // The first choice passed, so this one is at fault wherever SQLite points.
-    let subject = Subject::Choice { argument, choice };
     match judge.prepare_strictly(&rendered) {
         Ok(_) => Ok(rendered.sql),
-        Err(mistake) if mistake.subject == subject => Err(mistake),
-        Err(mistake) => Err(Diagnostic::about(subject, mistake.message)),
+        Err(mistake) => Err(mistake.moved_to(Subject::Choice { argument, choice })),
+    }
+}
+
+/// Moves `mistake` to the first choice of a sort order, if the statement is valid without that.
+fn blame_first_choice(
+    judge: Judge<'_>,
+    template: &Template<'_>,
+    mistake: Diagnostic,
+) -> Diagnostic {
+    let is_at_fault = |argument: &usize| {
+        let rendered = template.render(Variant {
+            unsorted: Some(*argument),
+            ..Variant::FULL
+        });
+        judge.prepare_strictly(&rendered).is_ok()
+    };
+    match template.sorts().find(is_at_fault) {
+        Some(argument) => mistake.moved_to(Subject::Choice {
+            argument,
+            choice: 0,
+        }),
+        None => mistake,
     }
 }
 

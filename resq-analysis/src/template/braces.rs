@@ -180,7 +180,10 @@ impl Site<'_, '_> {
 
     fn sort_argument(&self, name: &str, arguments: &[Argument]) -> Result<usize, Diagnostic> {
         let example = format!("`{name} = match sort {{ Sort::Name => \"name\", ... }}`");
-        let Some(argument) = arguments.iter().position(|a| a.is_named(name)) else {
+        let Some(argument) = arguments
+            .iter()
+            .position(|a| a.name.as_deref() == Some(name))
+        else {
             return Err(self.mistake(format!(
                 "no argument gives the sort order `{name}`; add {example}"
             )));

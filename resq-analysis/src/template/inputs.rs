@@ -1,6 +1,7 @@
 //! Matches placeholders with the arguments of a macro call, and numbers them in the order in
 //! which those are evaluated: as they are written, then the captured variables.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use resq_base::lexer::{Token, TokenKind};
@@ -16,12 +17,6 @@ pub struct Argument {
     pub name: Option<String>,
     /// The string literals that it chooses among; empty for any other expression.
     pub choices: Vec<String>,
-}
-
-impl Argument {
-    pub(super) fn is_named(&self, name: &str) -> bool {
-        self.name.as_deref() == Some(name)
-    }
 }
 
 /// Something that the generated code evaluates.
@@ -136,15 +131,18 @@ struct Sources<'a> {
     /// The highest position so far; as in SQLite, `?` takes the next one.
     highest: usize,
     captured: Vec<&'a str>,
+    /// The source of each name so far.
+    by_name: HashMap<&'a str, usize>,
 }
 
 impl<'a> Sources<'a> {
     fn new(arguments: &'a [Argument]) -> Result<Self, Diagnostic> {
         let positional = arguments.iter().take_while(|a| a.name.is_none()).count();
+        let mut by_name = HashMap::new();
         for (index, argument) in arguments.iter().enumerate().skip(positional) {
             let message = match &argument.name {
                 None => "an argument with no name must come before the named ones".to_owned(),
-                Some(name) if arguments[..index].iter().any(|a| a.is_named(name)) => {
+                Some(name) if by_name.insert(name.as_str(), index).is_some() => {
                     format!("the argument `{name}` is given twice; remove one")
                 }
                 Some(_) => continue,
@@ -156,6 +154,7 @@ impl<'a> Sources<'a> {
             positional,
             highest: 0,
             captured: Vec::new(),
+            by_name,
         })
     }
 
@@ -183,15 +182,10 @@ impl<'a> Sources<'a> {
         if name.bytes().all(|byte| byte.is_ascii_digit()) {
             return self.position_of(placeholder);
         }
-        if let Some(index) = self.arguments.iter().position(|a| a.is_named(name)) {
-            return Ok(index);
-        }
-        let known = self.captured.iter().position(|other| *other == name);
-        let index = known.unwrap_or_else(|| {
+        Ok(*self.by_name.entry(name).or_insert_with(|| {
             self.captured.push(name);
-            self.captured.len() - 1
-        });
-        Ok(self.arguments.len() + index)
+            self.arguments.len() + self.captured.len() - 1
+        }))
     }
 
     fn position_of(&mut self, placeholder: &Token<'_>) -> Result<usize, Diagnostic> {

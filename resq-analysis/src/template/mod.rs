@@ -68,13 +68,17 @@ impl<'a> Template<'a> {
         (self.braces.iter()).any(|braces| matches!(braces, Braces::Filter { .. }))
     }
 
-    /// Each sort order but the first of each argument, as that argument and the choice.
-    pub(crate) fn other_choices(&self) -> impl Iterator<Item = (usize, usize)> {
-        let sorts = self.inputs.iter().filter_map(|input| match input {
+    /// The arguments that choose a sort order.
+    pub(crate) fn sorts(&self) -> impl Iterator<Item = usize> {
+        self.inputs.iter().filter_map(|input| match input {
             Input::Sort(argument) => Some(*argument),
             Input::Parameter(_) => None,
-        });
-        sorts.flat_map(|argument| {
+        })
+    }
+
+    /// Each sort order but the first of each argument, as that argument and the choice.
+    pub(crate) fn other_choices(&self) -> impl Iterator<Item = (usize, usize)> {
+        self.sorts().flat_map(|argument| {
             (1..self.arguments[argument].choices.len()).map(move |choice| (argument, choice))
         })
     }

@@ -19,6 +19,8 @@ pub(crate) struct Variant {
     pub(crate) filters: Filters,
     /// An argument and its sort order. Every other argument takes its first.
     pub(crate) choice: Option<(usize, usize)>,
+    /// An argument whose sort order is replaced by one that is always valid.
+    pub(crate) unsorted: Option<usize>,
     /// Whether lists are spelled as the engine binds them, and not as `IN (?1)`.
     pub(crate) at_run_time: bool,
 }
@@ -27,6 +29,7 @@ impl Variant {
     pub(crate) const FULL: Self = Self {
         filters: Filters::Kept,
         choice: None,
+        unsorted: None,
         at_run_time: false,
     };
     pub(crate) const AT_RUN_TIME: Self = Self {
@@ -175,6 +178,9 @@ impl Template<'_> {
             position = braces.range().end;
             match braces {
                 Braces::Filter { range, .. } => self.write_filter(&mut out, range, variant),
+                Braces::Sort { argument, range } if variant.unsorted == Some(*argument) => {
+                    out.replace(range, " 1 ");
+                }
                 Braces::Sort { argument, .. } => self.write_sort(&mut out, *argument, variant),
             }
         }
