@@ -29,7 +29,7 @@ impl Parse for Call {
 }
 
 pub(crate) fn expand(Call { krate, schema }: &Call) -> syn::Result<TokenStream> {
-    let project = schema::load(schema.as_ref())?;
+    let project = schema::load(schema.as_ref(), Span::call_site())?;
     let Some((folder, migrations)) = project.migrations() else {
         return Err(syn::Error::new(
             schema.as_ref().map_or_else(Span::call_site, LitStr::span),

@@ -6,6 +6,7 @@ use resq_analysis::{
     Argument, CheckedColumn, CheckedQuery, Diagnostic, Input, Parameter, Request, Segment, Subject,
     Type,
 };
+use syn::spanned::Spanned;
 use syn::{Expr, Ident};
 
 use crate::choices::Choices;
@@ -20,7 +21,9 @@ pub(crate) enum Mode {
 }
 
 pub(crate) fn expand(call: &Invocation, mode: Mode) -> syn::Result<TokenStream> {
-    let project = schema::load(call.schema.as_ref())?;
+    // This span is the same for every query, so rustc shows a broken schema once and not for each.
+    let shared = call.krate.span().resolved_at(call.sql.literal.span());
+    let project = schema::load(call.schema.as_ref(), shared)?;
     let expander = Expander {
         call,
         choices: (call.arguments.iter().map(|a| Choices::of(&a.value))).collect(),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
-use resq_analysis::Project;
+use resq_analysis::{Project, ProjectError};
 use syn::LitStr;
 
 /// The folder of the `Cargo.toml` of the crate being compiled.
@@ -15,11 +15,14 @@ pub(crate) fn crate_root() -> syn::Result<PathBuf> {
     folder.ok_or_else(|| syn::Error::new(Span::call_site(), message))
 }
 
-/// The schema called `name`, or the default one.
-pub(crate) fn load(name: Option<&LitStr>) -> syn::Result<Arc<Project>> {
-    let span = name.map_or_else(Span::call_site, LitStr::span);
-    Project::load(&crate_root()?, name.map(LitStr::value).as_deref())
-        .map_err(|error| syn::Error::new(span, error))
+/// The schema called `name`, or the default one. A fault in its files is reported at `if_broken`.
+pub(crate) fn load(name: Option<&LitStr>, if_broken: Span) -> syn::Result<Arc<Project>> {
+    Project::load(&crate_root()?, name.map(LitStr::value).as_deref()).map_err(|error| {
+        match (&error, name) {
+            (ProjectError::UnknownSchema(_), Some(name)) => syn::Error::new(name.span(), error),
+            _ => syn::Error::new(if_broken, error),
+        }
+    })
 }
 
 /// An item that has Cargo rebuild the crate when the file at `path` changes.

@@ -113,8 +113,8 @@ impl Settings {
         let Some(section) = top.schemas.remove(name) else {
             let way_out = did_you_mean(name, top.schemas.keys())
                 .unwrap_or_else(|| format!("add a `[schemas.{name}]` section"));
-            return Err(ProjectError::config(format!(
-                "no schema `{name}`; {way_out}"
+            return Err(ProjectError::UnknownSchema(format!(
+                "no schema `{name}` in resq.toml; {way_out}"
             )));
         };
         if !section.schemas.is_empty() {

@@ -34,7 +34,12 @@ pub struct Project {
 
 /// Why a schema cannot be loaded. Its text names the file at fault.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct ProjectError(String);
+pub enum ProjectError {
+    /// `resq.toml` has no schema of the name asked for.
+    UnknownSchema(String),
+    /// `resq.toml` or the schema's own files are at fault.
+    Broken(String),
+}
 
 /// Everything that a [`Project`] is made from.
 struct Recipe {
@@ -179,7 +184,7 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl ProjectError {
     fn config(message: impl fmt::Display) -> Self {
-        Self(format!("in {CONFIG_FILE}: {message}"))
+        Self::Broken(format!("in {CONFIG_FILE}: {message}"))
     }
 
     /// `sql` is the text of the file at fault, if it is at hand.
@@ -196,7 +201,7 @@ impl ProjectError {
                 message = format!("{message}\n{number} | {line}");
             }
         }
-        Self(format!("in {place}: {message}"))
+        Self::Broken(format!("in {place}: {message}"))
     }
 }
 
@@ -216,13 +221,14 @@ fn explain(message: &str) -> String {
 
 impl From<rusqlite::Error> for ProjectError {
     fn from(error: rusqlite::Error) -> Self {
-        Self(format!("cannot load the schema: {error}"))
+        Self::Broken(format!("cannot load the schema: {error}"))
     }
 }
 
 impl fmt::Display for ProjectError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
+        let (Self::UnknownSchema(message) | Self::Broken(message)) = self;
+        f.write_str(message)
     }
 }
 
