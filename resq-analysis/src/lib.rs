@@ -10,6 +10,7 @@ mod project;
 mod schema;
 mod template;
 mod types;
+pub mod watch;
 
 pub use check::{CheckedColumn, CheckedQuery, Request, check};
 pub use diagnostic::{Diagnostic, Subject};

@@ -2,6 +2,7 @@
 
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote};
+use resq_analysis::watch::WatchPlan;
 use resq_analysis::{
     Argument, CheckedColumn, CheckedQuery, Diagnostic, Input, Parameter, Request, Segment, Subject,
     Type,
@@ -11,8 +12,8 @@ use syn::{Expr, Ident};
 
 use crate::choices::Choices;
 use crate::invocation::Invocation;
-use crate::schema;
 use crate::typed::{self, Shape, TypedColumn};
+use crate::{schema, watch};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Mode {
@@ -35,7 +36,8 @@ pub(crate) fn expand(call: &Invocation, mode: Mode) -> syn::Result<TokenStream> 
         is_live: mode == Mode::Live,
     };
     let checked = resq_analysis::check(&project, request).map_err(|d| expander.error(&d))?;
-    let query = expander.query(&checked, mode)?;
+    let plan = (mode == Mode::Live).then(|| checked.watch_plan(&project));
+    let query = expander.query(&checked, mode, plan.flatten().as_ref())?;
     let files = project.take_untracked_files();
     let tracking = (files.iter().chain(&call.sql.file)).map(|path| schema::track(path));
     Ok(quote!({ #(#tracking)* #query }))
@@ -60,7 +62,12 @@ impl Expander<'_> {
     }
 
     /// The statements and the final expression of the expansion.
-    fn query(&self, checked: &CheckedQuery, mode: Mode) -> syn::Result<TokenStream> {
+    fn query(
+        &self,
+        checked: &CheckedQuery,
+        mode: Mode,
+        plan: Option<&WatchPlan>,
+    ) -> syn::Result<TokenStream> {
         let Invocation { krate, .. } = self.call;
         let private = quote!(#krate::__private);
         let columns: syn::Result<Vec<_>> = checked.columns.iter().map(|c| self.column(c)).collect();
@@ -79,6 +86,7 @@ impl Expander<'_> {
         if mode == Mode::Live {
             query = quote!(#private::live(#query));
         }
+        let plan = watch::emit(&private, plan);
         let mutable = (!checked.parameters.is_empty()).then(|| quote!(mut));
         // Items have no hygiene, so they are in a block that the user's expressions are outside.
         Ok(quote! {
@@ -90,7 +98,7 @@ impl Expander<'_> {
                     #sql,
                     #private::StatementKind::#kind,
                     #columns,
-                    ::core::option::Option::None,
+                    #plan,
                 );
                 #query
             }
