@@ -25,7 +25,7 @@ impl Violations {
     pub fn find(connection: &Connection) -> Result<Self> {
         let tables = table_names(connection)?;
         let mut counts = BTreeMap::new();
-        for child in children(connection)? {
+        for child in suspects(connection)? {
             for (parent, count) in broken_references(connection, &child)? {
                 let child = child.clone();
                 counts.insert(Reference { child, parent }, count);
@@ -81,7 +81,12 @@ impl Reference {
     }
 }
 
-fn children(connection: &Connection) -> rusqlite::Result<Vec<String>> {
+/// The tables to check one by one, since a single mismatch fails a check of them all.
+fn suspects(connection: &Connection) -> rusqlite::Result<Vec<String>> {
+    let check_all = connection.prepare("PRAGMA main.foreign_key_check");
+    if let Ok(false) = check_all.and_then(|mut check| check.exists([])) {
+        return Ok(Vec::new());
+    }
     let mut statement = connection.prepare(
         "SELECT lower(name) FROM main.sqlite_schema WHERE type = 'table' AND sql LIKE '%references%'",
     )?;

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use rusqlite::Connection;
 
+use super::script::Script;
 use super::{HISTORY_TABLE, Migration, MigrationError, Result};
 
 const FORMAT: i64 = 1;
@@ -92,6 +93,20 @@ pub(super) fn record(connection: &Connection, migration: &Migration, origin: Ori
             origin,
         ),
     )?;
+    Ok(())
+}
+
+/// A dump of a migrated database holds its history, which the next open would take for its own.
+pub(super) fn refuse_writes(script: &Script) -> Result<()> {
+    for statement in script.statements() {
+        if let Some(table @ (HISTORY_TABLE | SQLX_TABLE)) = statement.filled_table().as_deref() {
+            return Err(MigrationError::new(format!(
+                "`{table}` is a migration history, which a migration cannot write; remove the \
+                 statements about it"
+            ))
+            .at_line(script.line_at(statement.start)));
+        }
+    }
     Ok(())
 }
 

@@ -78,6 +78,7 @@ pub fn run_schema(connection: &Connection, file_name: &str, sql: &str) -> Result
 
 fn apply_one(connection: &Connection, migration: &Migration) -> Result<()> {
     let script = Script::new(&migration.sql)?;
+    history::refuse_writes(&script)?;
     Session::around(connection, || {
         let step = Step::begin(connection, &script)?;
         // Asked again under SQLite's own lock, for file systems that cannot lock the lock file.

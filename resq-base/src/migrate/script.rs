@@ -109,6 +109,11 @@ impl<'a> Statement<'a> {
             .map(|name| name.unquoted())
     }
 
+    pub fn filled_table(&self) -> Option<String> {
+        let name = self.name_after(&["INSERT", "INTO"])?;
+        Some(name.unquoted())
+    }
+
     /// The name that follows the opening `keywords`, less its schema.
     fn name_after(&self, keywords: &[&str]) -> Option<Token<'a>> {
         let mut rest = tokens(self.sql);

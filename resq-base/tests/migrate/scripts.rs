@@ -82,6 +82,11 @@ fn a_failure_names_its_line_and_leaves_the_previous_version_whole() {
         ),
         ("DROP TABLE a;\nVACUUM", 2, "-- no-transaction"),
         ("DROP TABLE a;\n\0DROP TABLE b", 2, "UTF-8"),
+        (
+            "DROP TABLE a;\nINSERT INTO \"_sqlx_migrations\" VALUES (1)",
+            2,
+            "history",
+        ),
         ("DELETE FROM a WHERE x = :x", 1, "parameters"),
     ] {
         let connection = memory();
