@@ -1,7 +1,9 @@
 //! SQLite for Rust: plain SQL checked at compile time, typed rows and live results.
 
+mod derives;
 mod macros;
 
+pub use derives::{Row, Value};
 pub use resq_core::*;
 
 /// What generated code uses. It may change in any release.

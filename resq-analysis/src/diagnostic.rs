@@ -104,7 +104,7 @@ pub(crate) fn shorten(text: &str) -> String {
 }
 
 /// "did you mean `name`?", if one of `known` is a slip of the finger away from `wrong`.
-pub(crate) fn did_you_mean(
+pub fn did_you_mean(
     wrong: &str,
     known: impl IntoIterator<Item = impl AsRef<str>>,
 ) -> Option<String> {
@@ -123,7 +123,7 @@ pub(crate) fn did_you_mean(
 }
 
 /// "`a`, `b` or `c`", cut short when there are many.
-pub(crate) fn one_of(names: &[impl AsRef<str>]) -> String {
+pub fn one_of(names: &[impl AsRef<str>]) -> String {
     const SHOWN: usize = 12;
     let quote = |name: &_| format!("`{}`", AsRef::<str>::as_ref(name));
     let mut items: Vec<_> = names.iter().take(SHOWN).map(quote).collect();

@@ -24,7 +24,7 @@ pub mod __private {
     pub use crate::migrations::migrations;
     pub use crate::row::{
         Column, Content, Generated, Nulls, Place, Planner, ReadRows, Reader, Record,
-        read_generated, serialize_generated, shape,
+        read_generated, serialize_generated, shape, table,
     };
     pub use crate::sqlite::Cursor;
     pub use crate::value::storage::{Class, Storage};

@@ -1,1 +1,45 @@
-//! The Row and Value derives of resq.
+//! The `Row` and `Value` derives of resq. Depend on `resq`, not on this crate.
+
+mod attributes;
+mod header;
+mod row;
+mod table;
+mod value;
+
+use proc_macro::TokenStream;
+use proc_macro_crate::{FoundCrate, crate_name};
+use quote::{format_ident, quote};
+use syn::{DeriveInput, parse_macro_input};
+
+#[expect(missing_docs, reason = "documented where `resq` exports it")]
+#[proc_macro_derive(Row, attributes(resq))]
+pub fn derive_row(input: TokenStream) -> TokenStream {
+    row::derive(&parse_macro_input!(input as DeriveInput), &resq_path()).into()
+}
+
+#[expect(missing_docs, reason = "documented where `resq` exports it")]
+#[proc_macro_derive(Value, attributes(resq))]
+pub fn derive_value(input: TokenStream) -> TokenStream {
+    value::derive(&parse_macro_input!(input as DeriveInput), &resq_path())
+        .unwrap_or_else(syn::Error::into_compile_error)
+        .into()
+}
+
+/// The name that the crate being compiled has given to its `resq` dependency.
+fn resq_path() -> proc_macro2::TokenStream {
+    let name = match crate_name("resq") {
+        Ok(FoundCrate::Name(name)) => format_ident!("{name}"),
+        // resq's own examples and doctests, or a build without Cargo.
+        Ok(FoundCrate::Itself) | Err(_) => format_ident!("resq"),
+    };
+    quote!(::#name)
+}
+
+/// `path` at `span`, so that an error in code that starts with it points there.
+fn respan(path: &proc_macro2::TokenStream, span: proc_macro2::Span) -> proc_macro2::TokenStream {
+    let respanned = path.clone().into_iter().map(|mut token| {
+        token.set_span(token.span().located_at(span));
+        token
+    });
+    respanned.collect()
+}

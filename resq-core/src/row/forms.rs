@@ -68,7 +68,7 @@ impl<T: Row> Row for Option<T> {
     }
 }
 
-impl<T: Record> Row for Vec<T> {
+impl<T: Record + Row> Row for Vec<T> {
     const NESTS: bool = true;
     const GATHERS: bool = true;
     const STEPS: usize = T::STEPS + 2;

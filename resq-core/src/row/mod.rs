@@ -13,6 +13,7 @@ mod plan;
 mod reader;
 pub mod shape;
 mod sources;
+pub mod table;
 
 pub use column::{Column, Content, Nulls};
 pub use generated::{Generated, read_generated, serialize_generated};
@@ -91,7 +92,4 @@ pub trait Row: Sized {
     note = "only such a struct can be flattened, or be the child in a `Vec`",
     note = "to keep a list in one column, mark the field `#[resq(json)]`"
 )]
-pub trait Record: Row {
-    /// Plans its fields as those of the struct being planned.
-    fn plan_fields(planner: &mut Planner<'_>) -> Result<()>;
-}
+pub trait Record {}

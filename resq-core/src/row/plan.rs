@@ -5,9 +5,9 @@ use std::mem;
 
 use smallvec::SmallVec;
 
+use super::Row;
 use super::column::{Column, Nulls, Origin};
 use super::sources::{self, Part};
-use super::{Record, Row};
 use crate::error::{Error, ErrorKind, Result};
 
 /// How a value finds its column.
@@ -17,6 +17,8 @@ pub enum Place {
     Next,
     /// By the name of the column, and that name's `field_key`.
     Named(&'static str, u64),
+    /// For a struct: as if its fields were those of the struct around it.
+    Flattened,
 }
 
 /// What a `Reader` follows.
@@ -89,8 +91,15 @@ impl<'a> Planner<'a> {
 
     /// Plans a derived struct.
     #[inline]
-    pub fn record<T: Record>(&mut self) -> Result<()> {
-        self.enclosed(T::plan_fields)
+    pub fn record(
+        &mut self,
+        place: Place,
+        fields: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
+        match place {
+            Place::Flattened => fields(self),
+            Place::Next | Place::Named(..) => self.enclosed(fields),
+        }
     }
 
     /// Plans a field that takes its default if its column is missing.
@@ -116,7 +125,7 @@ impl<'a> Planner<'a> {
 
     pub(super) fn value(&mut self, place: Place) -> Result<()> {
         let column = match place {
-            Place::Next => self.take_next()?,
+            Place::Next | Place::Flattened => self.take_next()?,
             Place::Named(name, key) => (self.find(name, key)?)
                 .ok_or_else(|| Error::decode(name, "the result has no such column"))?,
         };

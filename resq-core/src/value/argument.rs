@@ -58,7 +58,7 @@ impl<T: Takes<P>, P> Takes<Option<P>> for Option<T> {}
 impl<T: Takes<P>, P> Takes<Option<P>> for &Option<T> {}
 impl<T: Takes<P>, P> Takes<Option<P>> for &&Option<T> {}
 impl<T: Takes<P>, P> Takes<Option<P>> for &mut Option<T> {}
-impl<T, Base> Takes<Mapped<T, Base>> for T {}
+impl<T: SqlType, Base> Takes<Mapped<T, Base>> for T {}
 impl<T, Base> Takes<Mapped<T, Base>> for &T {}
 impl<T, Base> Takes<Mapped<T, Base>> for &&T {}
 impl<T, Base> Takes<Mapped<T, Base>> for &mut T {}

@@ -6,6 +6,10 @@ mod dynamic;
 mod json;
 mod primitive;
 pub mod storage;
+#[cfg(any(feature = "chrono", feature = "jiff", feature = "time"))]
+mod temporal;
+#[cfg(feature = "uuid")]
+mod uuid;
 
 pub use converted::{Converted, Converting, unknown_variant};
 pub use dynamic::{Base64, Value, ValueRef};

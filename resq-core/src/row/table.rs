@@ -1,0 +1,39 @@
+//! What the methods of a struct with `#[resq(table = "...")]` use.
+
+use crate::error::BoxError;
+use crate::value::argument::Takes;
+use crate::value::storage::Class;
+use crate::value::{Encode, Value};
+
+/// A field that any placeholder takes. The derive checks each field in one statement of its own,
+/// so that a wrong type is one error and not one for each method.
+pub struct Checked<'a>(pub &'a dyn Encode);
+
+impl<P> Takes<P> for Checked<'_> {}
+
+impl Encode for Checked<'_> {
+    fn encode(&self) -> Result<Value, BoxError> {
+        self.0.encode()
+    }
+
+    #[inline]
+    fn encode_as(&self, class: Class) -> Result<Value, BoxError> {
+        self.0.encode_as(class)
+    }
+}
+
+/// Never implemented: the bound of a method that needs a column which the struct lacks.
+#[diagnostic::on_unimplemented(
+    message = "`{Row}` has no field for the column `{Self}`, which this method needs",
+    label = "needs another field",
+    note = "finding, updating and deleting need the primary key; inserting needs each NOT NULL column that has no default"
+)]
+pub trait HasField<'a, Row> {}
+
+/// Never implemented: the bound of a method that needs a primary key which the table lacks.
+#[diagnostic::on_unimplemented(
+    message = "the table of `{Self}` has no primary key, which this method needs",
+    label = "needs a primary key",
+    note = "write the statement with `query!`"
+)]
+pub trait HasPrimaryKey<'a> {}

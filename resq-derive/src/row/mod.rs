@@ -1,0 +1,32 @@
+//! `#[derive(Row)]`.
+
+mod model;
+mod read;
+mod shape;
+
+use proc_macro2::TokenStream;
+use quote::quote;
+use syn::DeriveInput;
+
+pub(crate) use model::{Field, Model, Role, last_segment_is};
+
+use crate::header::Header;
+use crate::table;
+
+pub(crate) fn derive(input: &DeriveInput, resq: &TokenStream) -> TokenStream {
+    let header = Header::new(input);
+    let model = match Model::new(input) {
+        Ok(model) => model,
+        Err(error) => {
+            let (error, stub) = (error.into_compile_error(), read::stub(&header, resq));
+            return quote!(#error #stub);
+        }
+    };
+    let read = read::expand(&model, &header, resq);
+    let shape = shape::expand(&model, &header, resq);
+    let table = table::expand(&model, resq).unwrap_or_else(syn::Error::into_compile_error);
+    quote! {
+        const _: () = { #read #shape };
+        #table
+    }
+}

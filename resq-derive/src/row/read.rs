@@ -1,0 +1,155 @@
+//! The impl of `Row`: what runs.
+
+use proc_macro2::TokenStream;
+use quote::{quote, quote_spanned};
+use syn::spanned::Spanned;
+
+use super::{Field, Model, Role};
+use crate::header::Header;
+
+pub(super) fn expand(model: &Model, header: &Header, resq: &TokenStream) -> TokenStream {
+    let Header {
+        parameters,
+        this,
+        bounds,
+    } = header;
+    let each = |part: fn(&Field, &TokenStream) -> TokenStream| {
+        model.read_fields().map(move |field| part(field, resq))
+    };
+    let (nests, steps, plans, merges) = (each(nests), each(steps), each(plan), each(merge));
+    let rows = each(as_row);
+    let field_bounds = model.fields.iter().map(|field| field_bounds(field, resq));
+    let reads = model.fields.iter().map(|field| read(field, resq));
+    let idents = model.fields.iter().map(|field| field.ident);
+    let private = quote!(#resq::__private);
+    let ok = quote!(::core::result::Result::Ok);
+    quote! {
+        #[automatically_derived]
+        impl<#parameters> #private::Record for #this where #bounds {}
+
+        #[automatically_derived]
+        impl<#parameters> #resq::Row for #this where #bounds #(#field_bounds)* {
+            const NESTS: bool = false #(| #nests)*;
+            const GATHERS: bool = false #(| #rows::GATHERS)*;
+            const STEPS: usize = 0 #(+ #steps)*;
+
+            #[inline]
+            fn plan(__planner: &mut #private::Planner<'_>, __place: #private::Place) -> #resq::Result<()> {
+                __planner.record(__place, |__planner| {
+                    #(#plans?;)*
+                    #ok(())
+                })
+            }
+
+            #[inline]
+            fn read(__reader: &mut #private::Reader<'_, '_>) -> #resq::Result<Self> {
+                #ok(Self { #(#idents: #reads),* })
+            }
+
+            fn merge(&mut self, __reader: &mut #private::Reader<'_, '_>) -> #resq::Result<()> {
+                #(#merges;)*
+                #ok(())
+            }
+        }
+    }
+}
+
+/// Stands beside an error, so that the queries that name the struct report nothing more.
+pub(super) fn stub(header: &Header, resq: &TokenStream) -> TokenStream {
+    let Header {
+        parameters,
+        this,
+        bounds,
+    } = header;
+    let private = quote!(#resq::__private);
+    quote! {
+        impl<#parameters> #private::Record for #this where #bounds {}
+
+        impl<#parameters> #resq::Row for #this where #bounds {
+            const NESTS: bool = false;
+            const GATHERS: bool = false;
+            const STEPS: usize = 0;
+
+            fn plan(_: &mut #private::Planner<'_>, _: #private::Place) -> #resq::Result<()> {
+                ::core::unreachable!()
+            }
+
+            fn read(_: &mut #private::Reader<'_, '_>) -> #resq::Result<Self> {
+                ::core::unreachable!()
+            }
+        }
+    }
+}
+
+/// Stated on the impl, so that a field of an unfit type is one error, at that type.
+fn field_bounds(field: &Field, resq: &TokenStream) -> TokenStream {
+    let (ty, read, span) = (field.ty, field.read_type(resq), field.ty.span());
+    let resq = crate::respan(resq, span);
+    let row = quote_spanned!(span=> #read: #resq::Row,);
+    let default = (field.options.default.is_none())
+        .then(|| quote_spanned!(span=> #ty: ::core::default::Default,));
+    match field.role {
+        Role::Plain => row,
+        Role::Defaulted => quote!(#row #default),
+        Role::Flattened => quote_spanned!(span=> #row #ty: #resq::__private::Record,),
+        Role::Skipped => quote!(#default),
+    }
+}
+
+fn as_row(field: &Field, resq: &TokenStream) -> TokenStream {
+    let read = field.read_type(resq);
+    quote!(<#read as #resq::Row>)
+}
+
+fn nests(field: &Field, resq: &TokenStream) -> TokenStream {
+    let row = as_row(field, resq);
+    match field.role {
+        Role::Flattened => quote!(#row::NESTS),
+        _ => quote!(!#row::IS_VALUE),
+    }
+}
+
+fn steps(field: &Field, resq: &TokenStream) -> TokenStream {
+    let row = as_row(field, resq);
+    match field.role {
+        Role::Defaulted => quote!(1 + #row::STEPS),
+        _ => quote!(#row::STEPS),
+    }
+}
+
+fn plan(field: &Field, resq: &TokenStream) -> TokenStream {
+    let (row, read) = (as_row(field, resq), field.read_type(resq));
+    let (name, key) = (&field.column, field.key());
+    let place = quote!(#resq::__private::Place);
+    match field.role {
+        Role::Defaulted => quote!(__planner.or_default::<#read>(#name, #key)),
+        Role::Flattened => quote!(#row::plan(__planner, #place::Flattened)),
+        _ => quote!(#row::plan(__planner, #place::Named(#name, #key))),
+    }
+}
+
+fn read(field: &Field, resq: &TokenStream) -> TokenStream {
+    let (row, read) = (as_row(field, resq), field.read_type(resq));
+    let unwrap = field.unwrapper(resq).map(|unwrap| quote!(.map(#unwrap)));
+    let default = field.default_function();
+    match field.role {
+        Role::Skipped => quote!(#default()),
+        Role::Defaulted => {
+            quote!(__reader.or_default::<#read>()? #unwrap .unwrap_or_else(#default))
+        }
+        Role::Plain | Role::Flattened => quote!(#row::read(__reader) #unwrap ?),
+    }
+}
+
+fn merge(field: &Field, resq: &TokenStream) -> TokenStream {
+    let (row, ident) = (as_row(field, resq), field.ident);
+    let merge = quote!(#row::merge(&mut self.#ident, __reader)?);
+    match (field.unwrapper(resq), field.role) {
+        (Some(_), _) => {
+            let steps = steps(field, resq);
+            quote!(__reader.skip(#steps))
+        }
+        (None, Role::Defaulted) => quote!(__reader.skip(1); #merge),
+        (None, _) => merge,
+    }
+}

@@ -1,0 +1,163 @@
+//! Pairs a struct's fields with a table's columns.
+
+use resq_analysis::{Column, Schema, Table, TableKind, did_you_mean, one_of};
+use resq_base::{field_key, field_name};
+use syn::{Error, LitStr};
+
+use crate::row::{Field, Model, Role};
+
+pub(super) struct Mapping<'a> {
+    pub(super) table: &'a Table,
+    /// In the struct's order.
+    pub(super) pairs: Vec<Pair<'a>>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Pair<'a> {
+    pub(super) field: &'a Field<'a>,
+    pub(super) column: &'a Column,
+    /// The column's position in the table.
+    index: usize,
+}
+
+/// Why a method cannot be generated.
+#[derive(Clone, Copy)]
+pub(super) enum Lack<'a> {
+    PrimaryKey,
+    Field(&'a Column),
+}
+
+impl<'a> Mapping<'a> {
+    pub(super) fn new(model: &'a Model, name: &LitStr, schema: &'a Schema) -> syn::Result<Self> {
+        if !model.input.generics.params.is_empty() {
+            let message = "a table's struct cannot be generic, since its fields are checked here";
+            return Err(Error::new_spanned(&model.input.generics, message));
+        }
+        let mut mapping = Self {
+            table: find_table(name, schema)?,
+            pairs: Vec::new(),
+        };
+        for field in model.read_fields() {
+            let reason = "hides columns from the table's methods; list them in this struct";
+            field.options.refuse("flatten", reason)?;
+            mapping.add(field)?;
+        }
+        if mapping.is_view() {
+            model
+                .options
+                .refuse("returns", "is for inserting, but this is a view")?;
+        }
+        let message = match (&model.options.returns, mapping.inserted()) {
+            (Some(_), Err(Lack::Field(Column { name, .. }))) => {
+                format!("no field for the column `{name}`, which a new row needs")
+            }
+            (None, _) if mapping.pairs.is_empty() => "no field holds a column".to_owned(),
+            _ => return Ok(mapping),
+        };
+        Err(Error::new(model.input.ident.span(), message))
+    }
+
+    fn add(&mut self, field: &'a Field) -> syn::Result<()> {
+        let error = |message: String| Err(Error::new(field.ident.span(), message));
+        let columns = self.table.columns.iter().enumerate();
+        let mut matches = columns.filter(|(_, column)| field_key(&column.name) == field.key());
+        let (index, column) = match (matches.next(), matches.next()) {
+            (Some(found), None) => found,
+            (Some((_, first)), Some((_, second))) => {
+                let (first, second) = (&first.name, &second.name);
+                return error(format!(
+                    "the columns `{first}` and `{second}` are the same in snake_case"
+                ));
+            }
+            (None, _) if field.role == Role::Defaulted => return Ok(()),
+            (None, _) => return error(self.no_column(field)),
+        };
+        if let Some(earlier) = self.pair_at(index) {
+            let (earlier, column) = (earlier.field.ident, &column.name);
+            return error(format!(
+                "the field `{earlier}` already holds the column `{column}`"
+            ));
+        }
+        self.pairs.push(Pair {
+            field,
+            column,
+            index,
+        });
+        Ok(())
+    }
+
+    fn no_column(&self, field: &Field) -> String {
+        let names: Vec<_> = (self
+            .table
+            .columns
+            .iter()
+            .map(|column| field_name(&column.name)))
+        .collect();
+        let way_out = did_you_mean(&field.column, &names)
+            .unwrap_or_else(|| format!("name it {}, or mark it `#[resq(skip)]`", one_of(&names)));
+        format!(
+            "`{}` has no column `{}`; {way_out}",
+            self.table.name, field.column
+        )
+    }
+
+    fn pair_at(&self, index: usize) -> Option<Pair<'a>> {
+        self.pairs.iter().copied().find(|pair| pair.index == index)
+    }
+
+    pub(super) fn is_view(&self) -> bool {
+        self.table.kind == TableKind::View
+    }
+
+    pub(super) fn is_key(&self, pair: &Pair) -> bool {
+        self.table.primary_key.contains(&pair.index)
+    }
+
+    /// Whether SQLite picks a value for it in place of NULL.
+    pub(super) fn is_rowid(&self, pair: &Pair) -> bool {
+        self.table.rowid_alias == Some(pair.index)
+    }
+
+    /// The fields of the primary key, in the key's order.
+    pub(super) fn key(&self) -> Result<Vec<Pair<'a>>, Lack<'a>> {
+        if self.table.primary_key.is_empty() {
+            return Err(Lack::PrimaryKey);
+        }
+        let pair =
+            |&index: &usize| (self.pair_at(index)).ok_or(Lack::Field(&self.table.columns[index]));
+        self.table.primary_key.iter().map(pair).collect()
+    }
+
+    /// The fields that can be written.
+    pub(super) fn written(&self) -> Vec<Pair<'a>> {
+        let is_written =
+            |pair: &Pair| !self.is_view() && !pair.column.generated && !pair.column.hidden;
+        self.pairs.iter().copied().filter(is_written).collect()
+    }
+
+    /// The fields that can be written, if they are enough for a new row.
+    pub(super) fn inserted(&self) -> Result<Vec<Pair<'a>>, Lack<'a>> {
+        let is_missing = |&(index, column): &(usize, &Column)| {
+            let is_rowid = self.table.rowid_alias == Some(index);
+            let is_filled = is_rowid || column.default.is_some() || column.generated;
+            let is_required = !column.ty.nullable || self.table.primary_key.contains(&index);
+            is_required && !is_filled && self.pair_at(index).is_none()
+        };
+        match self.table.columns.iter().enumerate().find(is_missing) {
+            Some((_, column)) if self.table.module().is_none() => Err(Lack::Field(column)),
+            _ => Ok(self.written()),
+        }
+    }
+}
+
+fn find_table<'a>(name: &LitStr, schema: &'a Schema) -> syn::Result<&'a Table> {
+    let wanted = name.value();
+    schema.table(&wanted).ok_or_else(|| {
+        let names: Vec<_> = schema.tables().map(|table| &table.name).collect();
+        let way_out = did_you_mean(&wanted, &names).unwrap_or_else(|| match names.as_slice() {
+            [] => "the schema is empty".to_owned(),
+            names => format!("expected {}", one_of(names)),
+        });
+        Error::new(name.span(), format!("no table `{wanted}`; {way_out}"))
+    })
+}
