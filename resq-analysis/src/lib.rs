@@ -4,7 +4,6 @@ mod catalog;
 mod check;
 mod diagnostic;
 mod infer;
-#[allow(dead_code)]
 mod parse;
 mod project;
 mod schema;

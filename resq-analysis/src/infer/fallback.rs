@@ -37,7 +37,7 @@ pub(super) fn fallback(schema: &Schema, statement: &Statement<'_>, sql: &str) ->
 
 /// Whether `sql`, or a view that it may name, has a compound. SQLite traces the columns of a
 /// compound to one of its terms, and the others may hold anything.
-pub(super) fn may_mix_columns(schema: &Schema, sql: &str) -> bool {
+fn may_mix_columns(schema: &Schema, sql: &str) -> bool {
     let mut pending = vec![sql];
     let mut seen = HashSet::new();
     while let Some(sql) = pending.pop() {

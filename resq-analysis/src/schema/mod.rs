@@ -5,13 +5,14 @@ mod modules;
 mod read;
 mod table;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use rusqlite::Connection;
 
 pub(crate) use table::declared_base;
 pub use table::{Affinity, Column, ForeignKey, Table, TableKind};
 
+use crate::infer::view_types;
 use crate::types::Declarations;
 
 /// The tables and views of a database, with what `resq.toml` declares about them.
@@ -23,6 +24,9 @@ pub struct Schema {
     /// Indexes into `tables` by lower-case name.
     positions: HashMap<String, usize>,
     declarations: Declarations,
+    /// The lower-case names of the tables whose changes a foreign key passes on. Empty if the
+    /// schema has no trigger for that to reach.
+    cascading: HashSet<String>,
 }
 
 impl Schema {
@@ -37,13 +41,20 @@ impl Schema {
         let positions = (tables.iter().enumerate().rev())
             .map(|(position, table)| (table.name.to_ascii_lowercase(), position))
             .collect();
+        let has_triggers = tables.iter().any(|table| !table.triggers.is_empty());
+        let cascading = (tables.iter().flat_map(|table| &table.foreign_keys))
+            .filter(|key| has_triggers && key.has_action)
+            .map(|key| key.parent.to_ascii_lowercase())
+            .collect();
         let mut schema = Self {
+            cascading,
             tables,
             declared_count,
             positions,
             declarations,
         };
         schema.apply_mappings();
+        schema.infer_views();
         Ok(schema)
     }
 
@@ -67,6 +78,22 @@ impl Schema {
     /// What `resq.toml` declares.
     pub fn declarations(&self) -> &Declarations {
         &self.declarations
+    }
+
+    /// Whether changing a row of `table` may run a trigger, on it or through a foreign key.
+    pub(crate) fn write_may_run_trigger(&self, table: &Table) -> bool {
+        !table.triggers.is_empty() || self.cascading.contains(&table.name.to_ascii_lowercase())
+    }
+
+    fn infer_views(&mut self) {
+        for position in 0..self.declared_count {
+            if self.tables[position].kind == TableKind::View {
+                let types = view_types(self, &self.tables[position]);
+                for (column, ty) in self.tables[position].columns.iter_mut().zip(types) {
+                    column.ty = ty;
+                }
+            }
+        }
     }
 
     fn apply_mappings(&mut self) {

@@ -1,6 +1,7 @@
 //! Asks SQLite to describe its tables.
 
 use std::collections::HashMap;
+use std::sync::OnceLock;
 
 use resq_base::lexer::tokens;
 use rusqlite::{Connection, Result, Row};
@@ -80,6 +81,7 @@ fn undescribed(name: String, kind: TableKind) -> Table {
         strict: false,
         foreign_keys: Vec::new(),
         triggers: Vec::new(),
+        relation: OnceLock::new(),
     }
 }
 

@@ -1,5 +1,8 @@
 //! Tables, views and their columns.
 
+use std::sync::{Arc, OnceLock};
+
+use crate::infer::Relation;
 use crate::types::{SqlType, Type};
 
 /// A table, a view or a virtual table.
@@ -27,6 +30,8 @@ pub struct Table {
     pub foreign_keys: Vec<ForeignKey>,
     /// The `CREATE TRIGGER` statement of each trigger on it.
     pub triggers: Vec<String>,
+    /// How inference sees it, kept from its first use.
+    pub(crate) relation: OnceLock<Arc<Relation>>,
 }
 
 /// What a [`Table`] is.

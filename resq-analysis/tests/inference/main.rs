@@ -1,3 +1,5 @@
 //! Type inference, checked against SQLite itself.
 
+mod cases;
 mod schema;
+mod shop;

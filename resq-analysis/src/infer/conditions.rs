@@ -1,0 +1,337 @@
+//! Conditions, and what their being true or false reveals about the row.
+
+use sqlparser::ast::{BinaryOperator, Expr, InTarget, Value as Literal};
+
+use super::calls::argument;
+use super::domain::{Class, Domain};
+use super::expression::operator_term;
+use super::facts::{Term, Terms};
+use super::relation::{Relation, SEARCHED, Visibility};
+use super::scope::Scope;
+use super::value::Value;
+use super::{Analysis, Followed};
+
+impl<'q> Analysis<'q, '_> {
+    /// What holds for the rows that pass a WHERE, ON, HAVING or FILTER clause.
+    pub(super) fn filter(
+        &mut self,
+        clause: Option<&'q Expr>,
+        scope: &Scope<'q>,
+    ) -> Followed<Terms> {
+        let mut holds = Terms::default();
+        let mut pending = Vec::from_iter(clause);
+        while let Some(condition) = pending.pop() {
+            match condition {
+                Expr::BinaryOp {
+                    left,
+                    op: BinaryOperator::And,
+                    right,
+                } => {
+                    pending.extend([&**right, &**left]);
+                }
+                _ => holds.add(&self.operand(condition, Class::Boolean, scope)?.when_true()),
+            }
+        }
+        Some(holds)
+    }
+
+    /// AND or OR. The right side matters only where the left does not decide.
+    pub(super) fn logical(
+        &mut self,
+        left: &'q Expr,
+        is_and: bool,
+        right: &'q Expr,
+        scope: &Scope<'q>,
+    ) -> Followed<Value<'q>> {
+        let left = self.operand(left, Class::Boolean, scope)?;
+        let undecided = if is_and {
+            left.when_not_false()
+        } else {
+            left.when_not_true()
+        };
+        let right = self.operand(right, Class::Boolean, &scope.assume(&undecided))?;
+        Some(if is_and {
+            and(&left, &right)
+        } else {
+            or(&left, &right)
+        })
+    }
+
+    pub(super) fn test(&mut self, expr: &'q Expr, scope: &Scope<'q>) -> Followed<Value<'q>> {
+        let (value, negated) = match expr {
+            Expr::IsNull(operand) => (self.is_null(operand, scope)?, false),
+            Expr::IsNotNull(operand) => (self.is_null(operand, scope)?, true),
+            Expr::IsTrue(operand) => (self.is_truth(operand, true, scope)?, false),
+            Expr::IsNotTrue(operand) => (self.is_truth(operand, true, scope)?, true),
+            Expr::IsFalse(operand) => (self.is_truth(operand, false, scope)?, false),
+            Expr::IsNotFalse(operand) => (self.is_truth(operand, false, scope)?, true),
+            Expr::IsNotDistinctFrom(left, right) => (self.is(left, right, scope)?, false),
+            Expr::IsDistinctFrom(left, right) => (self.is(left, right, scope)?, true),
+            Expr::Between {
+                expr,
+                negated,
+                low,
+                high,
+            } => (self.between(expr, low, high, scope)?, *negated),
+            Expr::In {
+                expr,
+                target,
+                negated,
+                ..
+            } => (self.is_in(expr, target, scope)?, *negated),
+            Expr::Like {
+                negated,
+                expr,
+                pattern,
+                escape_char,
+                ..
+            } => {
+                let arguments = [Some(&**pattern), Some(expr), escape_char.as_deref()];
+                let arguments: Vec<_> = arguments.into_iter().flatten().collect();
+                (self.scalar("like", &arguments, scope)?, *negated)
+            }
+            Expr::Exists { subquery, negated } => {
+                let (rows, term) = self.subquery(subquery, scope)?;
+                let mut value = Value::new(term, Domain::of(Class::Boolean));
+                value.truthy = rows.when_any;
+                (value, *negated)
+            }
+            _ => return None,
+        };
+        Some(value.negated_if(negated))
+    }
+
+    /// Types the parameters on each side of a comparison by the other side.
+    pub(super) fn compared(&mut self, left: &Domain, right: &Domain) {
+        self.parameters.relate(left, right);
+        self.parameters.relate(right, left);
+    }
+
+    /// `=`, `<` and their kin, on single values or on rows.
+    pub(super) fn compare(
+        &mut self,
+        left: &[Value<'q>],
+        op: &BinaryOperator,
+        right: &[Value<'q>],
+    ) -> Followed<Value<'q>> {
+        let mut pairs = Vec::new();
+        for (left, right) in left.iter().zip(right) {
+            self.compared(&left.domain, &right.domain);
+            let mut pair = compare_pair(left, op, right);
+            if *op == BinaryOperator::Eq
+                && left
+                    .column
+                    .as_ref()
+                    .is_some_and(|c| c.visibility == Visibility::Search)
+            {
+                self.searched(&mut pair, left, right);
+            }
+            pairs.push(pair);
+        }
+        pairs.into_iter().reduce(|first, next| match op {
+            BinaryOperator::Eq => and(&first, &next),
+            BinaryOperator::NotEq => or(&first, &next),
+            // The first pair that differs decides, so only the very first cannot be NULL.
+            _ => {
+                let mut value = Value::total(Term::named(","), Class::Boolean, &[&first, &next]);
+                value.needs(&first);
+                value.nullable_if(next.domain.nullable)
+            }
+        })
+    }
+
+    /// `column MATCH query`.
+    pub(super) fn search(
+        &mut self,
+        left: &'q Expr,
+        right: &'q Expr,
+        scope: &Scope<'q>,
+    ) -> Followed<Value<'q>> {
+        let (column, query) = (self.expr(left, scope)?, self.expr(right, scope)?);
+        // The index answers, and a contentless table then reads the column as NULL.
+        let mut value = Value::total(Term::named("match"), Class::Boolean, &[&column, &query]);
+        self.searched(&mut value, &column, &query);
+        Some(value.nullable_if(true))
+    }
+
+    fn searched(&mut self, test: &mut Value<'q>, column: &Value<'q>, query: &Value<'q>) {
+        self.parameters.hint(&query.domain, Class::Text);
+        if let Some(column) = &column.column {
+            test.truthy.insert(column.row);
+            test.truthy.insert(column.row.with(SEARCHED));
+        }
+    }
+
+    fn is_null(&mut self, operand: &'q Expr, scope: &Scope<'q>) -> Followed<Value<'q>> {
+        let operand = self.expr(operand, scope)?;
+        self.parameters.allow_null(&operand.domain);
+        let mut value = Value::total(Term::named("isnull"), Class::Boolean, &[&operand]);
+        value.falsy = operand.present;
+        Some(value)
+    }
+
+    fn is_truth(
+        &mut self,
+        operand: &'q Expr,
+        truth: bool,
+        scope: &Scope<'q>,
+    ) -> Followed<Value<'q>> {
+        let operand = self.operand(operand, Class::Boolean, scope)?;
+        self.parameters.allow_null(&operand.domain);
+        let operand = operand.negated_if(!truth);
+        let mut value = Value::total(Term::named("istrue"), Class::Boolean, &[&operand]);
+        (value.truthy, value.falsy) = (operand.when_true(), operand.when_not_true());
+        Some(value)
+    }
+
+    fn is(&mut self, left: &'q Expr, right: &'q Expr, scope: &Scope<'q>) -> Followed<Value<'q>> {
+        let (left, right) = (self.row(left, scope)?, self.row(right, scope)?);
+        let operands: Vec<_> = left.iter().chain(&right).collect();
+        let mut value = Value::total(Term::named("is"), Class::Boolean, &operands);
+        for (left, right) in left.iter().zip(&right) {
+            self.compared(&left.domain, &right.domain);
+            for (side, other) in [(left, right), (right, left)] {
+                self.parameters.allow_null(&side.domain);
+                if !other.domain.nullable {
+                    value.truthy.add(&side.present);
+                }
+            }
+        }
+        Some(value)
+    }
+
+    fn between(
+        &mut self,
+        expr: &'q Expr,
+        low: &'q Expr,
+        high: &'q Expr,
+        scope: &Scope<'q>,
+    ) -> Followed<Value<'q>> {
+        let row = self.row(expr, scope)?;
+        let (low, high) = (self.row(low, scope)?, self.row(high, scope)?);
+        let above = self.compare(&row, &BinaryOperator::GtEq, &low)?;
+        let below = self.compare(&row, &BinaryOperator::LtEq, &high)?;
+        Some(and(&above, &below))
+    }
+
+    fn is_in(
+        &mut self,
+        expr: &'q Expr,
+        target: &'q InTarget,
+        scope: &Scope<'q>,
+    ) -> Followed<Value<'q>> {
+        let row = self.row(expr, scope)?;
+        let (candidates, term) = match target {
+            InTarget::List(list) => return self.is_in_list(&row, list, scope),
+            InTarget::Subquery(query) => {
+                let (rows, term) = self.subquery(query, scope)?;
+                (rows.relation, term)
+            }
+            InTarget::Table { name, args } => {
+                for given in args.iter().flatten() {
+                    self.table_argument(argument(given)?, Class::Any, scope)?;
+                }
+                let relation = self.named_relation(name, scope)?;
+                (Relation::clone(&relation), self.fresh_term())
+            }
+            InTarget::Unnest(_) => return None,
+        };
+        let mut value = membership(term, &row, candidates.never_empty);
+        for (part, field) in row.iter().zip(&candidates.fields) {
+            self.compared(&part.domain, &field.domain);
+            value.domain.nullable |= field.domain.nullable;
+        }
+        Some(value)
+    }
+
+    fn is_in_list(
+        &mut self,
+        row: &[Value<'q>],
+        list: &'q [Expr],
+        scope: &Scope<'q>,
+    ) -> Followed<Value<'q>> {
+        let mut term = Term::named("in");
+        let mut nullable = false;
+        let mut columns = vec![Domain::neutral(Class::Empty); row.len()];
+        for candidate in list {
+            for (column, value) in columns.iter_mut().zip(self.row(candidate, scope)?) {
+                term = term.with(value.term);
+                nullable |= value.domain.nullable;
+                column.include(&value.domain);
+            }
+        }
+        for (part, column) in row.iter().zip(&columns) {
+            self.compared(&part.domain, column);
+        }
+        // A lone parameter may stand for a list, and that may be empty.
+        let may_be_empty = match list {
+            [Expr::Value(only)] => matches!(only.value, Literal::Placeholder(_)),
+            _ => list.is_empty(),
+        };
+        let mut value = membership(term, row, !may_be_empty).nullable_if(nullable);
+        value.domain.nullable &= !list.is_empty();
+        Some(value)
+    }
+}
+
+/// `row IN (...)`. Against no candidates it is false, even for NULL.
+fn membership<'q>(candidates: Term, row: &[Value<'q>], has_candidates: bool) -> Value<'q> {
+    let parts: Vec<_> = row.iter().collect();
+    let mut value = Value::strict(candidates, Class::Boolean, &parts);
+    if !has_candidates || row.len() > 1 {
+        value.truthy = std::mem::take(&mut value.present);
+    }
+    value
+}
+
+fn and<'q>(left: &Value<'q>, right: &Value<'q>) -> Value<'q> {
+    Value {
+        truthy: left.when_true().and(&right.when_true()),
+        falsy: left.when_false().or(&right.when_false()),
+        untrue: left.when_not_true().or(&right.when_not_true()),
+        ..connective("and", left, right)
+    }
+}
+
+fn or<'q>(left: &Value<'q>, right: &Value<'q>) -> Value<'q> {
+    Value {
+        truthy: left.when_true().or(&right.when_true()),
+        falsy: left.when_false().and(&right.when_false()),
+        untrue: left.when_not_true().and(&right.when_not_true()),
+        ..connective("or", left, right)
+    }
+}
+
+fn connective<'q>(name: &str, left: &Value<'q>, right: &Value<'q>) -> Value<'q> {
+    let mut value = Value::total(Term::named(name), Class::Boolean, &[left, right]);
+    value.present = left.present.common(&right.present);
+    value.nullable_if(left.domain.nullable || right.domain.nullable)
+}
+
+/// Comparing a number with a constant may show that it is not zero, and so can be divided by or,
+/// if it is a count, that its group has rows.
+fn compare_pair<'q>(left: &Value<'q>, op: &BinaryOperator, right: &Value<'q>) -> Value<'q> {
+    let mut value = Value::strict(operator_term(op), Class::Boolean, &[left, right]);
+    let (subject, a, b) = match (left.number(), right.number()) {
+        (None, Some(constant)) => (left, 0.0, constant),
+        (Some(constant), None) => (right, constant, 0.0),
+        _ => return value,
+    };
+    if !subject.domain.class.is_number() {
+        return value;
+    }
+    let holds_for_zero = match op {
+        BinaryOperator::Eq => a == b,
+        BinaryOperator::NotEq => a != b,
+        BinaryOperator::Lt => a < b,
+        BinaryOperator::LtEq => a <= b,
+        BinaryOperator::Gt => a > b,
+        _ => a >= b,
+    };
+    if holds_for_zero {
+        value.falsy = subject.when_true();
+    } else {
+        value.truthy = subject.when_true();
+    }
+    value
+}

@@ -1,0 +1,152 @@
+//! Types each parameter from all the places where it is used.
+
+use super::domain::{Class, Domain, Flow, Mapping};
+use crate::types::{SqlType, Type};
+
+/// How much a use says about a parameter. Only the strongest uses decide its type.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Strength {
+    /// Beside a literal, or given to an operator or a function that converts it anyway.
+    Hint,
+    /// Beside something read from a table.
+    Compared,
+    Stored,
+}
+
+#[derive(Debug, Clone)]
+struct Use {
+    strength: Strength,
+    base: SqlType,
+    mapping: Mapping,
+}
+
+#[derive(Debug, Clone, Default)]
+struct Parameter {
+    uses: Vec<Use>,
+    nullable: bool,
+    /// Fixed once set, since result types are inferred from it.
+    settled: Option<Type>,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Parameters(Vec<Parameter>);
+
+impl Parameters {
+    pub fn new(count: usize) -> Self {
+        Self(vec![Parameter::default(); count])
+    }
+
+    /// What parameter `index` can hold, as far as is settled.
+    pub fn domain(&self, index: usize) -> Option<Domain> {
+        let mut domain = Domain::neutral(Class::Empty);
+        if let Some(ty) = &self.0.get(index)?.settled {
+            domain = Domain::from(ty);
+            if ty.mapped.is_none() {
+                domain.mapping = Mapping::Neutral;
+            }
+        }
+        domain.flows = vec![Flow {
+            parameter: index,
+            computed: false,
+        }];
+        Some(domain)
+    }
+
+    /// Notes that `value` is converted to `class`.
+    pub fn hint(&mut self, value: &Domain, class: Class) {
+        self.record(value, &Domain::of(class), Strength::Hint);
+    }
+
+    /// Notes that `value` is compared with `other`, or stands as an alternative to it.
+    pub fn relate(&mut self, value: &Domain, other: &Domain) {
+        let strength = if other.is_neutral() {
+            Strength::Hint
+        } else {
+            Strength::Compared
+        };
+        self.record(value, other, strength);
+    }
+
+    /// Notes that `value` is put where only `target` is allowed.
+    pub fn store(&mut self, value: &Domain, target: &Domain) {
+        self.record(value, target, Strength::Stored);
+        if target.nullable {
+            self.allow_null(value);
+        }
+    }
+
+    pub fn allow_null(&mut self, value: &Domain) {
+        for flow in value.flows.iter().filter(|flow| !flow.computed) {
+            self.0[flow.parameter].nullable = true;
+        }
+    }
+
+    fn record(&mut self, value: &Domain, target: &Domain, strength: Strength) {
+        let base = target.class.base();
+        if base == SqlType::Dynamic && target.mapping.name().is_none() {
+            return;
+        }
+        for flow in &value.flows {
+            let parameter = &mut self.0[flow.parameter];
+            let (base, mapping) = match (flow.computed, target.class) {
+                _ if parameter.settled.is_some() => continue,
+                (false, _) => (base, target.mapping.clone()),
+                (true, class) if class.is_number() => (class.numeric().base(), Mapping::Plain),
+                (true, _) => continue,
+            };
+            parameter.uses.push(Use {
+                strength,
+                base,
+                mapping,
+            });
+        }
+    }
+
+    pub fn all_settled(&self) -> bool {
+        self.0.iter().all(|parameter| parameter.settled.is_some())
+    }
+
+    /// Fixes the type of each parameter that has a use. If none has, the rest never will, and
+    /// `is_last` says not to try: both make them dynamic.
+    pub fn settle(&mut self, is_last: bool) {
+        let is_last = is_last || self.0.iter().all(|parameter| parameter.uses.is_empty());
+        for parameter in self.0.iter_mut().filter(|p| p.settled.is_none()) {
+            parameter.settled = (parameter.decide()).or(is_last.then_some(Type::DYNAMIC));
+            parameter.uses.clear();
+        }
+    }
+
+    pub fn into_types(self) -> Vec<Type> {
+        let types = self.0.into_iter().map(|parameter| parameter.settled);
+        types.map(|ty| ty.unwrap_or(Type::DYNAMIC)).collect()
+    }
+}
+
+impl Parameter {
+    fn decide(&self) -> Option<Type> {
+        let strength = self.uses.iter().map(|usage| usage.strength).max()?;
+        let strongest = self.uses.iter().filter(|usage| usage.strength == strength);
+        let base = (strongest.map(|usage| usage.base)).reduce(|a, b| reconcile(a, b, strength))?;
+        let agreeing = self.uses.iter().filter(|usage| usage.base == base);
+        let mut names = agreeing.filter_map(|usage| usage.mapping.name());
+        let mapped = names
+            .next()
+            .filter(|first| names.all(|name| name == *first));
+        if base == SqlType::Dynamic && mapped.is_none() {
+            return Some(Type::DYNAMIC);
+        }
+        Some(Type {
+            base,
+            mapped: mapped.map(str::to_owned),
+            nullable: self.nullable,
+        })
+    }
+}
+
+fn reconcile(a: SqlType, b: SqlType, strength: Strength) -> SqlType {
+    match Class::from(a).union(b.into()) {
+        // An integer suits both an INTEGER column and a REAL one.
+        Class::Real if a != b && strength > Strength::Hint => SqlType::Integer,
+        class => class.base(),
+    }
+}
