@@ -5,7 +5,7 @@ use std::hash::{Hash, Hasher};
 use smallvec::SmallVec;
 
 use crate::error::{BoxError, Error, ErrorKind, Result};
-use crate::value::Value;
+use crate::value::{Value, ValueRef};
 
 /// What is bound to one placeholder.
 #[derive(Debug, Clone)]
@@ -57,6 +57,32 @@ impl Arguments {
         self.values.push(Argument::One(Value::Null));
         let error = Error::new(ErrorKind::Encode, format!("argument `{name}`: {reason}"));
         self.failure.get_or_insert(error.caused_by(reason));
+    }
+
+    pub(crate) fn of_list(values: Vec<Value>) -> Self {
+        let mut arguments = Self::default();
+        arguments.values.push(Argument::List(values));
+        arguments
+    }
+
+    /// Moves the values to the end of `all`.
+    #[inline]
+    pub(crate) fn move_to(mut self, all: &mut Vec<Argument>) -> Result<()> {
+        all.extend(self.values.drain(..));
+        self.failure.map_or(Ok(()), Err)
+    }
+
+    /// Roughly what they keep allocated.
+    pub(crate) fn heap_bytes(&self) -> usize {
+        let size = |value: &Value| match value.borrowed() {
+            ValueRef::Text(bytes) | ValueRef::Blob(bytes) => size_of::<Value>() + bytes.len(),
+            _ => size_of::<Value>(),
+        };
+        self.values
+            .iter()
+            .flat_map(Argument::values)
+            .map(size)
+            .sum()
     }
 
     pub(crate) fn len(&self) -> usize {

@@ -119,6 +119,10 @@ impl Error {
         Self::new(ErrorKind::NoRows, "the query returned no row")
     }
 
+    pub(crate) fn missing_row() -> Self {
+        Self::new(ErrorKind::NoRows, "no row has that key")
+    }
+
     pub(crate) fn decode(column: &str, reason: impl fmt::Display) -> Self {
         Self::new(ErrorKind::Decode, format!("column `{column}`: {reason}"))
             .with(|details| details.column = Some(column.to_owned()))
@@ -129,6 +133,10 @@ impl Error {
     }
 
     pub(crate) fn from_code(code: i32, message: impl Into<String>) -> Self {
+        let message = match code {
+            ffi::SQLITE_INTERRUPT => "the query passed its deadline and was interrupted".into(),
+            _ => message.into(),
+        };
         Self::new(kind_of(code), message).with(|details| details.sqlite_code = Some(code))
     }
 
@@ -183,6 +191,7 @@ fn kind_of(code: i32) -> ErrorKind {
         _ => match code & 0xff {
             ffi::SQLITE_CONSTRAINT => ErrorKind::ConstraintViolation,
             ffi::SQLITE_BUSY | ffi::SQLITE_LOCKED => ErrorKind::Busy,
+            ffi::SQLITE_INTERRUPT => ErrorKind::Timeout,
             ffi::SQLITE_FULL => ErrorKind::Full,
             ffi::SQLITE_READONLY => ErrorKind::ReadOnly,
             ffi::SQLITE_CORRUPT => ErrorKind::Corrupt,

@@ -1,16 +1,52 @@
 //! The engine of resq. Depend on `resq`, not on this crate.
 
 mod arguments;
+mod authorizer;
+mod builder;
+mod cache;
+mod call;
+mod changes;
+mod config;
+mod connection;
+mod counters;
+mod database;
 mod descriptor;
+mod engine;
 mod error;
+mod executor;
+mod live;
 mod migrations;
+mod pool;
+mod query;
+mod request;
 mod row;
+mod rows;
+mod session;
 mod sqlite;
+mod stats;
+mod thread;
+mod ticket;
+mod transaction;
 mod value;
 
+pub use builder::Builder;
+pub use call::Call;
+pub use config::Synchronous;
+pub use connection::Done;
+pub use database::Database;
 pub use error::{BoxError, Error, ErrorKind, Result};
+pub use executor::Executor;
+pub use live::{
+    Change, Diff, Diffs, Live, LiveQuery, Precision, Subscription, WatchedTable, Watching,
+};
 pub use migrations::Migrations;
+pub use query::{Query, RowStream, Sql, sql};
 pub use row::Row;
+pub use rows::Rows;
+/// The rusqlite that resq runs on. It follows its own versions, not resq's promise of compatibility.
+pub use rusqlite;
+pub use stats::Stats;
+pub use transaction::{Snapshot, Transaction};
 pub use value::{Decode, Encode, Json, SqlType, Value, ValueRef};
 
 /// What generated code uses. It may change in any release.
@@ -21,7 +57,9 @@ pub mod __private {
 
     pub use crate::arguments::Arguments;
     pub use crate::descriptor::{Descriptor, FilterKey, Join, RowFilter, WatchPlan};
+    pub use crate::live::live;
     pub use crate::migrations::migrations;
+    pub use crate::query::{batch, batch_returning, change_existing, query, variant};
     pub use crate::row::{
         Column, Content, Generated, Nulls, Place, Planner, ReadRows, Reader, Record,
         read_generated, serialize_generated, shape, table,

@@ -12,6 +12,8 @@ pub struct Cursor<'a> {
     /// Where each of `columns` really is, if the file orders them differently.
     positions: Option<&'a [usize]>,
     place: Place,
+    /// The bytes of text and blobs passed so far, if they are being counted.
+    bytes: Option<usize>,
 }
 
 #[derive(Clone, Copy)]
@@ -40,6 +42,7 @@ impl<'a> Cursor<'a> {
             columns,
             positions,
             place,
+            bytes: None,
         }
     }
 
@@ -60,6 +63,9 @@ impl<'a> Cursor<'a> {
         };
         if has_row {
             self.place = Place::OnRow;
+            if self.bytes.is_some() {
+                self.count_row();
+            }
         }
         Ok(has_row)
     }
@@ -69,6 +75,25 @@ impl<'a> Cursor<'a> {
     pub fn cell(&self, index: usize) -> ValueRef<'_> {
         let position = self.positions.map_or(index, |positions| positions[index]);
         self.statement.cell(position)
+    }
+
+    /// Runs `read`, and returns also how many bytes of text and blobs it passed.
+    pub(crate) fn measure<T>(
+        &mut self,
+        read: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<(T, usize)> {
+        self.bytes = Some(0);
+        Ok((read(self)?, self.bytes.take().unwrap_or_default()))
+    }
+
+    #[inline(never)]
+    fn count_row(&mut self) {
+        let length = |index| match self.cell(index) {
+            ValueRef::Text(bytes) | ValueRef::Blob(bytes) => bytes.len(),
+            _ => 0,
+        };
+        let row: usize = (0..self.columns.len()).map(length).sum();
+        self.bytes = self.bytes.map(|bytes| bytes + row);
     }
 
     /// Skips the remaining rows, so that a write completes and reports its errors.

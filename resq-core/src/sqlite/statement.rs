@@ -56,6 +56,12 @@ impl Statement {
         unsafe { ffi::sqlite3_bind_parameter_count(self.0.as_ptr()) as usize }
     }
 
+    /// True for BEGIN, COMMIT and ATTACH too, which write nothing themselves.
+    pub(crate) fn is_read_only(&self) -> bool {
+        // SAFETY: the statement is live.
+        unsafe { ffi::sqlite3_stmt_readonly(self.0.as_ptr()) != 0 }
+    }
+
     /// Binds without copying; arguments beyond the last placeholder are left out.
     #[inline]
     pub(crate) fn bind<'a>(&'a mut self, arguments: &'a [Argument]) -> Result<Bound<'a>> {

@@ -1,0 +1,92 @@
+//! The future that every operation returns.
+
+use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+use std::time::Instant;
+
+use tokio::sync::oneshot;
+
+use crate::engine::Engine;
+use crate::error::{Error, Result};
+use crate::pool::{Lane, Nature, Task, Work};
+use crate::ticket::Ticket;
+
+/// An operation on the database: `.await` it on any executor, or [`wait`](Self::wait) for it.
+///
+/// Nothing happens until then. Dropping it is harmless: a write happens wholly or not at all,
+/// and a running read is interrupted.
+#[must_use = "a call does nothing until you `.await` it or `.wait()` for it"]
+pub struct Call<'a, T>(Inner<'a, T>);
+
+enum Inner<'a, T> {
+    Task(Ticket<T>),
+    Steps(Pin<Box<dyn Future<Output = Result<T>> + Send + 'a>>),
+}
+
+impl<'a, T> Call<'a, T> {
+    /// Blocks this thread until the operation is done. Statements run on this thread when a
+    /// connection is free, so do not call it from async code.
+    #[inline]
+    pub fn wait(self) -> Result<T> {
+        crate::thread::block_on(self)
+    }
+
+    #[inline]
+    pub(crate) fn task(
+        engine: Arc<Engine>,
+        lane: Lane,
+        nature: Nature,
+        deadline: Option<Instant>,
+        work: impl Work<Output = T>,
+    ) -> Self {
+        Self(Inner::Task(Ticket::new(
+            engine,
+            lane,
+            Task::new(work, nature, deadline),
+        )))
+    }
+
+    pub(crate) fn steps(steps: impl Future<Output = Result<T>> + Send + 'a) -> Self {
+        Self(Inner::Steps(Box::pin(steps)))
+    }
+
+    /// Work that needs no connection of the pool. It runs to its end even if the call is dropped.
+    pub(crate) fn on_thread(
+        name: &'static str,
+        work: impl FnOnce() -> Result<T> + Send + 'static,
+    ) -> Self
+    where
+        T: Send + 'static,
+    {
+        Self::steps(async move {
+            let (sender, receiver) = oneshot::channel();
+            crate::thread::spawn(name, move || {
+                let result = catch_unwind(AssertUnwindSafe(work));
+                let _ =
+                    sender.send(result.unwrap_or_else(|payload| Err(Error::from_panic(&*payload))));
+            })?;
+            receiver.await.unwrap_or_else(|_| Err(Error::closed()))
+        })
+    }
+}
+
+impl<T> Future for Call<'_, T> {
+    type Output = Result<T>;
+
+    #[inline]
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<T>> {
+        match &mut self.get_mut().0 {
+            Inner::Task(ticket) => ticket.poll(cx),
+            Inner::Steps(steps) => steps.as_mut().poll(cx),
+        }
+    }
+}
+
+impl<T> fmt::Debug for Call<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Call").finish_non_exhaustive()
+    }
+}

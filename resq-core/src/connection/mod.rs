@@ -1,0 +1,149 @@
+//! One SQLite connection, used by one thread at a time.
+
+mod interrupt;
+mod prepared;
+mod run;
+mod script;
+mod statements;
+mod transactions;
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use resq_base::StatementKind;
+use rusqlite::config::DbConfig;
+
+pub(crate) use interrupt::Interrupt;
+pub use run::Done;
+use statements::Statements;
+use transactions::Controls;
+pub(crate) use transactions::Scope;
+
+use self::prepared::Prepared;
+use crate::authorizer::Authorizer;
+use crate::changes::{Catalog, Feed, Inspector, ReadSet, Recorder};
+use crate::config::Config;
+use crate::counters::Counters;
+use crate::error::{Error, Result};
+use crate::request::Source;
+
+pub(crate) struct Connection {
+    // Fields drop in order: statements must go before `raw`, and the recorder's helper
+    // connections before the writer, which checkpoints only if it is the last to close.
+    statements: Statements,
+    controls: Controls,
+    /// Only the writer has one.
+    recorder: Option<Recorder>,
+    raw: rusqlite::Connection,
+    authorizer: Authorizer,
+    interrupt: Arc<Interrupt>,
+    catalog: Option<Arc<Catalog>>,
+    scope: Scope,
+}
+
+impl Drop for Connection {
+    fn drop(&mut self) {
+        // The hooks own one of the recorder's connections.
+        if let Some(recorder) = &mut self.recorder {
+            let _ = recorder.set_hooks(&mut self.raw, false);
+        }
+    }
+}
+
+impl Connection {
+    pub(crate) fn reader(config: &Config, counters: &Arc<Counters>) -> Result<Self> {
+        Self::new(config.open_reader()?, config, counters)
+    }
+
+    pub(crate) fn writer(
+        raw: rusqlite::Connection,
+        config: &Arc<Config>,
+        counters: &Arc<Counters>,
+        feed: &Arc<Feed>,
+    ) -> Result<Self> {
+        let mut writer = Self::new(raw, config, counters)?;
+        writer.recorder = Some(Recorder::new(&writer.raw, config, feed)?);
+        Ok(writer)
+    }
+
+    fn new(
+        mut raw: rusqlite::Connection,
+        config: &Config,
+        counters: &Arc<Counters>,
+    ) -> Result<Self> {
+        // A misspelt "name" must be an error, not a string.
+        raw.set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DML, false)
+            .map_err(Error::from_rusqlite)?;
+        Ok(Self {
+            statements: Statements::new(config.statement_cache, Arc::clone(counters)),
+            controls: Controls::default(),
+            recorder: None,
+            authorizer: Authorizer::install(&mut raw)?,
+            interrupt: Interrupt::install(&mut raw)?,
+            raw,
+            catalog: None,
+            scope: Scope::Pooled,
+        })
+    }
+
+    pub(crate) fn interrupt(&self) -> &Arc<Interrupt> {
+        &self.interrupt
+    }
+
+    /// Interrupts whatever `work` is running when the deadline passes.
+    #[inline]
+    pub(crate) fn until<T>(
+        &mut self,
+        deadline: Option<Instant>,
+        work: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        if deadline.is_none() {
+            return work(self);
+        }
+        self.interrupt.set_deadline(deadline);
+        let output = work(self);
+        self.interrupt.set_deadline(None);
+        output
+    }
+
+    /// Tells the feed whether another connection has committed. Only the writer can know.
+    pub(crate) fn check_other_writers(&mut self) {
+        if let Some(recorder) = &mut self.recorder {
+            recorder.check_other_writers();
+        }
+    }
+
+    /// Forgets what reading statements depend on, if the schema has changed.
+    pub(crate) fn refresh_dependencies(&mut self) {
+        let known = self.catalog.clone();
+        let current = Catalog::refresh(&mut self.catalog, &self.raw).ok();
+        if !known
+            .zip(current)
+            .is_some_and(|(known, current)| Arc::ptr_eq(&known, current))
+        {
+            self.statements
+                .iter_mut()
+                .for_each(|prepared| prepared.learnt.reads = None);
+        }
+    }
+
+    /// What a reading statement depends on, as of its last run or of `refresh_dependencies`.
+    pub(crate) fn read_set(&mut self, source: &Source) -> Arc<ReadSet> {
+        // Merely preparing a pragma can change the connection.
+        let reads = (source.kind() == StatementKind::Read).then(|| self.try_read_set(source));
+        reads.and_then(Result::ok).unwrap_or_else(ReadSet::unknown)
+    }
+
+    fn try_read_set(&mut self, source: &Source) -> Result<Arc<ReadSet>> {
+        let prepare = || Prepared::only(&self.raw, &self.authorizer, source.sql());
+        if let Some(reads) = &self.statements.get(source, prepare)?.learnt.reads {
+            return Ok(Arc::clone(reads));
+        }
+        self.refresh_dependencies();
+        let inspector = Inspector::new(&self.raw, &self.authorizer, &mut self.catalog)?;
+        let reads = Arc::new(ReadSet::of(source, &inspector)?);
+        let prepare = || Prepared::only(&self.raw, &self.authorizer, source.sql());
+        self.statements.get(source, prepare)?.learnt.reads = Some(Arc::clone(&reads));
+        Ok(reads)
+    }
+}

@@ -1,0 +1,182 @@
+//! A prepared statement, with what has been learnt about it.
+
+use std::sync::Arc;
+
+use resq_base::lexer::tokens;
+
+use crate::arguments::Argument;
+use crate::authorizer::{Access, Authorizer};
+use crate::changes::{ReadSet, WriteSet};
+use crate::error::{Error, Result};
+use crate::row::Column;
+use crate::sqlite::{Cursor, Statement};
+
+pub(super) struct Prepared {
+    pub statement: Statement,
+    pub traits: Traits,
+    pub learnt: Learnt,
+}
+
+#[derive(Default, Clone, Copy)]
+pub(super) struct Traits {
+    pub controls_transaction: bool,
+    pub attaches: bool,
+    /// It calls a function whose answer is the connection's own, such as `changes()`.
+    pub asks_connection: bool,
+    /// It, or one of its triggers, calls `last_insert_rowid()`.
+    pub reads_last_rowid: bool,
+    optimizes: bool,
+}
+
+/// What holds until SQLite compiles the statement again.
+#[derive(Default)]
+pub(super) struct Learnt {
+    recompilations: i32,
+    layout: Option<Layout>,
+    pub reads: Option<Arc<ReadSet>>,
+    pub writes: Option<WriteSet>,
+}
+
+enum Layout {
+    AsExpected,
+    /// Where each expected column is.
+    Moved(Box<[usize]>),
+    RunTime(Box<[Column]>),
+}
+
+impl Prepared {
+    /// Prepares the first statement of `sql`, if it has one, and returns the text after it.
+    pub(super) fn first<'s>(
+        connection: &rusqlite::Connection,
+        authorizer: &Authorizer,
+        sql: &'s str,
+    ) -> Result<(Option<Self>, &'s str)> {
+        let (prepared, accesses) = authorizer.observe(|| Statement::prepare(connection, sql));
+        let (statement, rest) = prepared?;
+        let prepared = statement.map(|statement| Self {
+            statement,
+            traits: Traits::of(&accesses),
+            learnt: Learnt::default(),
+        });
+        Ok((prepared, rest))
+    }
+
+    pub(super) fn only(
+        connection: &rusqlite::Connection,
+        authorizer: &Authorizer,
+        sql: &str,
+    ) -> Result<Self> {
+        let (prepared, rest) = Self::first(connection, authorizer, sql)?;
+        if tokens(rest).any(|token| !token.is_symbol(';')) {
+            return Err(Error::misuse(
+                "a query is one statement; use `execute_script` for several",
+            ));
+        }
+        prepared.ok_or_else(|| Error::misuse("the SQL holds no statement"))
+    }
+
+    pub(super) fn may_write(&self) -> bool {
+        !self.statement.is_read_only() || self.traits.optimizes
+    }
+
+    /// Runs the statement to its end.
+    #[inline]
+    pub(super) fn execute(&mut self, arguments: &[Argument]) -> Result<()> {
+        let mut bound = self.statement.bind(arguments)?;
+        while bound.step()? {}
+        Ok(())
+    }
+
+    /// Starts the statement. A checked one names its `expected` columns.
+    #[inline]
+    pub(super) fn query<'a>(
+        &'a mut self,
+        arguments: &'a [Argument],
+        expected: Option<&'a [Column]>,
+    ) -> Result<Cursor<'a>> {
+        let mut bound = self.statement.bind(arguments)?;
+        let has_row = bound.step()?;
+        self.learnt.expire(bound.statement());
+        let layout = match &mut self.learnt.layout {
+            Some(layout) => layout,
+            unknown => unknown.insert(Layout::of(bound.statement().columns(), expected)?),
+        };
+        let expected = expected.unwrap_or_default();
+        Ok(match layout {
+            Layout::AsExpected => Cursor::new(bound, has_row, expected, None),
+            Layout::Moved(positions) => Cursor::new(bound, has_row, expected, Some(positions)),
+            Layout::RunTime(columns) => Cursor::new(bound, has_row, columns, None),
+        })
+    }
+}
+
+impl Learnt {
+    /// Forgets everything if the statement has been compiled again.
+    #[inline]
+    pub(super) fn expire(&mut self, statement: &Statement) {
+        let recompilations = statement.recompilations();
+        if recompilations != self.recompilations {
+            *self = Self {
+                recompilations,
+                ..Self::default()
+            };
+        }
+    }
+}
+
+impl Traits {
+    fn of(accesses: &[Access]) -> Self {
+        let mut traits = Self::default();
+        for access in accesses {
+            match access {
+                Access::TransactionControl => traits.controls_transaction = true,
+                Access::Attachment => traits.attaches = true,
+                Access::Optimize => traits.optimizes = true,
+                Access::Function { name, direct } => {
+                    let is_own =
+                        matches!(&**name, "last_insert_rowid" | "changes" | "total_changes");
+                    traits.asks_connection |= is_own && *direct;
+                    traits.reads_last_rowid |= name == "last_insert_rowid";
+                }
+                _ => {}
+            }
+        }
+        traits
+    }
+}
+
+impl Layout {
+    /// The file can differ from the schema that a query was checked against, and then `SELECT *`
+    /// gives other columns, or the same in another order.
+    #[cold]
+    fn of(actual: Vec<Column>, expected: Option<&[Column]>) -> Result<Self> {
+        let Some(expected) = expected else {
+            return Ok(Self::RunTime(actual.into()));
+        };
+        let same = |a: &Column, b: &Column| a.name.eq_ignore_ascii_case(&b.name);
+        // An unnamed expression is called by its text, which lists and filters rewrite.
+        let in_place = |(a, b): (&Column, &Column)| same(a, b) || b.name.contains(['?', '(']);
+        if actual.len() == expected.len() && actual.iter().zip(expected).all(in_place) {
+            return Ok(Self::AsExpected);
+        }
+        let position = |wanted: &Column| {
+            let namesakes = |columns: &[Column]| -> Vec<usize> {
+                (0..columns.len())
+                    .filter(|&i| same(&columns[i], wanted))
+                    .collect()
+            };
+            match (&namesakes(&actual)[..], namesakes(expected).len()) {
+                (&[position], 1) => Ok(position),
+                _ => Err(Error::decode(
+                    &wanted.name,
+                    "the file does not give it as the schema did when the query was compiled",
+                )),
+            }
+        };
+        expected
+            .iter()
+            .map(position)
+            .collect::<Result<_>>()
+            .map(Self::Moved)
+    }
+}

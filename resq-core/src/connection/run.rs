@@ -1,0 +1,270 @@
+//! Runs one statement, and tells the recorder about it if it writes.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use resq_base::StatementKind;
+
+use super::prepared::{Prepared, Traits};
+use super::{Connection, Scope};
+use crate::arguments::Argument;
+use crate::changes::{Inspector, WriteSet};
+use crate::error::{Error, Result};
+use crate::request::{Request, Source};
+use crate::sqlite::{Cursor, set_last_insert_rowid};
+
+/// What a write did.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+#[non_exhaustive]
+pub struct Done {
+    /// The rows that it inserted, updated or deleted itself, not through triggers or cascades.
+    pub rows_affected: u64,
+    /// The rowid of the last row that it inserted; `None` if it inserted no row with a rowid.
+    pub last_insert_rowid: Option<i64>,
+}
+
+impl Done {
+    pub(crate) fn followed_by(self, next: Self) -> Self {
+        Self {
+            rows_affected: self.rows_affected + next.rows_affected,
+            last_insert_rowid: next.last_insert_rowid.or(self.last_insert_rowid),
+        }
+    }
+}
+
+type ReadCursor<'a> = &'a mut dyn FnMut(&mut Cursor<'_>) -> Result<()>;
+
+/// Put in place of the last rowid before an INSERT: two inserts in a row can give the same one.
+const NO_ROWID: i64 = i64::MIN + 0x7265_7371;
+
+impl Connection {
+    /// Runs a statement to its end and ignores its rows.
+    pub(crate) fn execute(&mut self, source: &Source, arguments: &[Argument]) -> Result<Done> {
+        self.run(source, arguments, None)
+    }
+
+    /// Gives a statement's rows to `read`. If it is a write and anything fails, it is undone.
+    #[inline]
+    pub(crate) fn fetch<T>(
+        &mut self,
+        request: &Request,
+        mut read: impl FnMut(&mut Cursor<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let mut output = None;
+        self.fetch_erased(request, &mut |cursor| {
+            read(cursor).map(|rows| output = Some(rows))
+        })?;
+        Ok(output.expect("a statement that succeeds is read"))
+    }
+
+    pub(crate) fn fetch_read_only<T>(
+        &mut self,
+        request: &Request,
+        read: impl FnMut(&mut Cursor<'_>) -> Result<T>,
+    ) -> Result<T> {
+        match request.source.kind() {
+            StatementKind::Read => self.fetch(request, read),
+            _ => Err(read_only_scope().in_sql(request.source.sql())),
+        }
+    }
+
+    fn fetch_erased(&mut self, request: &Request, read: ReadCursor<'_>) -> Result<Done> {
+        let (source, arguments) = (&request.source, request.arguments.encoded()?);
+        if source.kind().changes_rows() {
+            self.atomically(|connection| connection.run(source, arguments, Some(read)))
+        } else {
+            self.run(source, arguments, Some(read))
+        }
+    }
+
+    pub(crate) fn run(
+        &mut self,
+        source: &Source,
+        arguments: &[Argument],
+        read: Option<ReadCursor<'_>>,
+    ) -> Result<Done> {
+        self.check_scope(source.kind())?;
+        let result = match source.kind() {
+            StatementKind::Read => self
+                .run_read(source, arguments, read)
+                .map(|()| Done::default()),
+            StatementKind::Insert | StatementKind::Modify => {
+                self.run_write(source, arguments, read)
+            }
+            StatementKind::Pragma | StatementKind::Other => self.run_other(source, arguments, read),
+        };
+        result.map_err(|error| error.in_sql(source.sql()))
+    }
+
+    #[inline]
+    fn run_read(
+        &mut self,
+        source: &Source,
+        arguments: &[Argument],
+        read: Option<ReadCursor<'_>>,
+    ) -> Result<()> {
+        let prepare = || Prepared::only(&self.raw, &self.authorizer, source.sql());
+        let prepared = self.statements.get(source, prepare)?;
+        check_use(prepared, source, arguments, self.scope)?;
+        step(prepared, source, arguments, read)
+    }
+
+    fn run_write(
+        &mut self,
+        source: &Source,
+        arguments: &[Argument],
+        read: Option<ReadCursor<'_>>,
+    ) -> Result<Done> {
+        let prepare = || Prepared::only(&self.raw, &self.authorizer, source.sql());
+        let prepared = self.statements.get(source, prepare)?;
+        check_use(prepared, source, arguments, self.scope)?;
+        let recorder = self.recorder.as_mut().ok_or_else(read_only_scope)?;
+        let is_recorded = recorder.starts_recording(&mut self.raw);
+        if is_recorded {
+            let writes = prepared.learnt.writes.get_or_insert_with(|| {
+                Inspector::new(&self.raw, &self.authorizer, &mut self.catalog)
+                    .and_then(|inspector| WriteSet::of(source.sql(), &inspector))
+                    .unwrap_or(WriteSet::Unknown)
+            });
+            recorder.expect(writes);
+        }
+        let insertion = (source.kind() == StatementKind::Insert)
+            .then(|| Insertion::watch(&self.raw, prepared.traits));
+        let result = step(prepared, source, arguments, read);
+        let last_insert_rowid = insertion.and_then(|insertion| insertion.rowid(&self.raw));
+        let rows_affected = self.raw.changes();
+        if is_recorded {
+            prepared.learnt.expire(&prepared.statement);
+            if prepared.learnt.writes.is_none() {
+                // The schema has changed, so it may have written what was not expected.
+                recorder.record_everything();
+            }
+        }
+        // Also after an error: OR FAIL commits the rows before the one that failed.
+        self.publish_if_ended();
+        result.map(|()| Done {
+            rows_affected,
+            last_insert_rowid,
+        })
+    }
+
+    /// These are rare, and a pragma may act when it is prepared, so none is kept.
+    fn run_other(
+        &mut self,
+        source: &Source,
+        arguments: &[Argument],
+        read: Option<ReadCursor<'_>>,
+    ) -> Result<Done> {
+        let mut prepared = Prepared::only(&self.raw, &self.authorizer, source.sql())?;
+        check_use(&prepared, source, arguments, self.scope)?;
+        self.unrecorded(prepared.may_write(), |_| {
+            step(&mut prepared, source, arguments, read).map(|()| Done::default())
+        })
+    }
+
+    /// Runs something whose changes, if it can make any, are unknown.
+    pub(super) fn unrecorded<T>(
+        &mut self,
+        may_write: bool,
+        run: impl FnOnce(&rusqlite::Connection) -> T,
+    ) -> T {
+        if let Some(recorder) = self.recorder.as_mut().filter(|_| may_write) {
+            recorder.record_everything();
+        }
+        let output = run(&self.raw);
+        self.publish_if_ended();
+        output
+    }
+
+    pub(super) fn publish_if_ended(&mut self) {
+        if let Some(recorder) = self.recorder.as_mut().filter(|_| self.raw.is_autocommit()) {
+            recorder.publish();
+        }
+    }
+}
+
+pub(super) fn read_only_scope() -> Error {
+    Error::misuse("a snapshot or a stream can only read")
+}
+
+#[inline]
+fn check_use(
+    prepared: &Prepared,
+    source: &Source,
+    arguments: &[Argument],
+    scope: Scope,
+) -> Result<()> {
+    let traits = prepared.traits;
+    if traits.controls_transaction {
+        return Err(Error::misuse(
+            "use `begin`, `commit` and `rollback` to control a transaction",
+        ));
+    }
+    if traits.attaches {
+        return Err(Error::misuse(
+            "ATTACH would reach one connection only; use `Builder::attach`",
+        ));
+    }
+    if traits.asks_connection && !matches!(scope, Scope::Transaction { .. }) {
+        return Err(Error::misuse(
+            "`last_insert_rowid()`, `changes()` and `total_changes()` have no meaning on a pool of \
+             connections; use what `execute` returns, or a transaction",
+        ));
+    }
+    if let Source::RunTime(..) = source {
+        let (wanted, given) = (prepared.statement.parameter_count(), arguments.len());
+        if wanted != given {
+            let message = format!("the statement takes {wanted} arguments but has {given} bound");
+            return Err(Error::misuse(message));
+        }
+    }
+    Ok(())
+}
+
+#[inline]
+fn step(
+    prepared: &mut Prepared,
+    source: &Source,
+    arguments: &[Argument],
+    read: Option<ReadCursor<'_>>,
+) -> Result<()> {
+    let Some(read) = read else {
+        return prepared.execute(arguments);
+    };
+    let expected = source.descriptor().map(|descriptor| descriptor.columns);
+    let mut cursor = prepared.query(arguments, expected)?;
+    // Caught here so that a write is still undone and published in order.
+    catch_unwind(AssertUnwindSafe(|| read(&mut cursor)))
+        .unwrap_or_else(|payload| Err(Error::from_panic(&*payload)))?;
+    match source.kind() {
+        StatementKind::Read => Ok(()),
+        _ => cursor.finish(),
+    }
+}
+
+/// Finds out whether an INSERT inserted a row with a rowid.
+struct Insertion {
+    before: i64,
+    is_marked: bool,
+}
+
+impl Insertion {
+    #[inline]
+    fn watch(connection: &rusqlite::Connection, traits: Traits) -> Self {
+        let before = connection.last_insert_rowid();
+        let is_marked = !traits.reads_last_rowid;
+        if is_marked {
+            set_last_insert_rowid(connection, NO_ROWID);
+        }
+        Self { before, is_marked }
+    }
+
+    #[inline]
+    fn rowid(self, connection: &rusqlite::Connection) -> Option<i64> {
+        let after = connection.last_insert_rowid();
+        if after == NO_ROWID {
+            set_last_insert_rowid(connection, self.before);
+            return None;
+        }
+        (self.is_marked || after != self.before || connection.changes() > 0).then_some(after)
+    }
+}

@@ -1,0 +1,77 @@
+//! Work that is not one statement: scripts, and the program's own use of rusqlite.
+
+use resq_base::StatementKind;
+use resq_base::lexer::tokens;
+
+use super::prepared::Prepared;
+use super::{Connection, Scope};
+use crate::error::{Error, Result};
+
+impl Connection {
+    pub(crate) fn execute_script(&mut self, script: &str) -> Result<()> {
+        self.lend(|connection| {
+            let mut rest = script;
+            while let Some(first) = tokens(rest).find(|token| !token.is_symbol(';')) {
+                let statement = &rest[first.start..];
+                rest = connection.execute_first(statement).map_err(|error| {
+                    let line = script[..script.len() - statement.len()]
+                        .matches('\n')
+                        .count()
+                        + 1;
+                    let first_line = statement.lines().next().unwrap_or_default();
+                    error
+                        .while_doing(format_args!("line {line} of the script"))
+                        .in_sql(first_line)
+                })?;
+            }
+            Ok(())
+        })
+    }
+
+    /// Returns the text after the statement.
+    fn execute_first<'s>(&mut self, sql: &'s str) -> Result<&'s str> {
+        self.check_scope(StatementKind::Other)?;
+        let (prepared, rest) = Prepared::first(&self.raw, &self.authorizer, sql)?;
+        let Some(mut prepared) = prepared else {
+            return Ok(rest);
+        };
+        if prepared.traits.controls_transaction && self.scope != Scope::Script {
+            return Err(Error::misuse(
+                "a script inside a transaction cannot begin or end one",
+            ));
+        }
+        if prepared.statement.parameter_count() > 0 {
+            return Err(Error::misuse("a script cannot have placeholders"));
+        }
+        self.unrecorded(prepared.may_write(), |_| prepared.execute(&[]))?;
+        Ok(rest)
+    }
+
+    pub(crate) fn with_raw<T>(
+        &mut self,
+        work: impl FnOnce(&rusqlite::Connection) -> rusqlite::Result<T>,
+    ) -> Result<T> {
+        self.lend(|connection| {
+            connection
+                .unrecorded(true, work)
+                .map_err(Error::from_rusqlite)
+        })
+    }
+
+    /// Runs `work`, which may use transactions but must not leave one open.
+    fn lend<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.check_scope(StatementKind::Other)?;
+        if self.is_held() {
+            return work(self);
+        }
+        self.scope = Scope::Script;
+        let result = work(self);
+        self.scope = Scope::Pooled;
+        if self.roll_back_if_open() && result.is_ok() {
+            return Err(Error::misuse(
+                "a transaction was left open, and has been rolled back",
+            ));
+        }
+        result
+    }
+}

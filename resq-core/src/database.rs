@@ -1,0 +1,130 @@
+//! The handle that a program holds.
+
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::builder::Builder;
+use crate::call::Call;
+use crate::connection::Done;
+use crate::engine::Engine;
+use crate::executor::{Executor, IntoTarget, Target};
+use crate::live::{Live, Subscription};
+use crate::query::{Query, batch};
+use crate::stats::Stats;
+use crate::transaction::{Snapshot, Transaction};
+
+/// An open SQLite file: one writer, a pool of readers, and the streams on them.
+///
+/// A clone is a reference count. The file closes with [`close`](Self::close), or in the
+/// background once the last handle, call and subscription is dropped.
+#[derive(Clone)]
+pub struct Database {
+    pub(crate) engine: Arc<Engine>,
+}
+
+impl Database {
+    /// Settings for opening, migrations among them.
+    pub fn builder() -> Builder {
+        Builder::default()
+    }
+
+    /// Opens a file with the default settings, and creates it if need be.
+    pub fn open(path: impl AsRef<Path>) -> Call<'static, Self> {
+        Self::builder().open(path)
+    }
+
+    /// Opens a new file that is deleted when the database closes.
+    pub fn open_temporary() -> Call<'static, Self> {
+        Self::builder().open_temporary()
+    }
+
+    /// The file, as an absolute path. Do not open it or its `-shm` file with [`std::fs`] in this
+    /// process: closing either drops SQLite's locks.
+    pub fn path(&self) -> &Path {
+        &self.engine.config.path
+    }
+
+    /// Starts a write transaction, once the writes queued before it are done.
+    pub fn begin(&self) -> Call<'static, Transaction<'static>> {
+        Transaction::open(Arc::clone(&self.engine))
+    }
+
+    /// Fixes the latest committed state, for several reads that must agree.
+    pub fn snapshot(&self) -> Call<'static, Snapshot> {
+        Snapshot::open(Arc::clone(&self.engine))
+    }
+
+    /// Runs every query in one transaction, or none. It takes what `query!` and
+    /// [`sql`](crate::sql) give, and uses the iterator up before it returns.
+    pub fn batch<T: 'static>(
+        &self,
+        queries: impl IntoIterator<Item = impl Into<Query<T>>>,
+    ) -> Call<'static, Done> {
+        batch(self, queries)
+    }
+
+    /// Runs several statements on the writer, up to the first that fails. They may BEGIN and
+    /// COMMIT; a transaction left open is rolled back and reported.
+    pub fn execute_script(&self, script: impl Into<String>) -> Call<'static, ()> {
+        let script = script.into();
+        self.into_target()
+            .exclusive("script", move |writer| writer.execute_script(&script))
+    }
+
+    /// Subscribes to a tuple of `stream!` queries. Each item comes from one snapshot, so its parts
+    /// never disagree.
+    pub fn subscribe<L: Live>(&self, queries: L) -> Subscription<L::Item> {
+        Subscription::new(Arc::clone(&self.engine), queries)
+    }
+
+    /// Lends the writer's connection to `work`, on one of resq's threads. Afterwards every stream
+    /// runs again, and a transaction left open is rolled back and reported.
+    ///
+    /// The types here are [`rusqlite`]'s, and follow its versions.
+    pub fn with_connection<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&rusqlite::Connection) -> rusqlite::Result<T> + Send + 'static,
+    ) -> Call<'static, T> {
+        self.into_target()
+            .exclusive("with_connection", |writer| writer.with_raw(work))
+    }
+
+    /// Counters and sizes, for monitoring.
+    pub fn stats(&self) -> Stats {
+        Stats::of(&self.engine)
+    }
+
+    /// Refuses new calls, finishes the queued ones, gives each stream its last item and ends it,
+    /// and closes the file, for every clone.
+    ///
+    /// Snapshots and `fetch` streams are cut off. An open transaction may finish, but is rolled
+    /// back once it has been idle for [`Builder::wait_timeout`].
+    pub fn close(&self) -> Call<'static, ()> {
+        let engine = Arc::clone(&self.engine);
+        Call::steps(async move {
+            engine.close()?.await;
+            Ok(())
+        })
+    }
+}
+
+impl Executor<'_> for &Database {}
+
+impl IntoTarget for &Database {
+    #[inline]
+    fn into_target(self) -> Target {
+        Target {
+            engine: Arc::clone(&self.engine),
+            session: None,
+        }
+    }
+}
+
+impl fmt::Debug for Database {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Database")
+            .field("path", &self.path())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,202 @@
+//! Finds the streams that a change can affect, without looking at the others.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use foldhash::HashMap;
+
+use super::channel::StreamId;
+use crate::arguments::Arguments;
+use crate::changes::{ChangeSet, ColumnSet, Key, KeyColumns, ReadSet, Route, TableChange, TableId};
+use crate::connection::Connection;
+use crate::request::{Request, Source};
+use crate::row::Row;
+use crate::value::Value;
+
+/// A step that leads to more values than this wakes the whole group.
+const MOST_VALUES: usize = 16_384;
+/// Finding the keys is given up when it takes longer than running the group's streams might.
+const SEARCH_TIME: Duration = Duration::from_millis(100);
+const SEARCH_TIME_PER_STREAM: Duration = Duration::from_micros(50);
+
+#[derive(Default)]
+pub(super) struct Index {
+    tables: HashMap<TableId, Vec<Group>>,
+    on_every_commit: BTreeSet<StreamId>,
+    have_routes_changed: bool,
+}
+
+/// The streams that watch one table in the same way.
+struct Group {
+    columns: ColumnSet,
+    route: Option<Arc<Route>>,
+    /// Without a route, all keys are the default.
+    members: BTreeSet<(Key, StreamId)>,
+    streams: usize,
+}
+
+impl Index {
+    pub(super) fn insert(&mut self, id: StreamId, request: &Request, reads: &ReadSet) {
+        if reads.follows_every_commit {
+            self.on_every_commit.insert(id);
+        }
+        self.edit_groups(request, reads, |group, keys| {
+            group.members.extend(keys.into_iter().map(|key| (key, id)));
+            group.streams += 1;
+        });
+    }
+
+    /// Takes the same arguments as `insert` did.
+    pub(super) fn remove(&mut self, id: StreamId, request: &Request, reads: &ReadSet) {
+        self.on_every_commit.remove(&id);
+        self.edit_groups(request, reads, |group, keys| {
+            keys.into_iter()
+                .for_each(|key| _ = group.members.remove(&(key, id)));
+            group.streams -= 1;
+        });
+    }
+
+    fn edit_groups(
+        &mut self,
+        request: &Request,
+        reads: &ReadSet,
+        edit: impl Fn(&mut Group, Vec<Key>),
+    ) {
+        for read in &reads.tables {
+            let (route, keys) = read.keys(request).unzip();
+            let groups = self.tables.entry(read.table.id.clone()).or_default();
+            let known = groups
+                .iter()
+                .position(|group| group.is(read.columns, route));
+            let position = known.unwrap_or_else(|| {
+                groups.push(Group {
+                    columns: read.columns,
+                    route: route.cloned(),
+                    members: BTreeSet::new(),
+                    streams: 0,
+                });
+                groups.len() - 1
+            });
+            edit(
+                &mut groups[position],
+                keys.unwrap_or_else(|| vec![Key::default()]),
+            );
+            let is_empty = groups[position].streams == 0;
+            if is_empty {
+                groups.swap_remove(position);
+            }
+            if groups.is_empty() {
+                self.tables.remove(&read.table.id);
+            }
+            self.have_routes_changed |= route.is_some() && (known.is_none() || is_empty);
+        }
+    }
+
+    /// The columns whose old values the writer must keep, if they have changed since the last call.
+    pub(super) fn new_key_columns(&mut self) -> Option<KeyColumns> {
+        let of_table = |(table, groups): (&TableId, &Vec<Group>)| {
+            let routes = groups.iter().filter_map(|group| group.route.as_deref());
+            let columns: Vec<_> = routes
+                .filter(|route| route.first.is_some())
+                .map(|route| route.column_name)
+                .collect();
+            (!columns.is_empty()).then(|| (table.clone(), columns))
+        };
+        std::mem::take(&mut self.have_routes_changed)
+            .then(|| self.tables.iter().filter_map(of_table).collect())
+    }
+
+    /// The streams to run again, some more than once, and how many were spared.
+    pub(super) fn affected(
+        &self,
+        changes: &ChangeSet,
+        mut connection: Option<&mut Connection>,
+    ) -> (Vec<StreamId>, usize) {
+        let mut affected: Vec<_> = self.on_every_commit.iter().copied().collect();
+        let mut spared = 0;
+        for change in &changes.tables {
+            for group in self.tables.get(&change.table.id).into_iter().flatten() {
+                let before = affected.len();
+                if group.columns.overlaps(change.columns) {
+                    match connection
+                        .as_deref_mut()
+                        .and_then(|connection| group.keys_reached(change, connection))
+                    {
+                        Some(keys) => {
+                            affected.extend(keys.into_iter().flat_map(|key| group.waiting_on(key)))
+                        }
+                        None => affected.extend(group.members.iter().map(|(_, id)| id)),
+                    }
+                }
+                spared += group.streams.saturating_sub(affected.len() - before);
+            }
+        }
+        (affected, spared)
+    }
+}
+
+impl Group {
+    fn is(&self, columns: ColumnSet, route: Option<&Arc<Route>>) -> bool {
+        self.columns == columns
+            && match (&self.route, route) {
+                (Some(own), Some(other)) => own.is_same(other),
+                (own, other) => own.is_none() && other.is_none(),
+            }
+    }
+
+    fn waiting_on(&self, key: Key) -> impl Iterator<Item = StreamId> {
+        self.members
+            .range((key, StreamId(0))..=(key, StreamId(u64::MAX)))
+            .map(|(_, id)| *id)
+    }
+
+    /// The keys that the changed rows led to before, or lead to now. `None` if that is not known.
+    ///
+    /// The lookups may see later commits. That loses nothing: a commit that moves a row off a path
+    /// brings that row's old value along, and the rest of the path leads from there.
+    fn keys_reached(
+        &self,
+        change: &TableChange,
+        connection: &mut Connection,
+    ) -> Option<BTreeSet<Key>> {
+        let (route, rows) = (self.route.as_ref()?, change.rows.as_ref()?);
+        let patience = SEARCH_TIME + SEARCH_TIME_PER_STREAM * u32::try_from(self.streams).ok()?;
+        let deadline = Instant::now() + patience;
+        let mut values: Vec<_> = rows.rowids.iter().copied().map(Value::Integer).collect();
+        if let Some((position, from_rowids)) = &route.first {
+            if rows.overwritten.overlaps(ColumnSet::of(*position)) {
+                return None;
+            }
+            values = follow(from_rowids, values, deadline, connection)?;
+            let previous = rows
+                .previous
+                .iter()
+                .filter(|(column, _)| column == position);
+            values.extend(previous.map(|(_, value)| value.clone()));
+        }
+        for step in &route.steps {
+            values = follow(step, values, deadline, connection)?;
+        }
+        Some(values.iter().map(|value| route.key(value)).collect())
+    }
+}
+
+fn follow(
+    step: &Source,
+    values: Vec<Value>,
+    deadline: Instant,
+    connection: &mut Connection,
+) -> Option<Vec<Value>> {
+    let request = Request {
+        source: step.clone(),
+        arguments: Arguments::of_list(values),
+    };
+    let read = |connection: &mut Connection| {
+        connection.fetch(&request, |cursor| Value::read_rows(cursor, MOST_VALUES))
+    };
+    connection
+        .until(Some(deadline), read)
+        .ok()
+        .filter(|next| next.len() < MOST_VALUES)
+}

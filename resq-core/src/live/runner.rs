@@ -1,0 +1,325 @@
+//! Runs stale streams in turn, for the hub.
+//!
+//! A stream known to be quick runs on the hub's own connection, which saves a hand-off. Any other
+//! goes to the pool, on at most half the readers: it holds up neither quick streams nor one-off
+//! reads.
+
+use std::collections::{BTreeSet, VecDeque};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use foldhash::HashMap;
+
+use super::channel::{Channel, RunEnd, StreamId, SubscriberId};
+use super::mailbox::{Mailbox, Message, Run};
+use crate::changes::Feed;
+use crate::config::Config;
+use crate::connection::Connection;
+use crate::counters::Counters;
+use crate::error::Result;
+use crate::pool::{Job, Lane, Nature, Pool, Task, Work};
+
+/// A run shorter than this makes a stream quick.
+const QUICK: Duration = Duration::from_millis(2);
+/// The most that the hub spends on one run before it moves that to the pool, and on runs in one
+/// pass.
+const TIME_SLICE: Duration = Duration::from_millis(10);
+
+/// What the streams share with the rest of the engine.
+pub(super) struct Surroundings {
+    pub pool: Arc<Pool>,
+    pub feed: Arc<Feed>,
+    pub config: Arc<Config>,
+    pub counters: Arc<Counters>,
+    pub mailbox: Mailbox,
+}
+
+pub(super) struct Runner {
+    streams: HashMap<StreamId, Stream>,
+    /// A stale stream that is not running waits in one of these three.
+    quick: VecDeque<StreamId>,
+    slow: VecDeque<StreamId>,
+    held_back: BTreeSet<(Instant, StreamId)>,
+    pooled: HashMap<StreamId, Arc<dyn Job>>,
+    around: Arc<Surroundings>,
+}
+
+struct Stream {
+    channel: Arc<Channel>,
+    /// It may have changed since its last run began.
+    is_stale: bool,
+    is_quick: bool,
+    /// While it runs: the last subscriber for whom that run is recent enough.
+    running_for: Option<SubscriberId>,
+    last_subscriber: SubscriberId,
+    admitted: SubscriberId,
+    not_before: Option<Instant>,
+}
+
+impl Surroundings {
+    fn run(&self, channel: &Channel, connection: &mut Connection) -> Run {
+        let started = Instant::now();
+        let end = channel.run(connection, &self.feed, &self.counters);
+        Run {
+            id: channel.id,
+            end,
+            started,
+            elapsed: started.elapsed(),
+        }
+    }
+}
+
+impl Runner {
+    pub(super) fn new(around: &Arc<Surroundings>) -> Self {
+        Self {
+            streams: HashMap::default(),
+            quick: VecDeque::new(),
+            slow: VecDeque::new(),
+            held_back: BTreeSet::new(),
+            pooled: HashMap::default(),
+            around: Arc::clone(around),
+        }
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.streams.is_empty()
+    }
+
+    pub(super) fn contains(&self, id: StreamId) -> bool {
+        self.streams.contains_key(&id)
+    }
+
+    pub(super) fn channels(&self) -> impl Iterator<Item = &Arc<Channel>> {
+        self.streams.values().map(|stream| &stream.channel)
+    }
+
+    pub(super) fn insert(&mut self, channel: Arc<Channel>) {
+        let id = channel.id;
+        let stream = Stream {
+            channel,
+            is_stale: true,
+            is_quick: false,
+            running_for: None,
+            last_subscriber: 0,
+            admitted: 0,
+            not_before: None,
+        };
+        self.streams.insert(id, stream);
+        self.slow.push_back(id);
+    }
+
+    pub(super) fn remove(&mut self, id: StreamId) -> Option<Arc<Channel>> {
+        let stream = self.streams.remove(&id)?;
+        if let Some(due) = stream.not_before {
+            self.held_back.remove(&(due, id));
+        }
+        if self
+            .pooled
+            .get(&id)
+            .is_some_and(|job| self.around.pool.cancel(Lane::Read, &**job))
+        {
+            self.pooled.remove(&id);
+        }
+        if self.streams.is_empty() {
+            (self.streams, self.quick, self.slow) = Default::default();
+        }
+        Some(stream.channel)
+    }
+
+    pub(super) fn mark_stale(&mut self, id: StreamId) {
+        if let Some(stream) = self.streams.get_mut(&id)
+            && !std::mem::replace(&mut stream.is_stale, true)
+            && stream.running_for.is_none()
+        {
+            self.enqueue(id);
+        }
+    }
+
+    fn enqueue(&mut self, id: StreamId) {
+        let Some(stream) = self.streams.get(&id) else {
+            return;
+        };
+        match stream.not_before {
+            Some(due) => _ = self.held_back.insert((due, id)),
+            None if stream.is_quick => self.quick.push_back(id),
+            None => self.slow.push_back(id),
+        }
+    }
+
+    /// Lets a new subscriber have the current item if that is recent enough, or else the next.
+    /// `is_up_to_date` says that every commit before the subscription has been marked.
+    pub(super) fn welcome(&mut self, id: StreamId, subscriber: SubscriberId, is_up_to_date: bool) {
+        let Some(stream) = self.streams.get_mut(&id) else {
+            return;
+        };
+        stream.last_subscriber = subscriber;
+        let is_fresh = is_up_to_date && !stream.is_stale && stream.channel.is_deterministic();
+        match &mut stream.running_for {
+            Some(running_for) if is_fresh => *running_for = subscriber,
+            None if is_fresh => stream.admit(subscriber),
+            _ => {
+                self.release(id);
+                self.mark_stale(id);
+            }
+        }
+    }
+
+    /// Ends a stream's minimum interval.
+    fn release(&mut self, id: StreamId) {
+        let due = self
+            .streams
+            .get_mut(&id)
+            .and_then(|stream| stream.not_before.take());
+        if due.is_some_and(|due| self.held_back.remove(&(due, id))) {
+            self.enqueue(id);
+        }
+    }
+
+    pub(super) fn next_due(&self) -> Option<Instant> {
+        self.held_back.first().map(|(due, _)| *due)
+    }
+
+    pub(super) fn has_work_now(&self) -> bool {
+        !self.quick.is_empty() || (!self.slow.is_empty() && self.has_room_in_pool())
+    }
+
+    pub(super) fn is_waiting_for_pool(&self) -> bool {
+        !self.pooled.is_empty()
+    }
+
+    fn has_room_in_pool(&self) -> bool {
+        self.pooled.len() < (self.around.config.readers / 2).max(1)
+    }
+
+    /// When closing, intervals no longer count.
+    pub(super) fn run_due(&mut self, mut connection: Option<&mut Connection>, is_closing: bool) {
+        let started = Instant::now();
+        while let Some(&(_, id)) = self
+            .held_back
+            .first()
+            .filter(|(due, _)| *due <= started || is_closing)
+        {
+            self.release(id);
+        }
+        while self.has_room_in_pool()
+            && let Some(id) = self.slow.pop_front()
+        {
+            let Some(channel) = self.start(id) else {
+                continue;
+            };
+            // The pool refuses only once the database is closing.
+            if !self.send_to_pool(&channel)
+                && let Some(connection) = &mut connection
+            {
+                self.run_here(&channel, connection, None);
+            }
+        }
+        while started.elapsed() < TIME_SLICE
+            && let Some(id) = self.quick.pop_front()
+        {
+            match &mut connection {
+                Some(connection) => {
+                    let Some(channel) = self.start(id) else {
+                        continue;
+                    };
+                    self.run_here(&channel, connection, Some(Instant::now() + TIME_SLICE));
+                }
+                None => self.slow.push_back(id),
+            }
+        }
+    }
+
+    fn start(&mut self, id: StreamId) -> Option<Arc<Channel>> {
+        let stream = self.streams.get_mut(&id)?;
+        stream.is_stale = false;
+        stream.running_for = Some(stream.last_subscriber);
+        Some(Arc::clone(&stream.channel))
+    }
+
+    fn run_here(
+        &mut self,
+        channel: &Channel,
+        connection: &mut Connection,
+        deadline: Option<Instant>,
+    ) {
+        let _span = tracing::debug_span!(target: "resq", "query", sql = channel.label()).entered();
+        let run = connection.until(deadline, |connection| self.around.run(channel, connection));
+        self.finish(&run);
+    }
+
+    fn send_to_pool(&mut self, channel: &Arc<Channel>) -> bool {
+        let work = PooledRun {
+            channel: Arc::clone(channel),
+            around: Arc::clone(&self.around),
+        };
+        let job: Arc<dyn Job> = Task::new(work, Nature::Read, None);
+        let is_sent = self
+            .around
+            .pool
+            .submit(Lane::Read, Arc::clone(&job))
+            .is_ok();
+        if is_sent {
+            self.pooled.insert(channel.id, job);
+        }
+        is_sent
+    }
+
+    pub(super) fn finish_pooled(&mut self, run: &Run) {
+        self.pooled.remove(&run.id);
+        self.finish(run);
+    }
+
+    fn finish(&mut self, run: &Run) {
+        let Some(stream) = self.streams.get_mut(&run.id) else {
+            return;
+        };
+        let ran_for = stream.running_for.take().unwrap_or_default();
+        stream.is_quick = run.elapsed < QUICK && run.end != RunEnd::Interrupted;
+        stream.is_stale |= run.end != RunEnd::Stored;
+        let interval = match run.end {
+            RunEnd::Interrupted => Duration::ZERO,
+            RunEnd::Retry => stream
+                .channel
+                .min_interval
+                .max(self.around.config.poll_interval),
+            RunEnd::Stored => stream.channel.min_interval,
+        };
+        if run.end != RunEnd::Interrupted {
+            stream.admit(ran_for);
+        }
+        let is_awaited = stream.admitted < stream.last_subscriber;
+        stream.not_before = (!interval.is_zero() && !is_awaited).then(|| run.started + interval);
+        if stream.is_stale {
+            self.enqueue(run.id);
+        }
+    }
+}
+
+impl Stream {
+    fn admit(&mut self, last: SubscriberId) {
+        if last > self.admitted {
+            self.admitted = last;
+            self.channel.admit(last);
+        }
+    }
+}
+
+struct PooledRun {
+    channel: Arc<Channel>,
+    around: Arc<Surroundings>,
+}
+
+impl Work for PooledRun {
+    type Output = ();
+
+    fn label(&self) -> &str {
+        self.channel.label()
+    }
+
+    fn run(&mut self, connection: &mut Connection) -> Result<()> {
+        self.around
+            .mailbox
+            .post(Message::Ran(self.around.run(&self.channel, connection)));
+        Ok(())
+    }
+}

@@ -1,0 +1,94 @@
+//! Tells a program what its stream watches.
+
+use std::sync::Arc;
+
+use crate::changes::{ColumnSet, ReadSet, TableRead};
+use crate::request::Request;
+
+/// The answer of [`Subscription::watching`](crate::Subscription::watching). A change of schema, or
+/// a commit by another connection, runs every stream again whatever it watches.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Watching {
+    /// The tables that it reads; for several queries, those of each in turn.
+    pub tables: Vec<WatchedTable>,
+    /// It also reads something that cannot be followed, so every commit runs it.
+    pub every_commit: bool,
+}
+
+/// One table that a stream reads. Names are in lower case.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct WatchedTable {
+    /// `main`, or the name of an attached file.
+    pub schema: String,
+    /// The table.
+    pub name: String,
+    /// The columns whose updates matter: those that it reads, and indexed ones, which can decide
+    /// the order of its rows. Empty for a virtual table.
+    pub columns: Vec<String>,
+    /// Which rows matter.
+    pub precision: Precision,
+}
+
+/// How exactly a stream follows a table.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Precision {
+    /// Any change runs it.
+    Table,
+    /// An insert, a delete, or an update of one of its columns runs it, in any row.
+    Columns,
+    /// As `Columns`, but only in the rows that match its arguments.
+    #[non_exhaustive]
+    Rows {
+        /// The column that tells which rows those are.
+        column: String,
+        /// The tables through which that column is joined to the arguments.
+        through: Vec<String>,
+    },
+}
+
+impl Watching {
+    pub(super) fn of(requests: &[Request], reads: &[Arc<ReadSet>]) -> Self {
+        let tables = (requests.iter().zip(reads)).flat_map(|(request, reads)| {
+            reads
+                .tables
+                .iter()
+                .map(|read| WatchedTable::of(request, read))
+        });
+        Self {
+            tables: tables.collect(),
+            every_commit: reads.iter().any(|reads| reads.follows_every_commit),
+        }
+    }
+}
+
+impl WatchedTable {
+    fn of(request: &Request, read: &TableRead) -> Self {
+        let table = &read.table;
+        let is_watched = |position: &usize| read.columns.overlaps(ColumnSet::of(*position));
+        let watched = (0..table.columns.len()).filter(is_watched);
+        let columns: Vec<_> = watched
+            .map(|position| table.columns[position].name.clone())
+            .collect();
+        let precision = match read.keys(request) {
+            Some((route, _)) => Precision::Rows {
+                column: route.column_name.to_owned(),
+                through: route
+                    .joins
+                    .iter()
+                    .map(|join| join.table.to_owned())
+                    .collect(),
+            },
+            None if columns.len() == table.columns.len() => Precision::Table,
+            None => Precision::Columns,
+        };
+        Self {
+            schema: table.id.schema().to_owned(),
+            name: table.id.name().to_owned(),
+            columns,
+            precision,
+        }
+    }
+}

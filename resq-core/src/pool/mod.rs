@@ -1,0 +1,319 @@
+//! The writer, the readers, their queues and the threads that serve them.
+
+mod schedule;
+mod shared_commit;
+mod spin;
+mod task;
+mod worker;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::thread::Thread;
+use std::time::{Duration, Instant};
+
+use parking_lot::{Condvar, Mutex, MutexGuard};
+use tokio::sync::Semaphore;
+
+pub(crate) use schedule::{Lane, SessionId};
+use schedule::{Lease, Schedule};
+use spin::Spinner;
+pub(crate) use task::{Job, Nature, Reply, Task, Work, operation};
+
+use crate::config::{Config, cores};
+use crate::connection::Connection;
+use crate::counters::Counters;
+use crate::error::{Error, Result};
+
+/// A caller that comes back within this time is worth spinning for.
+const QUICK_RETURN: Duration = Duration::from_micros(200);
+
+pub(crate) struct Pool {
+    state: Mutex<State>,
+    /// Signalled, once the pool is closed, whenever a connection comes back.
+    returned: Condvar,
+    /// What a spinning worker watches, so that it need not take the lock.
+    submissions: AtomicU64,
+    read_places: Arc<Semaphore>,
+    write_places: Arc<Semaphore>,
+    /// Has no permits; it is closed with the pool, which wakes whoever waits on it.
+    closing: Semaphore,
+    /// Transactions, snapshots and paced reads, open or queued. Without one, no wait is endless.
+    holders: AtomicUsize,
+    next_session: AtomicU64,
+    caller_spin: Spinner,
+    worker_spin: Spinner,
+    has_spare_core: bool,
+    config: Arc<Config>,
+    counters: Arc<Counters>,
+}
+
+struct State {
+    schedule: Schedule,
+    /// The last to sleep is the first woken.
+    sleepers: Vec<Thread>,
+    /// Workers that are awake and will look for a job. Never zero while one could run and a
+    /// worker sleeps.
+    searching: usize,
+    is_spinning: bool,
+    last_finished: Instant,
+    calls_come_quickly: bool,
+    /// No new calls; those queued, and open transactions, go on.
+    is_closed: bool,
+    is_stopped: bool,
+}
+
+/// Counts as one of the pool's holders while it lives.
+pub(crate) struct Hold(Arc<Pool>);
+
+impl Hold {
+    pub(crate) fn pool(&self) -> &Pool {
+        &self.0
+    }
+}
+
+impl Drop for Hold {
+    fn drop(&mut self) {
+        self.0.holders.fetch_sub(1, Ordering::Relaxed);
+    }
+}
+
+impl Pool {
+    pub(crate) fn start(
+        writer: Connection,
+        readers: Vec<Connection>,
+        config: &Arc<Config>,
+        counters: &Arc<Counters>,
+    ) -> Result<Arc<Self>> {
+        let threads = readers.len() + 1;
+        let places = || {
+            Arc::new(Semaphore::new(
+                config.queue_limit.min(Semaphore::MAX_PERMITS),
+            ))
+        };
+        let pool = Arc::new(Self {
+            state: Mutex::new(State {
+                schedule: Schedule::new(writer, readers),
+                sleepers: Vec::new(),
+                searching: threads,
+                is_spinning: false,
+                last_finished: Instant::now(),
+                calls_come_quickly: false,
+                is_closed: false,
+                is_stopped: false,
+            }),
+            returned: Condvar::new(),
+            submissions: AtomicU64::new(0),
+            read_places: places(),
+            write_places: places(),
+            closing: Semaphore::new(0),
+            holders: AtomicUsize::new(0),
+            next_session: AtomicU64::new(0),
+            caller_spin: Spinner::default(),
+            worker_spin: Spinner::default(),
+            has_spare_core: cores() > 1,
+            config: Arc::clone(config),
+            counters: Arc::clone(counters),
+        });
+        for _ in 0..threads {
+            let worker = Arc::clone(&pool);
+            crate::thread::spawn("resq-worker", move || worker.work())
+                .inspect_err(|_| drop(pool.stop()))?;
+        }
+        Ok(pool)
+    }
+
+    /// The places in a lane's queue. A session has one call at a time, so it needs none.
+    pub(crate) fn places(&self, lane: Lane) -> Option<&Arc<Semaphore>> {
+        match lane {
+            Lane::Read => Some(&self.read_places),
+            Lane::Write => Some(&self.write_places),
+            Lane::Session(_) => None,
+        }
+    }
+
+    /// Queues a job. Returns whether it is alone and a worker is spinning for it.
+    pub(crate) fn submit(&self, lane: Lane, job: Arc<dyn Job>) -> Result<bool> {
+        let mut state = self.state.lock();
+        let is_refused = state.is_closed && !matches!(lane, Lane::Session(_));
+        let queue = state
+            .schedule
+            .queue(lane)
+            .filter(|_| !is_refused)
+            .ok_or_else(Error::closed)?;
+        let is_alone = queue.is_empty();
+        queue.push_back(job);
+        let is_awaited = state.is_spinning;
+        if !is_awaited {
+            state.calls_come_quickly = state.last_finished.elapsed() < QUICK_RETURN;
+        }
+        self.wake_if_needed(state);
+        Ok(is_awaited && is_alone)
+    }
+
+    /// Waits a moment for a job that `submit` said is awaited, unless that has been failing.
+    pub(crate) fn spin_for(&self, is_finished: impl Fn() -> bool) {
+        if self.caller_spin.should_try() {
+            self.caller_spin.spin(spin::CALLER_LIMIT, is_finished);
+        }
+    }
+
+    /// Runs a job on this thread, if a connection is free and no other job waits for it.
+    pub(crate) fn run_here(&self, lane: Lane, job: &dyn Job) -> bool {
+        let started = Instant::now();
+        let finished = self.with_free(lane, Some(job), |connection| drop(job.run(connection)));
+        finished
+            .map(|finished| self.finish(job, finished - started))
+            .is_some()
+    }
+
+    /// Uses the writer on this thread, if it is free.
+    pub(crate) fn with_free_writer(&self, work: impl FnOnce(&mut Connection)) -> bool {
+        self.with_free(Lane::Write, None, work).is_some()
+    }
+
+    fn with_free(
+        &self,
+        lane: Lane,
+        job: Option<&dyn Job>,
+        work: impl FnOnce(&mut Connection),
+    ) -> Option<Instant> {
+        let mut lease = {
+            let mut state = self.state.lock();
+            if state.is_closed {
+                return None;
+            }
+            state.schedule.lease_now(lane, job)?
+        };
+        work(&mut lease.connection);
+        Some(self.end_lease(lease))
+    }
+
+    fn end_lease(&self, lease: Lease) -> Instant {
+        let now = Instant::now();
+        let mut state = self.state.lock();
+        let orphans = self.give_back(&mut state, lease, now);
+        self.wake_if_needed(state);
+        Self::refuse(orphans);
+        now
+    }
+
+    fn give_back(
+        &self,
+        state: &mut State,
+        lease: Lease,
+        now: Instant,
+    ) -> impl IntoIterator<Item = Arc<dyn Job>> + use<> {
+        if state.is_closed {
+            self.returned.notify_all();
+        }
+        state.schedule.give_back(lease, now)
+    }
+
+    fn finish(&self, job: &dyn Job, elapsed: Duration) {
+        job.finish(
+            elapsed,
+            elapsed >= self.config.slow_query && job.nature() != Nature::PacedRead,
+        );
+    }
+
+    fn refuse(jobs: impl IntoIterator<Item = Arc<dyn Job>>) {
+        for job in jobs {
+            job.fail(Error::closed());
+            job.finish(Duration::ZERO, false);
+        }
+    }
+
+    fn wake_if_needed(&self, mut state: MutexGuard<'_, State>) {
+        if !state.schedule.has_runnable() {
+            return;
+        }
+        let sleeper = if state.searching == 0 {
+            state.sleepers.pop()
+        } else {
+            None
+        };
+        state.searching += usize::from(sleeper.is_some());
+        drop(state);
+        self.submissions.fetch_add(1, Ordering::Relaxed);
+        if let Some(sleeper) = sleeper {
+            sleeper.unpark();
+        }
+    }
+
+    /// Withdraws a job, or interrupts it if it is a running read.
+    pub(crate) fn cancel(&self, lane: Lane, job: &dyn Job) -> bool {
+        let mut state = self.state.lock();
+        state.schedule.interrupt(job);
+        state.schedule.withdraw(lane, job)
+    }
+
+    /// Returns whether the job was still queued, and so will never run.
+    pub(crate) fn withdraw(&self, lane: Lane, job: &dyn Job) -> bool {
+        self.state.lock().schedule.withdraw(lane, job)
+    }
+
+    pub(crate) fn new_session(&self) -> SessionId {
+        SessionId(self.next_session.fetch_add(1, Ordering::Relaxed))
+    }
+
+    pub(crate) fn hold(self: &Arc<Self>) -> Hold {
+        self.holders.fetch_add(1, Ordering::Relaxed);
+        Hold(Arc::clone(self))
+    }
+
+    pub(crate) fn has_holders(&self) -> bool {
+        self.holders.load(Ordering::Relaxed) > 0
+    }
+
+    /// How long every connection of a lane has been waiting for the program.
+    pub(crate) fn stalled_for(&self, lane: Lane) -> Duration {
+        self.state.lock().schedule.stalled_for(lane)
+    }
+
+    /// The lengths of the read and write queues.
+    pub(crate) fn waiting(&self) -> (usize, usize) {
+        self.state.lock().schedule.waiting()
+    }
+
+    pub(crate) async fn closed(&self) {
+        let _ = self.closing.acquire().await;
+    }
+
+    /// Refuses new calls from now on.
+    pub(crate) fn close(&self) {
+        self.state.lock().is_closed = true;
+        self.closing.close();
+    }
+
+    /// Waits for queued work. It ends snapshots, and a transaction once that has been idle for
+    /// the wait timeout.
+    pub(crate) fn drain(&self) {
+        let patience = self.config.wait_timeout;
+        let mut state = self.state.lock();
+        while !state.schedule.is_drained() {
+            match state.schedule.lease_abandoned(patience) {
+                Some(mut lease) => MutexGuard::unlocked(&mut state, || {
+                    lease.connection.roll_back(0);
+                    self.end_lease(lease);
+                }),
+                None => {
+                    let left = patience.saturating_sub(state.schedule.stalled_for(Lane::Write));
+                    self.returned
+                        .wait_for(&mut state, left.max(Duration::from_millis(1)));
+                }
+            }
+        }
+    }
+
+    /// Ends the workers. Returns the connections in the order in which to close them.
+    pub(crate) fn stop(&self) -> Vec<Connection> {
+        let mut state = self.state.lock();
+        state.is_stopped = true;
+        state.searching += state.sleepers.len();
+        state
+            .sleepers
+            .drain(..)
+            .for_each(|sleeper| sleeper.unpark());
+        state.schedule.take_connections()
+    }
+}

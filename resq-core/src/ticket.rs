@@ -1,0 +1,190 @@
+//! Takes one task through the pool, from the caller's side.
+
+use std::cell::Cell;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+use std::time::{Duration, Instant};
+
+use futures_timer::Delay;
+use tokio::sync::{AcquireError, OwnedSemaphorePermit};
+
+use crate::engine::Engine;
+use crate::error::{Error, ErrorKind, Result};
+use crate::pool::{Lane, Nature, Reply};
+
+/// After this many calls that never had to wait, one yields, so that other tasks get their turn.
+const CALLS_BETWEEN_YIELDS: u8 = 64;
+
+thread_local! {
+    static CALLS_SINCE_YIELD: Cell<u8> = const { Cell::new(0) };
+}
+
+/// Dropping it takes a queued task back, and interrupts a running read.
+pub(crate) struct Ticket<T> {
+    engine: Arc<Engine>,
+    lane: Lane,
+    task: Arc<dyn Reply<T>>,
+    stage: Stage,
+    /// Set only while there is a deadline, or something that could make the wait endless.
+    alarm: Option<Delay>,
+}
+
+enum Stage {
+    New,
+    /// The queue is full.
+    Admitting(Pin<Box<dyn Future<Output = Result<OwnedSemaphorePermit, AcquireError>> + Send>>),
+    Submitted {
+        _place: Option<OwnedSemaphorePermit>,
+    },
+    Done,
+}
+
+impl<T> Ticket<T> {
+    #[inline]
+    pub(crate) fn new(engine: Arc<Engine>, lane: Lane, task: Arc<dyn Reply<T>>) -> Self {
+        Self {
+            engine,
+            lane,
+            task,
+            stage: Stage::New,
+            alarm: None,
+        }
+    }
+
+    pub(crate) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Result<T>> {
+        assert!(
+            !matches!(self.stage, Stage::Done),
+            "a call was polled after it finished"
+        );
+        if matches!(self.stage, Stage::New) {
+            let is_blocking = crate::thread::is_blocking();
+            if !is_blocking {
+                ready!(take_turn(cx));
+            }
+            if let Some(output) = self.task.shortcut() {
+                self.stage = Stage::Done;
+                return Poll::Ready(Ok(output));
+            }
+            // A paced read would wait for the very thread that runs it.
+            if is_blocking
+                && self.task.nature() != Nature::PacedRead
+                && self.engine.pool.run_here(self.lane, &*self.task)
+            {
+                self.stage = Stage::Submitted { _place: None };
+            }
+        }
+        let result = match self.poll_result(cx) {
+            Poll::Ready(result) => result,
+            Poll::Pending => {
+                CALLS_SINCE_YIELD.set(0);
+                let error = ready!(self.poll_alarm(cx));
+                Err(self.task.label(error))
+            }
+        };
+        (self.stage, self.alarm) = (Stage::Done, None);
+        Poll::Ready(result)
+    }
+
+    fn poll_result(&mut self, cx: &mut Context<'_>) -> Poll<Result<T>> {
+        if !matches!(self.stage, Stage::Submitted { .. }) {
+            let place = ready!(self.poll_place(cx));
+            let pool = &self.engine.pool;
+            let is_awaited = pool
+                .submit(self.lane, self.task.clone())
+                .map_err(|error| self.task.label(error))?;
+            self.stage = Stage::Submitted { _place: place };
+            if is_awaited {
+                pool.spin_for(|| self.task.is_finished());
+            }
+        }
+        self.task
+            .take(cx.waker())
+            .map_or(Poll::Pending, Poll::Ready)
+    }
+
+    fn poll_place(&mut self, cx: &mut Context<'_>) -> Poll<Option<OwnedSemaphorePermit>> {
+        loop {
+            if let Stage::Admitting(place) = &mut self.stage {
+                return place.as_mut().poll(cx).map(Result::ok);
+            }
+            let Some(places) = self.engine.pool.places(self.lane) else {
+                return Poll::Ready(None);
+            };
+            match Arc::clone(places).try_acquire_owned() {
+                Ok(place) => return Poll::Ready(Some(place)),
+                Err(_) => {
+                    self.stage = Stage::Admitting(Box::pin(Arc::clone(places).acquire_owned()))
+                }
+            }
+        }
+    }
+
+    /// Ends with an error if the task has waited too long to start. Once it has started, only
+    /// its worker knows whether it wrote, so the worker answers.
+    fn poll_alarm(&mut self, cx: &mut Context<'_>) -> Poll<Error> {
+        loop {
+            if let Some(alarm) = &mut self.alarm {
+                ready!(Pin::new(alarm).poll(cx));
+            }
+            self.alarm = None;
+            match self.time_left() {
+                Ok(None) => return Poll::Pending,
+                Ok(Some(left)) => self.alarm = Some(Delay::new(left)),
+                Err(error) if self.withdraw() => return Poll::Ready(error),
+                Err(_) => return Poll::Pending,
+            }
+        }
+    }
+
+    fn time_left(&self) -> Result<Option<Duration>> {
+        let timeout = |message: String| Err(Error::new(ErrorKind::Timeout, message));
+        let to_deadline = self
+            .task
+            .deadline()
+            .map(|deadline| deadline.saturating_duration_since(Instant::now()));
+        if to_deadline == Some(Duration::ZERO) {
+            return timeout("the query passed its deadline before it could start".into());
+        }
+        let (pool, patience) = (&self.engine.pool, self.engine.config.wait_timeout);
+        let can_stall = pool.has_holders() && !matches!(self.lane, Lane::Session(_));
+        let to_stall = can_stall.then(|| patience.saturating_sub(pool.stalled_for(self.lane)));
+        match (to_stall, self.lane) {
+            (Some(Duration::ZERO), Lane::Write) => timeout(format!(
+                "a transaction has held the writer idle for {patience:?}; if this task holds it, \
+                 write through `&mut tx` and not `&db`"
+            )),
+            (Some(Duration::ZERO), _) => timeout(format!(
+                "snapshots and `fetch` streams have held every reader for {patience:?}; drop them \
+                 sooner, or raise `Builder::readers`"
+            )),
+            _ => Ok(to_deadline.into_iter().chain(to_stall).min()),
+        }
+    }
+
+    /// Whether the task will now never run.
+    fn withdraw(&self) -> bool {
+        !matches!(self.stage, Stage::Submitted { .. })
+            || self.engine.pool.withdraw(self.lane, &*self.task)
+    }
+}
+
+impl<T> Drop for Ticket<T> {
+    #[inline]
+    fn drop(&mut self) {
+        if matches!(self.stage, Stage::Submitted { .. }) {
+            self.engine.pool.cancel(self.lane, &*self.task);
+        }
+    }
+}
+
+fn take_turn(cx: &Context<'_>) -> Poll<()> {
+    let calls = CALLS_SINCE_YIELD.get();
+    if calls < CALLS_BETWEEN_YIELDS {
+        CALLS_SINCE_YIELD.set(calls + 1);
+        return Poll::Ready(());
+    }
+    CALLS_SINCE_YIELD.set(0);
+    cx.waker().wake_by_ref();
+    Poll::Pending
+}
