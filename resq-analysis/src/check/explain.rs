@@ -116,9 +116,9 @@ impl Refusal<'_> {
              Cargo.toml, or name a schema in resq.toml"
                 .to_owned()
         } else {
-            let local = self.tokens.windows(3).filter_map(|three| {
-                (three[1].is_word("AS") && three[2].is_symbol('(')).then(|| three[0].unquoted())
-            });
+            let local = (self.tokens.windows(3))
+                .filter(|three| three[1].is_word("AS") && three[2].is_symbol('('))
+                .map(|three| three[0].unquoted());
             did_you_mean(name, known.iter().cloned().chain(local)).unwrap_or_else(|| {
                 match known.as_slice() {
                     [] => "create it in a migration".to_owned(),

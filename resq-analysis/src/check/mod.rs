@@ -118,8 +118,7 @@ fn check_template(
 }
 
 fn column_names(statement: &Statement<'_>) -> Vec<String> {
-    let names = statement.column_names().into_iter();
-    names.map(str::to_owned).collect()
+    statement.column_names().map(str::to_owned).collect()
 }
 
 /// Refuses a valid statement that the macro call cannot use.
