@@ -12,3 +12,7 @@ pub mod __private {
     pub use resq_core::__private::*;
     pub use resq_macros::{migrations, query, stream};
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/queries.md")]
+mod queries_page {}
