@@ -16,3 +16,7 @@ pub mod __private {
 #[cfg(doctest)]
 #[doc = include_str!("../docs/queries.md")]
 mod queries_page {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/migrations.md")]
+mod migrations_page {}
