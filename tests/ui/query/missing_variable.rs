@@ -1,0 +1,8 @@
+use resq::{Database, Result, query};
+
+async fn run(db: &Database) -> Result<()> {
+    query!("SELECT name FROM users WHERE id = :id").execute(db).await?;
+    Ok(())
+}
+
+fn main() {}

@@ -1,0 +1,20 @@
+use resq::{Database, Result, query};
+
+enum Sort {
+    Name,
+    Newest,
+}
+
+async fn run(db: &Database, sort: Sort) -> Result<()> {
+    let users = query!(
+        "SELECT id FROM users ORDER BY {order}",
+        order = match sort {
+            Sort::Name => "name",
+            Sort::Newest => "team, idd DESC",
+        },
+    );
+    users.fetch_all(db).await?;
+    Ok(())
+}
+
+fn main() {}

@@ -1,0 +1,8 @@
+use resq::{Database, Result, query};
+
+async fn run(db: &Database, sql: &str) -> Result<()> {
+    query!(sql).execute(db).await?;
+    Ok(())
+}
+
+fn main() {}
