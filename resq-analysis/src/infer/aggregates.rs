@@ -1,8 +1,8 @@
 //! Aggregate and window functions. Most are NULL only if they see no value.
 
 use sqlparser::ast::{
-    Expr, Function, FunctionArgumentClause, NamedWindowExpr, WindowFrameBound, WindowSpec,
-    WindowType,
+    DuplicateTreatment, Expr, Function, FunctionArgumentClause, NamedWindowExpr, WindowFrameBound,
+    WindowSpec, WindowType,
 };
 
 use super::calls::argument_list;
@@ -106,7 +106,7 @@ impl<'q> Analysis<'q, '_> {
         let arguments = self.each(arguments, &rows)?;
         let mut term = (arguments.iter()).fold(filter, |term, argument| term.with(argument.term));
         let list = argument_list(call)?;
-        if list.duplicate_treatment.is_some() {
+        if list.duplicate_treatment == Some(DuplicateTreatment::Distinct) {
             term = term.with(Term::named("distinct"));
         }
         for clause in &list.clauses {

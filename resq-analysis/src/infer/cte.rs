@@ -14,6 +14,8 @@ use super::{Analysis, Followed};
 /// The tables of one WITH clause, which can all name each other.
 pub(super) struct Ctes<'q> {
     outer: Option<Rc<Ctes<'q>>>,
+    /// What holds at the clause, and so wherever its tables are used.
+    facts: Facts,
     tables: Vec<(&'q ast::Cte, RefCell<State>)>,
 }
 
@@ -40,6 +42,7 @@ impl<'q> Scope<'q> {
             let tables = with.cte_tables.iter();
             scope.ctes = Some(Rc::new(Ctes {
                 outer: self.ctes.clone(),
+                facts: self.facts.clone(),
                 tables: tables.map(|t| (t, RefCell::new(State::Unused))).collect(),
             }));
         }
@@ -103,14 +106,13 @@ impl<'q> Analysis<'q, '_> {
             }
             State::Done(relation) => return Some(Arc::clone(relation)),
         }
-        let mut body_scope = scope.clone();
+        let mut body_scope = scope.given(&cte.clause.facts);
         body_scope.ctes = Some(Rc::clone(&cte.clause));
-        // The result may be reused where other facts hold.
-        body_scope.facts = Facts::default();
         let reads = scope.reads();
         let body = &cte.clause.tables[cte.index].0.query;
         let relation = self.recursive_query(body, Some(cte), &body_scope)?.relation;
         let relation = Arc::new(cte.renamed(relation));
+        // One that reads an enclosing query may mean something else at its next use.
         *cte.state().borrow_mut() = if scope.reads() == reads {
             State::Done(Arc::clone(&relation))
         } else {

@@ -239,12 +239,11 @@ impl<'q> Analysis<'q, '_> {
         query: &'q Query,
         scope: &Scope<'q>,
     ) -> Followed<(Rows, Term)> {
-        let volatile_before = self.volatile_count;
         let rows = self.query(query, scope)?;
-        let term = if self.volatile_count == volatile_before {
-            scope.term_at(query)
-        } else {
+        let term = if rows.relation.volatile {
             self.fresh_term()
+        } else {
+            scope.term_at(query)
         };
         Some((rows, term))
     }

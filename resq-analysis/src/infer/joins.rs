@@ -15,7 +15,8 @@ use super::calls::argument;
 use super::domain::Class;
 use super::facts::{Facts, Rule, Term, Terms};
 use super::relation::{Relation, SEARCHED, Visibility};
-use super::scope::{Column, Columns, Item, Scope, Sources, find, same_name, unqualified};
+use super::scope::{Column, Item, Scope, Sources, same_name, unqualified};
+use super::using::{Operand, nested_star, shared_names, star};
 use super::{Analysis, Followed};
 use crate::parse::with_stack;
 
@@ -40,13 +41,6 @@ struct Side {
 struct Optional {
     left: bool,
     right: bool,
-}
-
-/// What `*` needs to know of one operand of a join.
-struct Operand {
-    star: Columns,
-    using: Vec<Arc<str>>,
-    left_is_optional: bool,
 }
 
 /// The state of one FROM clause or one pair of parentheses in it.
@@ -136,8 +130,7 @@ impl<'q> Analysis<'q, '_> {
         let mut left = self.side(first, builder, outer)?;
         let mut operands = vec![Operand {
             star: std::mem::take(&mut left.sources.star),
-            using: Vec::new(),
-            left_is_optional: false,
+            ..Operand::default()
         }];
         for join in joins {
             let (optional, constraint) = classify(&join.join_operator)?;
@@ -151,7 +144,8 @@ impl<'q> Analysis<'q, '_> {
                 left_is_optional: optional.left,
             });
         }
-        expand_stars(&mut left.sources, &operands, is_nested)?;
+        let expand = if is_nested { nested_star } else { star };
+        left.sources.star = expand(&left.sources.columns, &operands)?;
         Some(left)
     }
 
@@ -187,7 +181,7 @@ impl<'q> Analysis<'q, '_> {
         let row = self.fresh_term();
         let item = self.item(name, &relation, row, builder.next_source)?;
         builder.next_source += 1;
-        let hidden = (item.columns.iter()).filter(|column| column.visibility != Visibility::Shown);
+        let hidden = (item.columns.iter()).filter(|column| !column.is_shown());
         for (given, column) in arguments.iter().zip(hidden) {
             (builder.arguments).push((argument(given)?, Rc::clone(column)));
         }
@@ -204,10 +198,12 @@ impl<'q> Analysis<'q, '_> {
         name: &ObjectName,
         scope: &Scope<'q>,
     ) -> Followed<Arc<Relation>> {
-        match scope.cte(name) {
-            Some(cte) => self.cte_relation(&cte, scope),
-            None => Some(Relation::of(self.schema, self.table(name)?)),
-        }
+        let relation = match scope.cte(name) {
+            Some(cte) => self.cte_relation(&cte, scope)?,
+            None => Relation::of(self.schema, self.table(name)?),
+        };
+        self.volatile_count += u64::from(relation.volatile);
+        Some(relation)
     }
 
     /// A join in parentheses, whose conditions see only its own items.
@@ -229,7 +225,6 @@ impl<'q> Analysis<'q, '_> {
         side.sources.items.push(Item {
             name: name.map(str::to_owned),
             columns: side.sources.columns.clone(),
-            star: side.sources.star.clone(),
             rowid: None,
         });
         builder.rules.append(&mut inner.rules);
@@ -249,7 +244,6 @@ impl<'q> Analysis<'q, '_> {
         let row = self.fresh_term();
         let sides = [left.row, right.row];
         let mut equal = Terms::default();
-        let mut merged_rules = Vec::new();
         for name in using {
             let ours = position(&left.sources.columns, name)?;
             let theirs = position(&right.sources.columns, name)?;
@@ -262,7 +256,7 @@ impl<'q> Analysis<'q, '_> {
                 equal.add(&column.present);
             }
             if optional.left && optional.right {
-                *ours = self.coalesced(ours, &theirs, row, &mut merged_rules);
+                *ours = self.coalesced([ours, &theirs], sides, row, &mut builder.rules);
             } else if optional.left {
                 *ours = theirs;
             }
@@ -278,7 +272,6 @@ impl<'q> Analysis<'q, '_> {
         optional.left &= !(always_matches && left.never_empty);
         optional.right &= !(always_matches && right.never_empty);
         let required = required_rows(sides, optional, &builder.rules);
-        builder.rules.append(&mut merged_rules);
         builder.rules.extend([
             Rule::new(row, required),
             Rule::new(left.row, row),
@@ -297,15 +290,17 @@ impl<'q> Analysis<'q, '_> {
     /// The column that FULL JOIN makes of two that USING names.
     fn coalesced(
         &mut self,
-        left: &Column,
-        right: &Column,
+        [left, right]: [&Column; 2],
+        sides: [Term; 2],
         row: Term,
         rules: &mut Vec<Rc<Rule>>,
     ) -> Rc<Column> {
         let term = self.fresh_term();
-        let either = left.witness.or(right.witness);
-        let premises = [left.term, left.witness, right.term, right.witness, either];
+        let premises = [left.term, left.witness, right.term, right.witness];
         rules.extend(premises.map(|premise| Rule::new(premise, term)));
+        if (sides.iter()).all(|&side| given(side, rules).knows(term)) {
+            rules.push(Rule::new(row, term));
+        }
         let mut domain = left.domain.clone();
         domain.include(&right.domain);
         Rc::new(Column {
@@ -322,14 +317,18 @@ impl<'q> Analysis<'q, '_> {
     }
 }
 
+/// What holds wherever `side` has a row.
+fn given(side: Term, rules: &[Rc<Rule>]) -> Facts {
+    Facts::default().extend(rules, &side.into())
+}
+
 /// What holds wherever a join has a row.
 fn required_rows([left, right]: [Term; 2], optional: Optional, rules: &[Rc<Rule>]) -> Terms {
-    let given = |side: Term| Facts::default().extend(rules, &side.into());
     match (optional.left, optional.right) {
         (false, false) => Terms::from_iter([left, right]),
         (false, true) => left.into(),
         (true, false) => right.into(),
-        (true, true) => given(left).known().or(given(right).known()),
+        (true, true) => given(left, rules).known().or(given(right, rules).known()),
     }
 }
 
@@ -379,73 +378,4 @@ fn position(columns: &[Rc<Column>], name: &str) -> Option<usize> {
     columns
         .iter()
         .position(|column| same_name(&column.name, name))
-}
-
-fn lists(names: &[Arc<str>], name: &str) -> bool {
-    names.iter().any(|listed| same_name(listed, name))
-}
-
-/// The columns that USING lists or NATURAL finds.
-fn shared_names(
-    constraint: &JoinConstraint,
-    left: &Sources,
-    right: &Sources,
-) -> Followed<Vec<Arc<str>>> {
-    let shown = |column: &&Rc<Column>| column.visibility == Visibility::Shown;
-    let names: Vec<Arc<str>> = match constraint {
-        JoinConstraint::Using(names) => (names.iter())
-            .map(|name| unqualified(name).map(Arc::from))
-            .collect::<Option<_>>()?,
-        JoinConstraint::Natural => (right.columns.iter().filter(shown))
-            .filter(|column| find(&left.columns, &column.name).filter(shown).is_some())
-            .map(|column| Arc::clone(&column.name))
-            .collect(),
-        _ => Vec::new(),
-    };
-    // SQLite makes up names for expressions and for repeated columns, and may match those.
-    let mut earlier = names
-        .iter()
-        .enumerate()
-        .map(|(i, name)| (&names[..i], name));
-    (!earlier.any(|(earlier, name)| name.is_empty() || lists(earlier, name))).then_some(names)
-}
-
-/// Works out `*` and `table.*`, in which a column that USING merged appears once.
-fn expand_stars(sources: &mut Sources, operands: &[Operand], is_nested: bool) -> Followed<()> {
-    let merged = |name: &str| find(&sources.columns, name).cloned();
-    for (position, operand) in operands.iter().enumerate() {
-        let later = &operands[position + 1..];
-        let is_merged_later = |name: &str| later.iter().any(|next| lists(&next.using, name));
-        let kept = (operand.star.iter()).filter(|column| !lists(&operand.using, &column.name));
-        if is_nested {
-            // In parentheses, merged columns come before the operand on the left of their USING.
-            let next_using = later.first().map_or(&[][..], |next| &next.using);
-            for name in next_using
-                .iter()
-                .filter(|name| !lists(&operand.using, name))
-            {
-                find(&operand.star, name)?;
-                sources.star.push(merged(name)?);
-            }
-            let kept = kept.filter(|column| !lists(next_using, &column.name));
-            sources.star.extend(kept.cloned());
-            continue;
-        }
-        // Left of a RIGHT or FULL JOIN, even `table.*` gives the merged column.
-        let before_right_join = later.iter().any(|next| next.left_is_optional);
-        let shown = |column: &Rc<Column>| {
-            let is_merged = before_right_join && is_merged_later(&column.name);
-            (is_merged.then(|| merged(&column.name)).flatten()).unwrap_or_else(|| Rc::clone(column))
-        };
-        sources.star.extend(kept.map(shown));
-        if before_right_join {
-            let own = |column: &Rc<Column>| operand.star.iter().any(|c| Rc::ptr_eq(c, column));
-            for column in sources.items.iter_mut().flat_map(|item| &mut item.star) {
-                if own(column) {
-                    *column = shown(column);
-                }
-            }
-        }
-    }
-    Some(())
 }

@@ -22,6 +22,7 @@ mod relation;
 mod scope;
 mod select;
 mod signatures;
+mod using;
 mod value;
 mod writes;
 
@@ -103,7 +104,7 @@ impl<'q, 'p> Analysis<'q, 'p> {
             term_count: 0,
             volatile_count: 0,
             total_aggregates: Terms::default(),
-            fuel: 50_000 + 8 * sql_length,
+            fuel: 20_000 + 8 * sql_length,
         }
     }
 

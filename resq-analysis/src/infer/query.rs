@@ -35,11 +35,13 @@ impl<'q> Analysis<'q, '_> {
     ) -> Followed<Rows> {
         with_stack(|| {
             let scope = outer.with_ctes_of(query);
+            let volatile_before = self.volatile_count;
             let mut rows = match &*query.body {
                 SetExpr::SetOperation { .. } => self.compound(&query.body, cte, &scope)?,
                 term => self.term(term, order_by(query), &scope)?,
             };
             rows.relation.never_empty &= self.limit(query.limit_clause.as_ref(), &scope)?;
+            rows.relation.volatile = self.volatile_count != volatile_before;
             Some(rows)
         })
     }

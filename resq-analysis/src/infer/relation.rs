@@ -18,6 +18,8 @@ pub(crate) struct Relation {
     pub(super) fields: Vec<Field>,
     pub(super) rowid: Rowid,
     pub(super) never_empty: bool,
+    /// Whether two runs may give different rows.
+    pub(super) volatile: bool,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -103,7 +105,7 @@ impl Relation {
                 None if table.has_rowid() => Rowid::Unnamed,
                 None => Rowid::Absent,
             },
-            never_empty: false,
+            ..Self::default()
         }
     }
 

@@ -39,8 +39,6 @@ pub(super) type Columns = Vec<Rc<Column>>;
 pub(super) struct Item {
     pub name: Option<String>,
     pub columns: Columns,
-    /// What `name.*` gives.
-    pub star: Columns,
     pub rowid: Option<Rc<Column>>,
 }
 
@@ -100,11 +98,24 @@ pub(super) fn find<'a>(columns: &'a [Rc<Column>], name: &str) -> Option<&'a Rc<C
     columns.iter().find(|column| same_name(&column.name, name))
 }
 
+impl Column {
+    pub fn is_shown(&self) -> bool {
+        self.visibility == Visibility::Shown
+    }
+}
+
+impl Item {
+    /// What `name.*` gives.
+    pub fn shown(&self) -> impl Iterator<Item = &Rc<Column>> {
+        self.columns.iter().filter(|column| column.is_shown())
+    }
+}
+
 impl Sources {
     pub fn single(item: Item) -> Self {
         Self {
             columns: item.columns.clone(),
-            star: item.star.clone(),
+            star: item.shown().cloned().collect(),
             items: vec![item],
         }
     }
@@ -222,10 +233,8 @@ impl<'q> Analysis<'q, '_> {
             })
         };
         let columns: Columns = relation.fields.iter().map(&mut column).collect();
-        let shown = columns.iter().filter(|c| c.visibility == Visibility::Shown);
         Some(Item {
             name: name.map(str::to_owned),
-            star: shown.cloned().collect(),
             rowid: match relation.rowid {
                 Rowid::Absent => None,
                 Rowid::Unnamed => Some(column(&Field::rowid())),

@@ -10,7 +10,7 @@ use super::aggregates::any_row;
 use super::facts::{Facts, Rule, Term, Terms};
 use super::query::Rows;
 use super::relation::{Field, Relation};
-use super::scope::{Scope, unqualified};
+use super::scope::{Item, Scope, unqualified};
 use super::value::Value;
 use super::{Analysis, Followed};
 
@@ -102,7 +102,7 @@ impl<'q> Analysis<'q, '_> {
                     _,
                 ) => {
                     let items = sources.items_named(unqualified(table)?);
-                    items.flat_map(|item| &item.star).collect()
+                    items.flat_map(Item::shown).collect()
                 }
                 _ => return None,
             };

@@ -1,5 +1,7 @@
 //! Respells the clauses that `sqlparser` refuses or misreads and that no dialect hook reaches.
 
+use std::ops::Range;
+
 use sqlparser::keywords::Keyword::{self, *};
 use sqlparser::tokenizer::Token;
 
@@ -11,6 +13,10 @@ pub(super) const EXCLUDE_MARKER: &str = "EXCLUDE";
 /// What has been seen inside one pair of parentheses.
 #[derive(Default)]
 struct Level {
+    /// Where its opening parenthesis is in the output.
+    start: usize,
+    /// The part of the output that the last parentheses inside it cover.
+    last_inner: Range<usize>,
     in_from: bool,
     /// Whether a PARTITION BY or an ORDER BY has begun.
     has_terms: bool,
@@ -52,7 +58,7 @@ impl Rewriter {
         match &token {
             Token::Comma if self.level.in_from => return self.push_keywords(&["JOIN"]),
             Token::LParen => self.open(),
-            Token::RParen => self.close(),
+            Token::RParen => return self.close(),
             Token::Word(word) => self.before_keyword(word.keyword),
             _ => {}
         }
@@ -72,6 +78,7 @@ impl Rewriter {
         let starts_item =
             matches!(self.previous(1), FROM | JOIN) || self.output.last() == Some(&Token::LParen);
         let inner = Level {
+            start: self.output.len(),
             in_from: self.level.in_from && starts_item && self.previous(2) != DISTINCT,
             ..Level::default()
         };
@@ -82,7 +89,15 @@ impl Rewriter {
         if let Some(frame) = self.level.frame {
             self.replace_exclude(frame);
         }
+        let start = self.level.start;
+        // Doubled parentheses in FROM mean nothing, and each pair would be parsed over again.
+        if self.level.in_from && self.level.last_inner == (start + 1..self.output.len()) {
+            self.output.remove(start);
+        } else {
+            self.output.push(Token::RParen);
+        }
         self.level = self.outer_levels.pop().unwrap_or_default();
+        self.level.last_inner = start..self.output.len();
     }
 
     fn before_keyword(&mut self, current: Keyword) {

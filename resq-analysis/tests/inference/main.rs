@@ -1,5 +1,10 @@
 //! Type inference, checked against SQLite itself.
 
 mod cases;
+mod extremes;
+mod generator;
+mod mappings;
 mod schema;
 mod shop;
+mod soundness;
+mod sources;
