@@ -22,9 +22,13 @@ pub(crate) fn derive(input: &DeriveInput, resq: &TokenStream) -> TokenStream {
             return quote!(#error #stub);
         }
     };
+    let table = table::expand(&model, &header, resq).unwrap_or_else(syn::Error::into_compile_error);
+    // A struct for inserting is never read, so its fields may borrow.
+    if model.options.returns.is_some() {
+        return table;
+    }
     let read = read::expand(&model, &header, resq);
     let shape = shape::expand(&model, &header, resq);
-    let table = table::expand(&model, resq).unwrap_or_else(syn::Error::into_compile_error);
     quote! {
         const _: () = { #read #shape };
         #table

@@ -29,9 +29,12 @@ pub(super) enum Lack<'a> {
 
 impl<'a> Mapping<'a> {
     pub(super) fn new(model: &'a Model, name: &LitStr, schema: &'a Schema) -> syn::Result<Self> {
-        if !model.input.generics.params.is_empty() {
-            let message = "a table's struct cannot be generic, since its fields are checked here";
-            return Err(Error::new_spanned(&model.input.generics, message));
+        let generics = &model.input.generics;
+        let may_borrow = model.options.returns.is_some();
+        if generics.params.len() > generics.lifetimes().filter(|_| may_borrow).count() {
+            let message =
+                "a table's struct cannot be generic; only one with `returns` can have lifetimes";
+            return Err(Error::new_spanned(generics, message));
         }
         let mut mapping = Self {
             table: find_table(name, schema)?,

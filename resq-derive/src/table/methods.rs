@@ -8,6 +8,7 @@ use syn::Visibility;
 
 use super::calls::Calls;
 use super::mapping::{Lack, Mapping, Pair};
+use crate::header::Header;
 use crate::row::Model;
 
 struct Methods<'a> {
@@ -20,7 +21,12 @@ struct Methods<'a> {
     returning: String,
 }
 
-pub(super) fn expand(model: &Model, mapping: &Mapping, resq: &TokenStream) -> TokenStream {
+pub(super) fn expand(
+    model: &Model,
+    mapping: &Mapping,
+    header: &Header,
+    resq: &TokenStream,
+) -> TokenStream {
     let returns = model.options.returns.as_ref();
     let (stored, columns) = match returns {
         Some(returns) => (returns.to_token_stream(), mapping.every_column()),
@@ -44,7 +50,11 @@ pub(super) fn expand(model: &Model, mapping: &Mapping, resq: &TokenStream) -> To
     if !mapping.is_view() && returns.is_none() {
         methods.extend([emit.update(), emit.delete()]);
     }
-    let name = &model.input.ident;
+    let Header {
+        parameters,
+        this,
+        bounds,
+    } = header;
     let markers = (mapping.table.columns.iter()).filter_map(|column| marker(&column.name));
     let markers: BTreeSet<_> = markers.collect();
     quote! {
@@ -54,7 +64,7 @@ pub(super) fn expand(model: &Model, mapping: &Mapping, resq: &TokenStream) -> To
             mod __column { #(pub enum #markers {})* }
 
             #[allow(dead_code)]
-            impl #name { #(#methods)* }
+            impl<#parameters> #this where #bounds { #(#methods)* }
         };
     }
 }
@@ -72,7 +82,7 @@ impl Methods<'_> {
         let can_be_live = can_be_live();
         quote! {
             /// Every row of the table, in the order of its primary key.
-            #visibility fn all<'a>(on: impl #resq::Executor<'a>) -> #resq::Call<'a, ::std::vec::Vec<Self>> {
+            #visibility fn all<'on>(on: impl #resq::Executor<'on>) -> #resq::Call<'on, ::std::vec::Vec<Self>> {
                 #query.fetch_all(on)
             }
 
@@ -90,7 +100,7 @@ impl Methods<'_> {
         let found = quote!(::core::option::Option<Self>);
         let signatures = |key: TokenStream| {
             [
-                quote!(fn find<'a>(on: impl #resq::Executor<'a>, #key) -> #resq::Call<'a, #found>),
+                quote!(fn find<'on>(on: impl #resq::Executor<'on>, #key) -> #resq::Call<'on, #found>),
                 quote!(fn live_find(db: &#resq::Database, #key) -> #resq::Subscription<#found>),
             ]
         };
@@ -123,13 +133,13 @@ impl Methods<'_> {
             stored,
             ..
         } = self;
-        let on = quote!(on: impl #resq::Executor<'a>);
+        let on = quote!(on: impl #resq::Executor<'on>);
         let rows =
             quote!(rows: impl ::core::iter::IntoIterator<Item: ::core::borrow::Borrow<Self>>);
         let signatures = [
-            quote!(fn insert<'a>(&self, #on) -> #resq::Call<'a, #stored>),
-            quote!(fn insert_all<'a>(#on, #rows) -> #resq::Call<'a, #resq::Done>),
-            quote!(fn insert_all_returning<'a>(#on, #rows) -> #resq::Call<'a, ::std::vec::Vec<#stored>>),
+            quote!(fn insert<'on>(&self, #on) -> #resq::Call<'on, #stored>),
+            quote!(fn insert_all<'on>(#on, #rows) -> #resq::Call<'on, #resq::Done>),
+            quote!(fn insert_all_returning<'on>(#on, #rows) -> #resq::Call<'on, ::std::vec::Vec<#stored>>),
         ];
         let pairs = match self.mapping.inserted() {
             Ok(pairs) => pairs,
@@ -169,8 +179,7 @@ impl Methods<'_> {
             mapping,
             ..
         } = self;
-        let signature =
-            quote!(fn upsert<'a>(&self, on: impl #resq::Executor<'a>) -> #resq::Call<'a, #stored>);
+        let signature = quote!(fn upsert<'on>(&self, on: impl #resq::Executor<'on>) -> #resq::Call<'on, #stored>);
         let (key, pairs) = match (mapping.key(), mapping.inserted()) {
             (Ok(key), Ok(pairs)) => (key, pairs),
             (Err(lack), _) | (_, Err(lack)) => return self.unavailable(lack, [signature]),
@@ -210,7 +219,7 @@ impl Methods<'_> {
             resq, visibility, ..
         } = self;
         let signature =
-            quote!(fn #name<'a>(&self, on: impl #resq::Executor<'a>) -> #resq::Call<'a, ()>);
+            quote!(fn #name<'on>(&self, on: impl #resq::Executor<'on>) -> #resq::Call<'on, ()>);
         let (sql, pairs) = match self.mapping.key() {
             Ok(key) => statement(&key),
             Err(lack) => return self.unavailable(lack, [signature]),

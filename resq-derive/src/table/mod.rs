@@ -12,9 +12,10 @@ use resq_analysis::Project;
 use syn::{Error, LitStr, Result};
 
 use self::mapping::Mapping;
+use crate::header::Header;
 use crate::row::Model;
 
-pub(crate) fn expand(model: &Model, resq: &TokenStream) -> Result<TokenStream> {
+pub(crate) fn expand(model: &Model, header: &Header, resq: &TokenStream) -> Result<TokenStream> {
     let Some(name) = &model.options.table else {
         return Ok(TokenStream::new());
     };
@@ -25,5 +26,5 @@ pub(crate) fn expand(model: &Model, resq: &TokenStream) -> Result<TokenStream> {
     let project = Project::load(&root, schema.map(LitStr::value).as_deref())
         .map_err(|error| Error::new(span, error))?;
     let mapping = Mapping::new(model, name, project.schema())?;
-    Ok(methods::expand(model, &mapping, resq))
+    Ok(methods::expand(model, &mapping, header, resq))
 }

@@ -1,0 +1,137 @@
+//! Generated structs, derived structs, tuples and single values.
+
+use resq::{Database, Row, Value};
+
+use crate::{database, refusal};
+
+#[derive(Row, Debug, PartialEq)]
+struct Artist {
+    name: String,
+    artist_id: u8,
+}
+
+impl Artist {
+    fn first(db: &Database) -> Self {
+        query!(Self, "SELECT * FROM Artist")
+            .fetch_one(db)
+            .wait()
+            .unwrap()
+    }
+}
+
+#[test]
+fn a_derived_struct_finds_its_columns_by_name_and_ignores_the_rest() {
+    let db = database();
+    let ada = Artist {
+        name: "Ada".into(),
+        artist_id: 1,
+    };
+    assert_eq!(Artist::first(&db), ada);
+    assert_eq!(
+        resq::sql("SELECT * FROM Artist")
+            .fetch_one::<Artist>(&db)
+            .wait()
+            .unwrap(),
+        ada
+    );
+}
+
+#[test]
+fn the_generated_struct_is_debug_clone_and_comparable() {
+    let db = database();
+    let rows = query!("SELECT ArtistId, Country FROM Artist")
+        .fetch_all(&db)
+        .wait()
+        .unwrap();
+    assert_eq!(
+        format!("{:?}", rows[0]),
+        r#"QueryRow { artist_id: 1, country: Some("NO") }"#
+    );
+    assert_eq!(rows[0].clone(), rows[0]);
+    assert_ne!(rows[0], rows[1]);
+}
+
+#[test]
+fn keywords_and_phrases_become_fields() {
+    let query = query!(r#"SELECT 1 AS type, 2 AS self, 3 AS "Two Words", 4 AS gen, 5 AS "Größe""#);
+    let row = query.fetch_one(&database()).wait().unwrap();
+    assert_eq!(
+        [row.r#type, row.self_, row.two_words, row.r#gen, row.größe],
+        [1, 2, 3, 4, 5]
+    );
+}
+
+#[test]
+fn an_override_changes_the_fields_type() {
+    let db = database();
+    let query = query!(r#"SELECT AlbumId AS "id: u8", Year AS "year: Option<u16>" FROM Album"#);
+    let row = query.fetch_one(&db).wait().unwrap();
+    assert_eq!((row.id, row.year), (10_u8, Some(1990_u16)));
+    let query = query!(u16, r#"SELECT Year AS "year!: _" FROM Album"#);
+    assert!(refusal(query.fetch_all(&db), "year").contains("found NULL"));
+}
+
+#[test]
+fn tuples_and_single_values_go_by_position() {
+    type Pair = (Option<String>, i64);
+    let db = database();
+    let pair = query!(Pair, "SELECT Country, ArtistId FROM Artist").fetch_one(&db);
+    assert_eq!(pair.wait().unwrap(), (Some("NO".into()), 1));
+    let mixed = query!(
+        (i64, i64, String),
+        "SELECT a.ArtistId, AlbumId, a.Name FROM Artist a JOIN Album USING (ArtistId) ORDER BY 2"
+    );
+    assert_eq!(mixed.fetch_one(&db).wait().unwrap(), (1, 10, "Ada".into()));
+    let values = query!(Value, "SELECT Country FROM Artist LIMIT 2").fetch_all(&db);
+    assert_eq!(
+        values.wait().unwrap(),
+        [Value::Text("NO".into()), Value::Null]
+    );
+}
+
+#[test]
+fn generic_code_is_checked_when_it_runs() {
+    #[derive(Row, Debug, PartialEq)]
+    struct Named<T> {
+        name: T,
+    }
+
+    fn load<T: Row + Send + 'static>(db: &Database) -> resq::Call<'_, T> {
+        query!(T, "SELECT ArtistId, Name FROM Artist").fetch_one(db)
+    }
+
+    fn load_name<T: Row + Send + 'static>(db: &Database) -> resq::Call<'_, Named<T>> {
+        query!(Named<T>, "SELECT Name FROM Artist").fetch_one(db)
+    }
+
+    let db = database();
+    assert_eq!(load::<Artist>(&db).wait().unwrap().artist_id, 1);
+    assert_eq!(
+        load::<(i64, String)>(&db).wait().unwrap(),
+        (1, "Ada".into())
+    );
+    assert_eq!(load_name::<String>(&db).wait().unwrap().name, "Ada");
+    refusal(load_name::<i64>(&db), "Name");
+    let concrete = query!(Named<Box<str>>, "SELECT Name FROM Artist").fetch_one(&db);
+    assert_eq!(&*concrete.wait().unwrap().name, "Ada");
+}
+
+#[test]
+fn a_mismatch_in_run_time_sql_names_the_column_even_with_no_rows() {
+    let db = database();
+    let artists = |sql: &str| resq::sql(sql).fetch_all::<Artist>(&db);
+    let missing = refusal(artists("SELECT Name FROM Artist WHERE 0"), "artist_id");
+    assert!(missing.contains("no such column"), "{missing}");
+    let twice = refusal(artists("SELECT a.*, b.Name FROM Artist a, Album b"), "name");
+    assert!(twice.contains("several columns"), "{twice}");
+    refusal(artists("SELECT 300 AS ArtistId, '' AS Name"), "ArtistId");
+    refusal(
+        resq::sql("SELECT 1 AS a, 2 AS b").fetch_all::<i64>(&db),
+        "b",
+    );
+    let short = resq::sql("SELECT 1")
+        .fetch_all::<(i64, i64)>(&db)
+        .wait()
+        .unwrap_err();
+    assert!(short.to_string().contains("too few columns"), "{short}");
+}

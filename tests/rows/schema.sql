@@ -1,0 +1,41 @@
+CREATE TABLE Artist (ArtistId INTEGER PRIMARY KEY, Name TEXT NOT NULL, Country TEXT);
+CREATE TABLE Album (
+    AlbumId INTEGER PRIMARY KEY,
+    ArtistId INTEGER NOT NULL REFERENCES Artist ON DELETE CASCADE,
+    Name TEXT NOT NULL UNIQUE,
+    Year INTEGER
+);
+CREATE TABLE Track (TrackId INTEGER PRIMARY KEY, AlbumId INTEGER NOT NULL REFERENCES Album ON DELETE CASCADE, Name TEXT NOT NULL);
+CREATE TABLE Award (AwardId INTEGER PRIMARY KEY, ArtistId INTEGER NOT NULL REFERENCES Artist ON DELETE CASCADE, Name TEXT NOT NULL);
+CREATE TABLE staff (id INTEGER PRIMARY KEY, name TEXT NOT NULL, boss INTEGER REFERENCES staff);
+
+CREATE TABLE countries (code TEXT PRIMARY KEY, name TEXT NOT NULL);
+CREATE TABLE stock (
+    shelf TEXT NOT NULL,
+    bin INTEGER NOT NULL,
+    count INTEGER NOT NULL DEFAULT 1,
+    doubled INTEGER NOT NULL GENERATED ALWAYS AS (count * 2),
+    PRIMARY KEY (bin, shelf)
+) WITHOUT ROWID;
+CREATE TABLE links (a INTEGER NOT NULL, b INTEGER NOT NULL, PRIMARY KEY (a, b));
+CREATE TABLE "order" ("group" BLOB NOT NULL PRIMARY KEY, "type" TEXT NOT NULL, "two words" REAL);
+CREATE TABLE log (line TEXT NOT NULL DEFAULT 'empty');
+CREATE TABLE profiles (id INTEGER PRIMARY KEY, tags JSON NOT NULL, extra JSON, level INTEGER NOT NULL, best INTEGER);
+CREATE VIEW names AS SELECT Name FROM Artist;
+
+CREATE TABLE cells (
+    id INTEGER PRIMARY KEY,
+    whole INTEGER,
+    real REAL,
+    price NUMERIC,
+    text TEXT,
+    bytes BLOB,
+    flag BOOLEAN,
+    anything
+);
+
+INSERT INTO Artist VALUES (1, 'Ada', 'NO'), (2, 'Bo', NULL), (3, 'Ada', NULL);
+INSERT INTO Album VALUES (10, 1, 'First', 1990), (11, 3, 'Other', NULL), (12, 1, 'Second', NULL);
+INSERT INTO Track VALUES (100, 10, 'Intro'), (101, 11, 'Solo'), (102, 10, 'Intro');
+INSERT INTO Award VALUES (7, 1, 'Gold'), (8, 1, 'Gold'), (9, 1, 'Silver');
+INSERT INTO staff VALUES (1, 'Chief', NULL), (2, 'Clerk', 1);
