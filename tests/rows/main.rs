@@ -3,6 +3,9 @@
 #![deny(clippy::pedantic)]
 #![allow(clippy::float_cmp, reason = "round trips are exact")]
 
+// Before the macro below, since it has a schema of its own.
+mod mapped;
+
 /// `query!` on this binary's main schema.
 macro_rules! query {
     ($($rest:tt)*) => { resq::query!(schema = "rows", $($rest)*) };
@@ -13,7 +16,6 @@ mod attributes;
 mod dates;
 mod forms;
 mod json;
-mod mapped;
 mod nested;
 mod tables;
 mod values;

@@ -64,7 +64,7 @@ pub struct Defaulted<T>(PhantomData<T>);
 /// A field marked `flatten`.
 pub struct Flattened<T>(PhantomData<T>);
 /// The name of a tuple's element, in errors.
-pub enum Element<const INDEX: usize> {}
+pub enum TupleField<const INDEX: usize> {}
 
 /// True.
 pub enum Yes {}
@@ -211,7 +211,7 @@ macro_rules! tuple {
     (@members $first:ident $($rest:ident)*) => { (Field<$first>, tuple!(@members $($rest)*)) };
     (@elements) => { () };
     (@elements $first:ident $index:tt $($rest:tt)*) => {
-        Elements<$first, Element<$index>, tuple!(@elements $($rest)*)>
+        Elements<$first, TupleField<$index>, tuple!(@elements $($rest)*)>
     };
     ($($element:ident $index:tt)*) => {
         impl<$($element,)* Nests> Shaped for ($($element,)*)

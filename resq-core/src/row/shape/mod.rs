@@ -18,7 +18,7 @@ pub use form::{Any, Defaulted, Field, Fields, Flattened, Member, Shaped, Struct}
 pub use names::{Leaf, digit};
 pub use scope::{Blind, Lone, Named, Source, Telling};
 
-use self::form::{Element, Joined, No, Reads, Single, Tuple, Yes};
+use self::form::{Joined, No, Reads, Single, Tuple, Yes};
 use self::scope::{Next, Scope, Unclaimed, Whole};
 use super::{ReadRows, Row};
 pub use crate::value::argument::{Mapped, Value};
@@ -78,10 +78,13 @@ impl<T> Unchecked<T> {
 /// A whole row of this form can be read from the columns `C`.
 pub trait Fits<C> {}
 
+/// The name, in errors, of a row that is not a struct or a tuple.
+pub enum RowType {}
+
 type ByPosition<Positions> = Scope<Unclaimed, (), (), Positions>;
 
 impl<T, Null, A, P, E, S> Fits<Columns<A, P, E, S>> for Single<T, Null> where
-    Self: Reads<ByPosition<P>, Next, Element<0>, After: UsedUp<T>>
+    Self: Reads<ByPosition<P>, Next, RowType, After: UsedUp<T>>
 {
 }
 
@@ -103,7 +106,7 @@ impl<T, A, P, E, S> Fits<Columns<A, P, E, S>> for Tuple<T, Yes> where
 }
 
 impl<Form, A, P, E, S> Fits<Columns<A, P, E, S>> for Joined<Form> where
-    Self: Reads<Scope<Unclaimed, E, E, S>, Next, Element<0>>
+    Self: Reads<Scope<Unclaimed, E, E, S>, Next, RowType>
 {
 }
 
