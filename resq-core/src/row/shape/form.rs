@@ -94,21 +94,21 @@ nests! {
     [T: Shaped<Form: Any>] Field<T> => <T::Form as Any>::Nests;
     [T: Shaped<Form: Any>] Defaulted<T> => <T::Form as Any>::Nests;
     [T: Shaped<Form = Struct<T, Nests>>, Nests] Flattened<T> => Nests;
-    [A: Any<Nests: Or<B::Nests>>, B: Any] (A, B) => <A::Nests as Or<B::Nests>>::Either;
+    [A: Any<Nests: If<Yes, B::Nests>>, B: Any] (A, B) => <A::Nests as If<Yes, B::Nests>>::Picked;
 }
 
-/// Logical or.
-pub trait Or<Other> {
-    /// [`Yes`] or [`No`].
-    type Either;
+/// Picks a type by a truth value.
+pub trait If<Then, Else> {
+    /// The type picked.
+    type Picked;
 }
 
-impl<Other> Or<Other> for Yes {
-    type Either = Self;
+impl<Then, Else> If<Then, Else> for Yes {
+    type Picked = Then;
 }
 
-impl<Other> Or<Other> for No {
-    type Either = Other;
+impl<Then, Else> If<Then, Else> for No {
+    type Picked = Else;
 }
 
 /// A struct or tuple all of whose members can be read from the scope `S`.

@@ -18,7 +18,7 @@ pub use form::{Any, Defaulted, Field, Fields, Flattened, Member, Shaped, Struct}
 pub use names::{Leaf, digit};
 pub use scope::{Blind, Lone, Named, Source, Telling};
 
-use self::form::{Joined, No, Reads, Single, Tuple, Yes};
+use self::form::{If, Joined, No, Reads, Single, Tuple, Yes};
 use self::scope::{Next, Scope, Unclaimed, Whole};
 use super::{ReadRows, Row};
 pub use crate::value::argument::{Mapped, Value};
@@ -84,24 +84,22 @@ pub enum RowType {}
 type ByPosition<Positions> = Scope<Unclaimed, (), (), Positions>;
 
 impl<T, Null, A, P, E, S> Fits<Columns<A, P, E, S>> for Single<T, Null> where
-    Self: Reads<ByPosition<P>, Next, RowType, After: UsedUp<T>>
+    Self: Reads<ByPosition<P>, Next, RowType, After: Finished<T, No>>
 {
 }
 
-impl<T, A, P, E, S> Fits<Columns<A, P, E, S>> for Tuple<T, No> where
-    T: Fields<ByPosition<P>, After: UsedUp<T>>
+// One impl for each form: between two that both fail, the compiler reports neither's reason.
+impl<T, Nests, A, P, E, S> Fits<Columns<A, P, E, S>> for Tuple<T, Nests>
+where
+    Nests: If<Scope<Unclaimed, E, E, S>, ByPosition<P>>,
+    T: Fields<Nests::Picked, After: Finished<T, Nests>>,
 {
 }
 
-impl<T: Fields<Whole<A>>, A, P, E, S> Fits<Columns<A, P, E, S>> for Struct<T, No> {}
-
-impl<T, A, P, E, S> Fits<Columns<A, P, E, S>> for Struct<T, Yes> where
-    T: Fields<Scope<Unclaimed, A, E, S>>
-{
-}
-
-impl<T, A, P, E, S> Fits<Columns<A, P, E, S>> for Tuple<T, Yes> where
-    T: Fields<Scope<Unclaimed, E, E, S>>
+impl<T, Nests, A, P, E, S> Fits<Columns<A, P, E, S>> for Struct<T, Nests>
+where
+    Nests: If<Scope<Unclaimed, A, E, S>, Whole<A>>,
+    T: Fields<Nests::Picked>,
 {
 }
 
@@ -110,13 +108,15 @@ impl<Form, A, P, E, S> Fits<Columns<A, P, E, S>> for Joined<Form> where
 {
 }
 
-/// No column is left in this scope.
+/// The row `T` may end in this scope: it nests, or no column is left.
 #[diagnostic::on_unimplemented(
     message = "the query has more columns than `{T}` reads",
     label = "too many columns",
     note = "a tuple or a single value reads the columns by position, and must read them all"
 )]
-pub trait UsedUp<T> {}
+pub trait Finished<T, Nests> {}
 
 #[diagnostic::do_not_recommend]
-impl<T> UsedUp<T> for ByPosition<()> {}
+impl<T> Finished<T, No> for ByPosition<()> {}
+#[diagnostic::do_not_recommend]
+impl<T, S> Finished<T, Yes> for S {}
