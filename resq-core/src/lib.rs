@@ -64,6 +64,8 @@ pub mod __private {
         Column, Content, Generated, Nulls, Place, Planner, ReadRows, Reader, Record,
         read_generated, serialize_generated, shape, table,
     };
+    // Named in compile errors, which print the shortest path.
+    pub use crate::row::shape::{RowType, TupleField};
     pub use crate::sqlite::Cursor;
     pub use crate::value::storage::{Class, Storage};
     pub use crate::value::{Base64, Converted, Converting, argument, unknown_variant};

@@ -34,12 +34,3 @@ fn resq_path() -> proc_macro2::TokenStream {
     };
     quote!(::#name)
 }
-
-/// `path` at `span`, so that an error in code that starts with it points there.
-fn respan(path: &proc_macro2::TokenStream, span: proc_macro2::Span) -> proc_macro2::TokenStream {
-    let respanned = path.clone().into_iter().map(|mut token| {
-        token.set_span(token.span().located_at(span));
-        token
-    });
-    respanned.collect()
-}

@@ -195,7 +195,7 @@ async fn reading_one_parent_or_a_stream_of_them_keeps_every_child() {
     while let Some(row) = rows.next().await {
         counts.push(row.unwrap().albums.len());
     }
-    assert_eq!(counts[2..], [2; 3000]);
+    assert_eq!(counts[2..], vec![2; 3000]);
 }
 
 #[test]

@@ -16,40 +16,57 @@ use crate::error::BoxError;
 /// A column or placeholder that takes exactly `T`, in place of `Base`.
 pub struct Mapped<T, Base>(PhantomData<(T, Base)>);
 
-/// A placeholder's type.
+/// The type of a placeholder or a column.
 pub trait Placeholder {
     /// How values are spelled for it.
     const CLASS: Class;
+
+    /// What errors call it.
+    type Shown;
 }
 
 impl<Base: Storage> Placeholder for Base {
     const CLASS: Class = Base::CLASS;
+    type Shown = Self;
 }
 
 impl<T, Base: Storage> Placeholder for Mapped<T, Base> {
     const CLASS: Class = Base::CLASS;
+    type Shown = T;
 }
 
 impl<P: Placeholder> Placeholder for Option<P> {
     const CLASS: Class = P::CLASS;
+    type Shown = Option<P::Shown>;
 }
 
-/// `Self` can be bound to the placeholder `P`. `Name` is a type named after it, for the error.
-#[diagnostic::on_unimplemented(
-    message = "`{Name}` is `{Self}`, but its placeholder takes `{P}`",
-    label = "wrong type for this placeholder",
-    note = "an `Option` is accepted only where the placeholder's own type is one"
-)]
-pub trait Argument<P, Name> {}
+/// A `T` can be bound to the placeholder `P`. `Self` picks the error: it is `()`, or `(Name,)` to
+/// call the argument after the type `Name`.
+pub trait Binds<T: ?Sized, P> {}
 
-/// Stands in for the name of an argument that the error can point at.
-#[expect(non_camel_case_types, reason = "it is read as a word in errors")]
-pub enum argument {}
+impl<T: Unnamed<P, P::Shown> + ?Sized, P: Placeholder> Binds<T, P> for () {}
+impl<T: Named<P, P::Shown, Name> + ?Sized, P: Placeholder, Name> Binds<T, P> for (Name,) {}
+
+/// The error for an argument that has tokens to point at.
+#[diagnostic::on_unimplemented(
+    message = "this argument is `{Self}`, but its placeholder takes `{Shown}`",
+    label = "wrong type"
+)]
+pub trait Unnamed<P, Shown> {}
+
+/// The error for a captured variable.
+#[diagnostic::on_unimplemented(
+    message = "`{Name}` is `{Self}`, but its placeholder takes `{Shown}`",
+    label = "wrong type"
+)]
+pub trait Named<P, Shown, Name> {}
 
 #[diagnostic::do_not_recommend]
-impl<T: Takes<P> + ?Sized, P, Name> Argument<P, Name> for T {}
+impl<T: Takes<P> + ?Sized, P, Shown> Unnamed<P, Shown> for T {}
+#[diagnostic::do_not_recommend]
+impl<T: Takes<P> + ?Sized, P, Shown, Name> Named<P, Shown, Name> for T {}
 
-/// The rules behind [`Argument`], kept out of the compiler's suggestions.
+/// The rules behind [`Binds`], kept out of the compiler's suggestions.
 pub trait Takes<P> {}
 
 impl<T: SqlType<Stored: BoundTo<Base>> + ?Sized, Base: Storage> Takes<Base> for T {}
@@ -67,14 +84,14 @@ impl<T, Via, Base> Takes<Mapped<Via, Base>> for Converting<'_, T, Via> {}
 
 /// The value for one placeholder.
 #[inline]
-pub fn one<P: Placeholder, Name, T: Argument<P, Name> + Encode + ?Sized>(
+pub fn one<P: Placeholder, Name: Binds<T, P>, T: Encode + ?Sized>(
     value: &T,
 ) -> Result<Value, BoxError> {
     value.encode_as(P::CLASS)
 }
 
 /// The values for a list placeholder.
-pub fn list<P: Placeholder, Name, L: List<Item: Argument<P, Name> + Encode> + ?Sized>(
+pub fn list<P: Placeholder, Name: Binds<L::Item, P>, L: List<Item: Encode> + ?Sized>(
     list: &L,
 ) -> Result<Vec<Value>, BoxError> {
     list.items().map(one::<P, Name, _>).collect()
@@ -82,14 +99,14 @@ pub fn list<P: Placeholder, Name, L: List<Item: Argument<P, Name> + Encode> + ?S
 
 /// The value for an optional filter, if it applies.
 #[inline]
-pub fn optional<P: Placeholder, Name, T: Argument<P, Name> + Encode>(
+pub fn optional<P: Placeholder, Name: Binds<T, P>, T: Encode>(
     value: &Option<T>,
 ) -> Option<Result<Value, BoxError>> {
     value.as_ref().map(one::<P, Name, T>)
 }
 
 /// The list for an optional filter, if it applies.
-pub fn optional_list<P: Placeholder, Name, L: List<Item: Argument<P, Name> + Encode>>(
+pub fn optional_list<P: Placeholder, Name: Binds<L::Item, P>, L: List<Item: Encode>>(
     values: &Option<L>,
 ) -> Option<Result<Vec<Value>, BoxError>> {
     values.as_ref().map(list::<P, Name, L>)

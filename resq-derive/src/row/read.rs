@@ -1,6 +1,6 @@
 //! The impl of `Row`: what runs.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
 
@@ -84,7 +84,7 @@ pub(super) fn stub(header: &Header, resq: &TokenStream) -> TokenStream {
 /// Stated on the impl, so that a field of an unfit type is one error, at that type.
 fn field_bounds(field: &Field, resq: &TokenStream) -> TokenStream {
     let (ty, read, span) = (field.ty, field.read_type(resq), field.ty.span());
-    let resq = crate::respan(resq, span);
+    let resq = respan(resq, span);
     let row = quote_spanned!(span=> #read: #resq::Row,);
     let default = (field.options.default.is_none())
         .then(|| quote_spanned!(span=> #ty: ::core::default::Default,));
@@ -94,6 +94,15 @@ fn field_bounds(field: &Field, resq: &TokenStream) -> TokenStream {
         Role::Flattened => quote_spanned!(span=> #row #ty: #resq::__private::Record,),
         Role::Skipped => quote!(#default),
     }
+}
+
+/// `path` at `span`, so that an error in code that starts with it points there.
+fn respan(path: &TokenStream, span: Span) -> TokenStream {
+    let respanned = path.clone().into_iter().map(|mut token| {
+        token.set_span(token.span().located_at(span));
+        token
+    });
+    respanned.collect()
 }
 
 fn as_row(field: &Field, resq: &TokenStream) -> TokenStream {

@@ -37,7 +37,6 @@ pub(super) fn expand(model: &Model, header: &Header, resq: &TokenStream) -> Toke
             type Form = #shape::Struct<Self, __Nests>;
         }
 
-        #[automatically_derived]
         impl<#parameters #(#scopes),*> #shape::Fields<#first> for #this
         where #bounds #(
             #members: #shape::Member<#before, #shape::Named<#names>, __field::#idents, After = #after>,

@@ -4,10 +4,8 @@
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
-use syn::spanned::Spanned;
 
 use super::mapping::{Mapping, Pair};
-use crate::respan;
 use crate::row::{Model, last_segment_is};
 
 pub(super) struct Calls<'a> {
@@ -41,11 +39,16 @@ impl<'a> Calls<'a> {
             } else {
                 self.value(pair)
             };
-            respan(&value, field.ty.span())
+            let borrow = (!field.is_converted()).then(|| quote!(&));
+            quote!(let #ident = #borrow #value;)
         });
-        let set = mapping.set(&written);
-        let write = (!written.is_empty())
-            .then(|| quote!(let _ = #resq::query!(#schema #set, #(#values),*);));
+        let (set, fields) = (
+            mapping.set_by_name(&written),
+            written.iter().map(|pair| pair.field.ident),
+        );
+        let write = (!written.is_empty()).then(
+            || quote!(#(#values)* let _ = #resq::query!(#schema #set, #(#fields = #fields),*);),
+        );
         quote! {
             fn __resq_check(&self) -> ::core::option::Option<()> {
                 let _ = #resq::query!(#schema #row, #select);

@@ -2,6 +2,7 @@
 
 use resq_analysis::Column;
 use resq_base::quote_identifier;
+use syn::ext::IdentExt;
 
 use super::mapping::{Mapping, Pair};
 
@@ -56,17 +57,20 @@ impl<'a> Mapping<'a> {
         )
     }
 
-    pub(super) fn set(&self, values: &[Pair]) -> String {
-        format!("UPDATE {} SET {}", self.name(), list(equations(values, 1)))
+    /// Takes each field under its own name, for errors to show.
+    pub(super) fn set_by_name(&self, values: &[Pair]) -> String {
+        let assign = |pair| format!("{} = :{}", column(pair), pair.field.ident.unraw());
+        format!(
+            "UPDATE {} SET {}",
+            self.name(),
+            list(values.iter().map(assign))
+        )
     }
 
     /// Takes `values`, and then `key`.
     pub(super) fn update(&self, values: &[Pair], key: &[Pair]) -> String {
-        format!(
-            "{} WHERE {}",
-            self.set(values),
-            matching(key, values.len() + 1)
-        )
+        let (changes, row) = (list(equations(values, 1)), matching(key, values.len() + 1));
+        format!("UPDATE {} SET {changes} WHERE {row}", self.name())
     }
 
     pub(super) fn delete(&self, key: &[Pair]) -> String {

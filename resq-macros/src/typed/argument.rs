@@ -53,10 +53,10 @@ pub(crate) fn argument(
         Expr::Path(path)
             if let Some(variable) = path.path.get_ident().filter(|ident| is_named(ident, name)) =>
         {
-            let call = call(quote!(__name::#variable));
+            let call = call(quote_spanned!(value.span()=> (__name::#variable,)));
             quote!({ mod __name { #[allow(non_camel_case_types)] pub(super) enum #variable {} } #call })
         }
-        _ => call(quote!(#module::argument)),
+        _ => call(quote_spanned!(value.span()=> ())),
     }
 }
 

@@ -1,7 +1,6 @@
 //! One result column, as generated code describes it to the engine.
 
-use proc_macro2::{Literal, Span, TokenStream};
-use quote::quote;
+use proc_macro2::Span;
 use resq_analysis::{ResultColumn, SqlType};
 use resq_base::{field_key, field_name};
 
@@ -23,7 +22,8 @@ pub(super) struct Column<'a> {
     pub(super) nulls: Nulls,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// The variants are named as the engine's are.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Nulls {
     Never,
     IfUnmatched,
@@ -51,41 +51,35 @@ impl<'a> Column<'a> {
     }
 
     /// The engine's `Column`, where `__resq` is `resq::__private`.
-    pub(super) fn description(&self) -> TokenStream {
-        let name = self.name;
+    pub(super) fn description(&self) -> String {
+        let Self {
+            name,
+            nulls,
+            source,
+            ..
+        } = self;
         let field = if self.field.is_empty() {
             name
         } else {
-            &self.field
+            self.field.as_str()
         };
-        let key = field_key(name);
-        let content = self.content();
-        let nulls = match self.nulls {
-            Nulls::Never => quote!(Never),
-            Nulls::IfUnmatched => quote!(IfUnmatched),
-            Nulls::Possible => quote!(Possible),
-        };
-        let source = match self.source.map(Literal::usize_unsuffixed) {
-            Some(source) => quote!(::core::option::Option::Some(#source)),
-            None => quote!(::core::option::Option::None),
-        };
-        quote! {
-            __resq::Column::new(
-                #name, #field, #key, __resq::Content::#content, __resq::Nulls::#nulls, #source
-            )
-        }
+        let (key, content) = (field_key(name), self.content());
+        format!(
+            "__resq::Column::new({name:?}, {field:?}, {key}, __resq::Content::{content}, \
+             __resq::Nulls::{nulls:?}, ::core::option::Option::{source:?}),"
+        )
     }
 
-    fn content(&self) -> TokenStream {
+    fn content(&self) -> &'static str {
         match (&self.ty.mapped, self.ty.base) {
-            (Some(mapped), _) if argument_of("Json", mapped).is_some() => quote!(Json),
-            (Some(_), SqlType::Boolean) => quote!(DeclaredBoolean),
-            (Some(_), _) | (None, SqlType::Dynamic) => quote!(Any),
-            (None, SqlType::Integer) => quote!(Integer),
-            (None, SqlType::Real) => quote!(Real),
-            (None, SqlType::Text) => quote!(Text),
-            (None, SqlType::Blob) => quote!(Blob),
-            (None, SqlType::Boolean) => quote!(Boolean),
+            (Some(mapped), _) if argument_of("Json", mapped).is_some() => "Json",
+            (Some(_), SqlType::Boolean) => "DeclaredBoolean",
+            (Some(_), _) | (None, SqlType::Dynamic) => "Any",
+            (None, SqlType::Integer) => "Integer",
+            (None, SqlType::Real) => "Real",
+            (None, SqlType::Text) => "Text",
+            (None, SqlType::Blob) => "Blob",
+            (None, SqlType::Boolean) => "Boolean",
         }
     }
 }

@@ -38,11 +38,11 @@ pub(crate) fn row(
         Some(row_type) => (TokenStream::new(), checked(krate, row_type, &columns)),
         None => generated::expand(krate, &columns, span)?,
     };
-    let descriptions = columns.iter().map(Column::description);
+    let descriptions = lex(&columns.iter().map(Column::description).collect::<String>());
     let columns = if columns.is_empty() {
         quote!(&[])
     } else {
-        quote!(const { use #krate::__private as __resq; &[#(#descriptions),*] })
+        quote!(const { use #krate::__private as __resq; &[#descriptions] })
     };
     Ok(RowTokens {
         items,
@@ -52,7 +52,7 @@ pub(crate) fn row(
 }
 
 fn checked(krate: &TokenStream, row_type: &syn::Type, columns: &[Column]) -> TokenStream {
-    let shape = shape::spell(columns);
+    let shape = lex(&shape::spell(columns));
     quote_spanned! {generated_at(row_type.span())=>
         #krate::__private::shape::Check::<#row_type>::NEW.reader({
             use #krate::__private::shape::{self as __resq, digit::*};
@@ -64,4 +64,11 @@ fn checked(krate: &TokenStream, row_type: &syn::Type, columns: &[Column]) -> Tok
 /// Errors point at `span`, while lints still see that a macro wrote the code.
 fn generated_at(span: Span) -> Span {
     Span::call_site().located_at(span)
+}
+
+/// The bulk of an expansion is built as text: macros are compiled without optimization, and the
+/// compiler's own lexer makes tokens several times faster than `quote!` does.
+fn lex(code: &str) -> TokenStream {
+    let tokens: proc_macro::TokenStream = code.parse().expect("the code is well formed");
+    tokens.into()
 }

@@ -14,7 +14,7 @@ struct NoColumn {
 
 #[derive(Row)]
 #[resq(table = "users")]
-struct Nullable {
+struct CouldReadNull {
     id: i64,
     name: String,
     email: String,

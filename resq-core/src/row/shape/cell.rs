@@ -4,6 +4,7 @@ use std::marker::PhantomData;
 
 use super::Mapped;
 use super::scope::Matched;
+use crate::value::argument::Placeholder;
 use crate::value::storage::{ReadFrom, Storage, TextOrBlob, TextOrNumber};
 use crate::value::{SqlType, Value};
 
@@ -42,7 +43,7 @@ pub trait Fills<T, Null, Presence, Name> {}
 
 impl<Column, Nulls, T, Null, Presence, Name> Fills<T, Null, Presence, Name> for Cell<Column, Nulls>
 where
-    Column: Gives<T, Name>,
+    Column: Placeholder + Gives<T, Name, Column::Shown>,
     Nulls: NullFits<Null, Presence, Name>,
 {
 }
@@ -70,17 +71,20 @@ pub trait HasOneColumn {}
 
 /// A column of type `Self` can be read as `T`.
 #[diagnostic::on_unimplemented(
-    message = "`{Name}` is `{T}`, but its column is `{Self}`",
+    message = "`{Name}` is `{T}`, but its column is `{Shown}`",
     label = "wrong type",
     note = "change the field's type, or override the column's with `AS \"name: Type\"`"
 )]
-pub trait Gives<T, Name> {}
+pub trait Gives<T, Name, Shown> {}
 
 #[diagnostic::do_not_recommend]
-impl<Base: Storage, T: SqlType<Stored: ReadFrom<Base>>, Name> Gives<T, Name> for Base {}
+impl<Base: Storage, T: SqlType<Stored: ReadFrom<Base>>, Name, Shown> Gives<T, Name, Shown>
+    for Base
+{
+}
 
 #[diagnostic::do_not_recommend]
-impl<T, Base, Name> Gives<T, Name> for Mapped<T, Base> {}
+impl<T, Base, Name, Shown> Gives<T, Name, Shown> for Mapped<T, Base> {}
 
 /// A field that takes `Null` can hold the NULLs of a column that has `Self`.
 #[diagnostic::on_unimplemented(

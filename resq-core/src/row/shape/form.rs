@@ -3,7 +3,8 @@
 use std::marker::PhantomData;
 
 use super::cell::{Cell, Fills, IfFound, Known, NotNull, Nullable};
-use super::scope::{Guard, Lookup, Next, Scope, Unclaimed};
+use super::names::Holds;
+use super::scope::{Guard, Lookup, Named, Next, Scope, Unclaimed, Whole};
 use crate::row::Record;
 use crate::row::forms::for_each_tuple;
 use crate::value::{Decode, SqlType, Value};
@@ -161,9 +162,17 @@ pub trait Reads<S, Place, Name> {
     type After;
 }
 
-impl<T, Null, S, Place, Name, Entry, Presence, After> Reads<S, Place, Name> for Single<T, Null>
+impl<T, Null, Names, Digits, Name> Reads<Whole<Names>, Named<Digits>, Name> for Single<T, Null>
 where
-    S: Lookup<Place, Found = (Entry, Presence, After)>,
+    Names: Holds<Digits, T, Null, Name>,
+{
+    type After = Whole<Names>;
+}
+
+impl<T, Null, Own, Shared, E, Parts, Place, Name, Entry, Presence, After>
+    Reads<Scope<Own, Shared, E, Parts>, Place, Name> for Single<T, Null>
+where
+    Scope<Own, Shared, E, Parts>: Lookup<Place, Found = (Entry, Presence, After)>,
     Entry: Fills<T, Null, Presence, Name>,
 {
     type After = After;

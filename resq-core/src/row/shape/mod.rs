@@ -14,7 +14,7 @@ use std::marker::PhantomData;
 use std::ops::Deref;
 
 pub use cell::{Cell, NotNull, NullIfUnmatched, Nullable, Repeated};
-pub use form::{Any, Defaulted, Field, Fields, Flattened, Member, Shaped, Struct};
+pub use form::{Any, Defaulted, Field, Fields, Flattened, Member, Shaped, Struct, TupleField};
 pub use names::{Leaf, digit};
 pub use scope::{Blind, Lone, Named, Source, Telling};
 

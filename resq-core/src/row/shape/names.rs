@@ -7,7 +7,8 @@
 use std::marker::PhantomData;
 
 use self::digit::{__0, __1, __2, __3, __4, __5, __6, __7};
-use super::cell::Absent;
+use super::cell::{Absent, Fills};
+use super::scope::Blind;
 
 /// The digits of a name. Their odd spelling lets generated code import them all.
 pub mod digit {
@@ -37,6 +38,20 @@ impl<Entry> Find<()> for Leaf<(), Entry> {
     type Entry = Entry;
 }
 
+/// The map has `Name`, and its entry fills the field `Field`. This is [`Find`] and then [`Fills`],
+/// at a fraction of the cost to the compiler, for the common field that must be there.
+#[diagnostic::on_unimplemented(
+    message = "the query has no column for `{Field}`",
+    label = "missing column",
+    note = "a field reads the column of its own name in snake_case, unless it is marked `rename`, `default` or `skip`"
+)]
+pub trait Holds<Name, T, Null, Field> {}
+
+impl<Name, Entry: Fills<T, Null, Blind, Field>, T, Null, Field> Holds<Name, T, Null, Field>
+    for Leaf<Name, Entry>
+{
+}
+
 macro_rules! find {
     () => {};
     ($digit:ident $branch:ident $($other:ident $other_branch:ident)*) => {
@@ -45,6 +60,13 @@ macro_rules! find {
             $branch: Find<Rest>,
         {
             type Entry = $branch::Entry;
+        }
+
+        impl<Rest, T, Null, Field, A, B, C, D, E, F, G, H> Holds<$digit<Rest>, T, Null, Field>
+            for (A, B, C, D, E, F, G, H)
+        where
+            $branch: Holds<Rest, T, Null, Field>,
+        {
         }
 
         impl<Rest, Held, Entry> Find<$digit<Rest>> for Leaf<$digit<Held>, Entry>
