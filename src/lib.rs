@@ -20,3 +20,7 @@ mod queries_page {}
 #[cfg(doctest)]
 #[doc = include_str!("../docs/migrations.md")]
 mod migrations_page {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/rows.md")]
+mod rows_page {}

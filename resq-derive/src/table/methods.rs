@@ -122,7 +122,7 @@ impl Methods<'_> {
             #visibility #find { #query.fetch_optional(on) }
 
             /// What `find` gives, now and after each change to it.
-            #visibility #live_find #can_be_live { #stream.optional().subscribe(db) }
+            #visibility #live_find #can_be_live + ::core::clone::Clone { #stream.optional().subscribe(db) }
         }
     }
 
@@ -262,7 +262,7 @@ impl Methods<'_> {
 
 /// The `for<'__a>` lets the bound be false, for a struct that is never streamed.
 fn can_be_live() -> TokenStream {
-    quote!(where for<'__a> Self: ::core::cmp::PartialEq + ::core::clone::Clone + ::core::marker::Sync)
+    quote!(where for<'__a> Self: ::core::cmp::PartialEq + ::core::marker::Sync)
 }
 
 /// The name of the type that stands for a column in errors, if it can have one.
