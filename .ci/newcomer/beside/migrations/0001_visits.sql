@@ -1,0 +1,1 @@
+CREATE TABLE visits (library TEXT NOT NULL);
