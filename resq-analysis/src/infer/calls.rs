@@ -9,7 +9,7 @@ use super::dates::{DateCall, NOW, year_of};
 use super::domain::{Class, Domain};
 use super::facts::Term;
 use super::scope::{Scope, unqualified};
-use super::signatures::{Nulls, is_volatile, signature};
+use super::signatures::{Nulls, format_classes, is_volatile, signature};
 use super::value::{Constant, Value};
 use super::{Analysis, Followed};
 use crate::types::{FunctionKind, FunctionSignature};
@@ -148,6 +148,12 @@ impl<'q> Analysis<'q, '_> {
             // With an empty pattern the replacement is not looked at.
             ("replace", [whole, pattern, _]) => {
                 value.present = whole.present.clone().and(&pattern.present);
+            }
+            ("printf" | "format", [format, values @ ..]) => {
+                let classes = format_classes(format.text().unwrap_or_default());
+                for (value, class) in values.iter().zip(classes) {
+                    self.parameters.hint(&value.domain, class);
+                }
             }
             ("unicode", [text]) => {
                 value.domain.nullable = text.text().is_none_or(str::is_empty);

@@ -1,10 +1,15 @@
 //! The date functions give NULL for input that they cannot read. Constant input can be checked.
 
+use std::ops::Range;
+
 use super::domain::Class;
 use super::value::{Constant, Value};
 
 /// Stands for the present: far enough from both ends of SQLite's range of years.
 pub(super) const NOW: f64 = 2100.0;
+
+/// Well inside that range, since shifts are only estimated.
+const SAFE_YEARS: Range<f64> = 1000.0..9000.0;
 
 /// The arguments of a call of a date function.
 pub(super) struct DateCall<'a, 'q> {
@@ -66,10 +71,19 @@ impl<'a, 'q> DateCall<'a, 'q> {
 
     /// Roughly the year of the result, if the call is sure to have one.
     fn year(&self) -> Option<f64> {
-        let start = self.time.map_or(Some(NOW), year_of)?;
-        self.modifiers.iter().try_fold(start, |year, modifier| {
+        let (start, modifiers) = match self.numeric_time() {
+            Some((time, Class::Integer)) => {
+                let year = 1970.0 + time.number()? / (365.0 * 24.0 * 3600.0);
+                (
+                    SAFE_YEARS.contains(&year).then_some(year)?,
+                    &self.modifiers[1..],
+                )
+            }
+            _ => (self.time.map_or(Some(NOW), year_of)?, self.modifiers),
+        };
+        modifiers.iter().try_fold(start, |year, modifier| {
             let year = year + shift_in_years(&modifier.text()?.to_ascii_lowercase())?;
-            (1000.0..9000.0).contains(&year).then_some(year)
+            SAFE_YEARS.contains(&year).then_some(year)
         })
     }
 }
@@ -79,7 +93,10 @@ pub(super) fn year_of(time: &Value<'_>) -> Option<f64> {
     match time.constant {
         Constant::Moment(year) => Some(year),
         Constant::Text(text) if text.eq_ignore_ascii_case("now") || is_subsecond(text) => Some(NOW),
-        Constant::Text(text) => year_of_timestamp(text),
+        // A time of day alone is taken to be on the first day of 2000.
+        Constant::Text(text) => {
+            year_of_timestamp(text).or_else(|| year_of_timestamp(&format!("2000-01-01 {text}")))
+        }
         _ => None,
     }
 }

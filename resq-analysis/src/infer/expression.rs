@@ -152,7 +152,7 @@ impl<'q> Analysis<'q, '_> {
             }
             Match => return self.search(left, right, scope),
             Regexp => return self.scalar("regexp", &[right, left], scope),
-            Glob => (Class::Text, Class::Boolean),
+            Glob => return self.scalar("glob", &[right, left], scope),
             StringConcat | Arrow => (Class::Text, Class::Text),
             LongArrow => (Class::Text, Class::Any),
             BitwiseAnd | BitwiseOr | PGBitwiseShiftLeft | PGBitwiseShiftRight => {

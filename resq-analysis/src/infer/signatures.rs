@@ -118,6 +118,25 @@ fn binary_json(name: &str, count: usize) -> Option<Signature> {
     })
 }
 
+/// The class of each value that a `printf` format takes.
+pub(super) fn format_classes(format: &str) -> Vec<Class> {
+    let mut classes = Vec::new();
+    for specification in format.replace("%%", "").split('%').skip(1) {
+        for character in specification.chars() {
+            classes.push(match character {
+                '*' | 'd' | 'i' | 'u' | 'o' | 'x' | 'X' | 'r' | 'p' => Integer,
+                'f' | 'e' | 'E' | 'g' | 'G' => Real,
+                's' | 'z' | 'q' | 'Q' | 'w' | 'c' => Text,
+                _ => continue,
+            });
+            if character != '*' {
+                break;
+            }
+        }
+    }
+    classes
+}
+
 /// Whether two calls with the same arguments, in one row, can differ.
 pub(super) fn is_volatile(name: &str) -> bool {
     matches!(

@@ -51,7 +51,8 @@ impl<'q> Analysis<'q, '_> {
             .collect();
         if let Some(source) = &insert.source {
             let values = self.query(source, outer)?.relation.fields;
-            for (value, target) in values.iter().zip(insert_targets(insert, table)?) {
+            // Backwards, since the first value counts for a column that is listed twice.
+            for (value, target) in values.iter().zip(insert_targets(insert, table)?).rev() {
                 let mut allowed = self.allowed(table, target);
                 // SQLite picks a rowid in place of NULL.
                 allowed.nullable |= is_generated_key(table, target);

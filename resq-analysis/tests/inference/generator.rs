@@ -60,7 +60,7 @@ const CALLS: &[&str] = &[
     "unhex($)", "unhex($, $)", "quote($)", "typeof($)", "soundex($)", "unistr($)", "unistr_quote($)",
     "zeroblob($ % 3)", "like($, $)", "glob($, $)", "date($)", "time($, $)", "datetime($, 'unixepoch')",
     "date(^, '+1 month')", "date('now', '+9000 years')", "julianday($)", "unixepoch($)",
-    "unixepoch(^, 'subsec')", "strftime('%s', $)", "strftime($, 'now')", "timediff($, $)",
+    "datetime(^, 'unixepoch')", "time('23:59', ^)", "unixepoch(^, 'subsec')", "strftime('%s', $)", "strftime($, 'now')", "timediff($, $)",
     "json_array($ + 1)", "json_quote($ + 1)", "json_valid($)", "json_error_position($)", "json($ + 1)",
     "jsonb($ + 1)", "json_type($ + 1)", "json_type('[1]', '\\[' || abs($ & 1) || ']')",
     "json_array_length($ + 1)", "json_pretty($ + 1, $)", "json_patch($ + 1, $ + 1)",
@@ -97,6 +97,9 @@ const JOINS: &[&str] = &[
     "FULL JOIN",
     "CROSS JOIN",
 ];
+
+/// The values of a column, and how many in a hundred are NULL instead.
+type Cells<'a> = (&'a [&'a str], u8);
 
 /// What an expression may use where it stands.
 #[derive(Clone, Default)]
@@ -158,7 +161,7 @@ impl Generator {
         );
         let (key, flag) = (&["NULL"][..], &["0", "1"][..]);
         let any = &["1", "0.5", "'a'", "x''"][..];
-        let tables: [(&str, &[(&[&str], u8)]); 3] = [
+        let tables: [(&str, &[Cells<'_>]); 3] = [
             (
                 "p",
                 &[(key, 0), (integer, 40), (text, 0), (real, 40), (flag, 0)],
@@ -179,7 +182,7 @@ impl Generator {
         for (table, columns) in tables {
             script += &format!("DELETE FROM {table};");
             for _ in 0..self.rng.usize(0..5) {
-                let cell = |&(values, nulls): &(&[&str], u8)| {
+                let cell = |&(values, nulls): &Cells<'_>| {
                     if self.chance(nulls) {
                         "NULL"
                     } else {

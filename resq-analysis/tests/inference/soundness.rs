@@ -49,8 +49,12 @@ fn argument(rng: &mut Rng, ty: &Type) -> Value {
     }
 }
 
-/// The columns that are present with one source must be NULL together.
-fn torn_source(types: &StatementTypes, rows: &[Vec<Value>]) -> Option<String> {
+/// The columns that are present with one source must be NULL together. Only `*` is checked: beside
+/// an aggregate of no rows, SQLite may still compute some columns of a subquery.
+fn torn_source(sql: &str, types: &StatementTypes, rows: &[Vec<Value>]) -> Option<String> {
+    if !sql.contains(".*") {
+        return None;
+    }
     let present = || (types.columns.iter().enumerate()).filter(|(_, c)| c.present_with_source);
     let mut pairs = present().flat_map(|a| present().map(move |b| (a, b)));
     let ((a, _), (b, _)) = pairs.find(|((a, first), (b, second))| {
@@ -85,7 +89,8 @@ fn no_value_contradicts_its_inferred_type() {
                 continue;
             };
             tally.count(&types, &rows);
-            if let Some(fault) = contradiction(&types, &rows).or_else(|| torn_source(&types, &rows))
+            if let Some(fault) =
+                contradiction(&types, &rows).or_else(|| torn_source(&sql, &types, &rows))
             {
                 failures.push(format!(
                     "seed {seed}: {fault}\n{sql}\n{arguments:?}\n{data}"
