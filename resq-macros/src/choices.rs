@@ -1,5 +1,6 @@
 //! The string literals that a `match` or an `if` chooses among.
 
+use proc_macro2::Span;
 use syn::{Block, Expr, ExprLit, Lit, LitInt, LitStr, Stmt};
 
 /// An expression whose every branch is a string literal.
@@ -24,11 +25,10 @@ fn number_branches(expression: &mut Expr, literals: &mut Vec<LitStr>) -> Option<
             let Lit::Str(text) = lit.clone() else {
                 return None;
             };
-            // Equal literals stay equal, so that lints see the branches as they were written.
-            let known = literals.iter().position(|l| l.value() == text.value());
-            let index = known.unwrap_or(literals.len());
-            *lit = Lit::Int(LitInt::new(&format!("{index}usize"), text.span()));
-            literals.extend(known.is_none().then_some(text));
+            // Marked as the macro's, or clippy would tell the user to simplify `if a { 0 } else { 1 }`.
+            let span = Span::mixed_site().located_at(text.span());
+            *lit = Lit::Int(LitInt::new(&format!("{}usize", literals.len()), span));
+            literals.push(text);
             Some(())
         }
         Expr::Match(choice) => {
