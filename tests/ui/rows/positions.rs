@@ -1,0 +1,11 @@
+use resq::query;
+
+struct NotARow;
+
+fn main() {
+    let _too_many = query!(i64, "SELECT id, name FROM users");
+    let _too_few = query!((i64, String), "SELECT id FROM users");
+    let _wrong_type = query!((i64, i64), "SELECT id, name FROM users");
+    let _nullable = query!(String, "SELECT email FROM users");
+    let _not_a_row = query!(NotARow, "SELECT id FROM users");
+}

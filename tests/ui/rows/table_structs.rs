@@ -1,0 +1,43 @@
+use resq::Row;
+
+#[derive(Row)]
+#[resq(table = "user")]
+struct NoTable {
+    id: i64,
+}
+
+#[derive(Row)]
+#[resq(table = "users")]
+struct NoColumn {
+    emial: Option<String>,
+}
+
+#[derive(Row)]
+#[resq(table = "users")]
+struct CouldReadNull {
+    id: i64,
+    name: String,
+    email: String,
+}
+
+#[derive(Row)]
+#[resq(table = "users")]
+struct CouldWriteNull {
+    id: i64,
+    name: Option<String>,
+}
+
+#[derive(Row)]
+#[resq(table = "users", returns = NoTable)]
+struct Incomplete {
+    email: String,
+}
+
+#[derive(Row)]
+#[resq(table = "users")]
+struct Flattened {
+    #[resq(flatten)]
+    rest: NoTable,
+}
+
+fn main() {}
