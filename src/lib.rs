@@ -1,4 +1,34 @@
 //! SQLite for Rust: plain SQL checked at compile time, typed rows and live results.
+//!
+//! Put your schema in `migrations/0001_name.sql`, beside `Cargo.toml`. The macros check each query
+//! against it, and [`migrations!`] applies it when the database opens.
+//!
+//! ```
+//! use resq::{Database, query, stream};
+//!
+//! # #[tokio::main] async fn main() -> resq::Result<()> {
+//! let db = Database::builder().migrations(resq::migrations!()).open_temporary().await?;
+//!
+//! let name = "Ada";
+//! query!("INSERT INTO users (name) VALUES (:name)").execute(&db).await?;
+//!
+//! let mut names = stream!(String, "SELECT name FROM users").subscribe(&db);
+//! assert_eq!(names.next().await.unwrap()?, ["Ada"]);
+//! # db.close().await }
+//! ```
+//!
+//! | To | Use |
+//! |---|---|
+//! | Open a file | [`Database`], [`Builder`] |
+//! | Run SQL | [`query!`] and [`Query`], or [`sql`] for text known only at run time |
+//! | Follow a result | [`stream!`], [`LiveQuery`], [`Subscription`] |
+//! | Group statements | [`Transaction`], [`Snapshot`], [`Database::batch`] |
+//! | Read into your own types | [`derive@Row`], [`derive@Value`], [`Json`] |
+//! | Do without an async runtime | [`Call::wait`] |
+//! | Handle a failure | [`Error`], [`ErrorKind`] |
+//!
+//! The Cargo features `uuid`, `jiff`, `chrono` and `time` add those crates' types, and `sqlcipher`
+//! adds encryption. The package's `docs` folder holds the manual.
 
 mod derives;
 mod macros;
@@ -24,3 +54,11 @@ mod migrations_page {}
 #[cfg(doctest)]
 #[doc = include_str!("../docs/rows.md")]
 mod rows_page {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/coming-from-sqlx.md")]
+mod coming_from_sqlx_page {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+mod readme {}
