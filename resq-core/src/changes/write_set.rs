@@ -62,6 +62,16 @@ impl WriteSet {
                 None => writes.push(write),
             }
         }
+        // AUTOINCREMENT's counter moves unannounced, and even for a row that is then ignored.
+        let mut opened = program.opened.iter().flatten();
+        if let Some(counters) = opened.find(|table| table.id.name() == "sqlite_sequence") {
+            writes.push(TableWrite {
+                table: Arc::clone(counters),
+                updated: ColumnSet::ALL,
+                changed: ColumnSet::ALL,
+                reports_rows: false,
+            });
+        }
         Ok(Self::Known(writes.into()))
     }
 }
