@@ -111,6 +111,8 @@ impl Recorder {
             log.changes.table(&write.table).add_any_row(write.changed);
         }
         log.expected = Arc::clone(writes);
+        // An earlier transaction that wrote nothing leaves this set.
+        log.has_committed = false;
     }
 
     pub(crate) fn record_everything(&mut self) {
