@@ -50,14 +50,13 @@ impl<'a> Inspector<'a> {
     pub(crate) fn new(
         connection: &'a rusqlite::Connection,
         authorizer: &'a Authorizer,
-        catalog: &'a mut Option<Arc<Catalog>>,
-    ) -> Result<Self> {
-        let catalog = Catalog::refresh(catalog, connection)?;
-        Ok(Self {
+        catalog: &'a Catalog,
+    ) -> Self {
+        Self {
             connection,
             catalog,
             authorizer,
-        })
+        }
     }
 
     pub(super) fn program(&self, sql: &str) -> Result<Program> {

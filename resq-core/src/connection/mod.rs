@@ -113,18 +113,18 @@ impl Connection {
         }
     }
 
-    /// Forgets what reading statements depend on, if the schema has changed.
-    pub(crate) fn refresh_dependencies(&mut self) {
+    /// Forgets what reading statements depend on, if the schema has changed. A reader's catalog
+    /// is replaced only here, or a change could pass without their being forgotten.
+    pub(crate) fn refresh_dependencies(&mut self) -> Result<Arc<Catalog>> {
         let known = self.catalog.clone();
-        let current = Catalog::refresh(&mut self.catalog, &self.raw).ok();
-        if !known
-            .zip(current)
-            .is_some_and(|(known, current)| Arc::ptr_eq(&known, current))
+        let current = Catalog::refresh(&mut self.catalog, &self.raw).cloned();
+        if !matches!((&known, &current), (Some(known), Ok(current)) if Arc::ptr_eq(known, current))
         {
             self.statements
                 .iter_mut()
                 .for_each(|prepared| prepared.learnt.reads = None);
         }
+        current
     }
 
     /// What a reading statement depends on, as of its last run or of `refresh_dependencies`.
@@ -139,8 +139,8 @@ impl Connection {
         if let Some(reads) = &self.statements.get(source, prepare)?.learnt.reads {
             return Ok(Arc::clone(reads));
         }
-        self.refresh_dependencies();
-        let inspector = Inspector::new(&self.raw, &self.authorizer, &mut self.catalog)?;
+        let catalog = self.refresh_dependencies()?;
+        let inspector = Inspector::new(&self.raw, &self.authorizer, &catalog);
         let reads = Arc::new(ReadSet::of(source, &inspector)?);
         let prepare = || Prepared::only(&self.raw, &self.authorizer, source.sql());
         self.statements.get(source, prepare)?.learnt.reads = Some(Arc::clone(&reads));

@@ -7,7 +7,7 @@ use resq_base::StatementKind;
 use super::prepared::{Prepared, Traits};
 use super::{Connection, Scope};
 use crate::arguments::Argument;
-use crate::changes::{Inspector, WriteSet};
+use crate::changes::{Catalog, Inspector, WriteSet};
 use crate::error::{Error, Result};
 use crate::request::{Request, Source};
 use crate::sqlite::{Cursor, set_last_insert_rowid};
@@ -121,7 +121,8 @@ impl Connection {
         let is_recorded = recorder.starts_recording(&mut self.raw);
         if is_recorded {
             let writes = prepared.learnt.writes.get_or_insert_with(|| {
-                Inspector::new(&self.raw, &self.authorizer, &mut self.catalog)
+                Catalog::refresh(&mut self.catalog, &self.raw)
+                    .map(|catalog| Inspector::new(&self.raw, &self.authorizer, catalog))
                     .and_then(|inspector| WriteSet::of(source.sql(), &inspector))
                     .unwrap_or(WriteSet::Unknown)
             });
