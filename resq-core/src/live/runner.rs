@@ -2,7 +2,7 @@
 //!
 //! A stream known to be quick runs on the hub's own connection, which saves a hand-off. Any other
 //! goes to the pool, on at most half the readers: it holds up neither quick streams nor one-off
-//! reads.
+//! reads. When the pool makes no headway, the hub tries the streams that wait for it.
 
 use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
@@ -21,6 +21,8 @@ use crate::pool::{Job, Lane, Nature, Pool, Task, Work};
 
 /// A run shorter than this makes a stream quick.
 const QUICK: Duration = Duration::from_millis(2);
+/// A run longer than this makes it slow. That is more than a busy machine adds to a quick one.
+const SLOW: Duration = Duration::from_millis(250);
 /// The most that the hub spends on one run before it moves that to the pool, and on runs in one
 /// pass.
 const TIME_SLICE: Duration = Duration::from_millis(10);
@@ -38,17 +40,27 @@ pub(super) struct Runner {
     streams: HashMap<StreamId, Stream>,
     /// A stale stream that is not running waits in one of these three.
     quick: VecDeque<StreamId>,
-    slow: VecDeque<StreamId>,
+    for_pool: VecDeque<StreamId>,
     held_back: BTreeSet<(Instant, StreamId)>,
     pooled: HashMap<StreamId, Arc<dyn Job>>,
+    /// When a pooled run last ended, or was sent while there was none.
+    pool_moved_at: Instant,
     around: Arc<Surroundings>,
+}
+
+/// What a stream's last run says of its next.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Pace {
+    Quick,
+    Unsure,
+    Slow,
 }
 
 struct Stream {
     channel: Arc<Channel>,
     /// It may have changed since its last run began.
     is_stale: bool,
-    is_quick: bool,
+    pace: Pace,
     /// While it runs: the last subscriber for whom that run is recent enough.
     running_for: Option<SubscriberId>,
     last_subscriber: SubscriberId,
@@ -74,9 +86,10 @@ impl Runner {
         Self {
             streams: HashMap::default(),
             quick: VecDeque::new(),
-            slow: VecDeque::new(),
+            for_pool: VecDeque::new(),
             held_back: BTreeSet::new(),
             pooled: HashMap::default(),
+            pool_moved_at: Instant::now(),
             around: Arc::clone(around),
         }
     }
@@ -98,14 +111,14 @@ impl Runner {
         let stream = Stream {
             channel,
             is_stale: true,
-            is_quick: false,
+            pace: Pace::Unsure,
             running_for: None,
             last_subscriber: 0,
             admitted: 0,
             not_before: None,
         };
         self.streams.insert(id, stream);
-        self.slow.push_back(id);
+        self.for_pool.push_back(id);
     }
 
     pub(super) fn remove(&mut self, id: StreamId) -> Option<Arc<Channel>> {
@@ -121,7 +134,7 @@ impl Runner {
             self.pooled.remove(&id);
         }
         if self.streams.is_empty() {
-            (self.streams, self.quick, self.slow) = Default::default();
+            (self.streams, self.quick, self.for_pool) = Default::default();
         }
         Some(stream.channel)
     }
@@ -141,8 +154,8 @@ impl Runner {
         };
         match stream.not_before {
             Some(due) => _ = self.held_back.insert((due, id)),
-            None if stream.is_quick => self.quick.push_back(id),
-            None => self.slow.push_back(id),
+            None if stream.pace == Pace::Quick => self.quick.push_back(id),
+            None => self.for_pool.push_back(id),
         }
     }
 
@@ -176,11 +189,13 @@ impl Runner {
     }
 
     pub(super) fn next_due(&self) -> Option<Instant> {
-        self.held_back.first().map(|(due, _)| *due)
+        let rescue = self.to_rescue().map(|_| self.pool_moved_at + TIME_SLICE);
+        let release = self.held_back.first().map(|(due, _)| *due);
+        rescue.into_iter().chain(release).min()
     }
 
     pub(super) fn has_work_now(&self) -> bool {
-        !self.quick.is_empty() || (!self.slow.is_empty() && self.has_room_in_pool())
+        !self.quick.is_empty() || (!self.for_pool.is_empty() && self.has_room_in_pool())
     }
 
     pub(super) fn is_waiting_for_pool(&self) -> bool {
@@ -202,7 +217,7 @@ impl Runner {
             self.release(id);
         }
         while self.has_room_in_pool()
-            && let Some(id) = self.slow.pop_front()
+            && let Some(id) = self.for_pool.pop_front()
         {
             let Some(channel) = self.start(id) else {
                 continue;
@@ -224,8 +239,54 @@ impl Runner {
                     };
                     self.run_here(&channel, connection, Some(Instant::now() + TIME_SLICE));
                 }
-                None => self.slow.push_back(id),
+                None => self.for_pool.push_back(id),
             }
+        }
+        if started >= self.pool_moved_at + TIME_SLICE {
+            self.rescue(connection);
+        }
+    }
+
+    /// A stream that is left to the pool although it may be quick.
+    fn to_rescue(&self) -> Option<StreamId> {
+        let is_unsure = |id: &StreamId| {
+            self.streams
+                .get(id)
+                .is_some_and(|stream| stream.pace == Pace::Unsure)
+        };
+        self.pooled
+            .keys()
+            .chain(&self.for_pool)
+            .copied()
+            .find(is_unsure)
+    }
+
+    /// Gives each such stream one try here, since slow streams or snapshots hold the readers.
+    fn rescue(&mut self, mut connection: Option<&mut Connection>) {
+        let started = Instant::now();
+        while started.elapsed() < TIME_SLICE
+            && let Some(id) = self.to_rescue()
+        {
+            self.streams
+                .entry(id)
+                .and_modify(|stream| stream.pace = Pace::Slow);
+            if let Some(connection) = &mut connection
+                && self.take_from_pool(id)
+                && let Some(channel) = self.start(id)
+            {
+                self.run_here(&channel, connection, Some(Instant::now() + TIME_SLICE));
+            }
+        }
+    }
+
+    /// Fails if its run has begun.
+    fn take_from_pool(&mut self, id: StreamId) -> bool {
+        match self.pooled.get(&id) {
+            Some(job) => {
+                self.around.pool.withdraw(Lane::Read, &**job) && self.pooled.remove(&id).is_some()
+            }
+            None => (self.for_pool.iter().position(|waiting| *waiting == id))
+                .is_some_and(|position| self.for_pool.remove(position).is_some()),
         }
     }
 
@@ -259,6 +320,9 @@ impl Runner {
             .submit(Lane::Read, Arc::clone(&job))
             .is_ok();
         if is_sent {
+            if self.pooled.is_empty() {
+                self.pool_moved_at = Instant::now();
+            }
             self.pooled.insert(channel.id, job);
         }
         is_sent
@@ -266,6 +330,7 @@ impl Runner {
 
     pub(super) fn finish_pooled(&mut self, run: &Run) {
         self.pooled.remove(&run.id);
+        self.pool_moved_at = Instant::now();
         self.finish(run);
     }
 
@@ -274,7 +339,12 @@ impl Runner {
             return;
         };
         let ran_for = stream.running_for.take().unwrap_or_default();
-        stream.is_quick = run.elapsed < QUICK && run.end != RunEnd::Interrupted;
+        stream.pace = match run.elapsed {
+            _ if run.end == RunEnd::Interrupted => Pace::Slow,
+            elapsed if elapsed < QUICK => Pace::Quick,
+            elapsed if elapsed < SLOW => Pace::Unsure,
+            _ => Pace::Slow,
+        };
         stream.is_stale |= run.end != RunEnd::Stored;
         let interval = match run.end {
             RunEnd::Interrupted => Duration::ZERO,
