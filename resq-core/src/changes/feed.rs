@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Once, OnceLock};
 use std::thread::Thread;
 
 use parking_lot::Mutex;
@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 use super::change_set::ChangeSet;
 use super::read_set::ReadSet;
 use super::table::TableId;
+use crate::config::{Config, schemas};
 use crate::sqlite::{HeaderSample, WalHeaders};
 
 /// Tables share this many stamps; a clash only retires a cached result early.
@@ -42,6 +43,7 @@ pub(crate) struct Feed {
     listener: OnceLock<Thread>,
     key_columns: Mutex<Arc<KeyColumns>>,
     outside: Mutex<Outside>,
+    mapping: Once,
 }
 
 /// What is known of commits by other connections.
@@ -73,6 +75,7 @@ impl Feed {
             listener: OnceLock::new(),
             key_columns: Mutex::default(),
             outside: Mutex::default(),
+            mapping: Once::new(),
         })
     }
 
@@ -155,10 +158,24 @@ impl Feed {
         outside.checks += 1;
     }
 
-    pub(super) fn set_headers(&self, headers: Option<WalHeaders>) {
-        // Closing the old one's connection is SQLite's work, which no caller should wait for.
-        let old = std::mem::replace(&mut self.outside.lock().headers, headers);
-        drop(old);
+    /// Done on first need, since it takes a connection. It does not wait for the writer, which a
+    /// transaction may hold for long.
+    pub(crate) fn map_headers(&self, config: &Config) {
+        let map = || {
+            let connection = config.open_reader().ok()?;
+            let schemas = schemas(&connection).ok()?;
+            WalHeaders::map(connection, &schemas)
+        };
+        self.mapping.call_once_force(|_| {
+            let headers = map();
+            self.outside.lock().headers = headers;
+        });
+    }
+
+    pub(super) fn unmap_headers(&self) {
+        // Closing their connection is SQLite's work, which no caller should wait for.
+        let headers = self.outside.lock().headers.take();
+        drop(headers);
     }
 
     pub(crate) fn set_key_columns(&self, columns: KeyColumns) {

@@ -8,14 +8,12 @@ use super::change_set::ChangeSet;
 use super::feed::Feed;
 use crate::config::{Config, schemas};
 use crate::error::Result;
-use crate::sqlite::{Statement, WalHeaders};
+use crate::sqlite::Statement;
 use crate::value::ValueRef;
 
 pub(super) struct OtherWriters {
-    schemas: Vec<String>,
     /// `PRAGMA data_version` for each schema, and its last answer.
     versions: Vec<(Statement, Option<i64>)>,
-    has_mapped_headers: bool,
     config: Arc<Config>,
     feed: Arc<Feed>,
 }
@@ -26,9 +24,8 @@ impl OtherWriters {
         config: &Arc<Config>,
         feed: &Arc<Feed>,
     ) -> Result<Self> {
-        let schemas = schemas(writer)?;
         let mut versions = Vec::new();
-        for schema in &schemas {
+        for schema in &schemas(writer)? {
             let sql = format!("PRAGMA {}.data_version", quote_identifier(schema));
             versions.extend(
                 Statement::prepare(writer, &sql)?
@@ -38,9 +35,7 @@ impl OtherWriters {
         }
         let (config, feed) = (Arc::clone(config), Arc::clone(feed));
         let mut others = Self {
-            schemas,
             versions,
-            has_mapped_headers: false,
             config,
             feed,
         };
@@ -51,12 +46,7 @@ impl OtherWriters {
     /// Publishes any commit by another connection. The writer must be outside a transaction,
     /// with its own commits published.
     pub(super) fn check(&mut self) {
-        if !std::mem::replace(&mut self.has_mapped_headers, true) {
-            let connection = self.config.open_reader().ok();
-            self.feed.set_headers(
-                connection.and_then(|connection| WalHeaders::map(connection, &self.schemas)),
-            );
-        }
+        self.feed.map_headers(&self.config);
         // Sampled first: a commit after the question must leave the sample out of date.
         let (sample, _) = self.feed.progress();
         if self.have_committed() {
@@ -79,7 +69,7 @@ impl OtherWriters {
 
 impl Drop for OtherWriters {
     fn drop(&mut self) {
-        self.feed.set_headers(None);
+        self.feed.unmap_headers();
     }
 }
 

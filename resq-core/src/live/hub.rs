@@ -13,6 +13,7 @@ use super::index::Index;
 use super::mailbox::Message;
 use super::runner::{Runner, Surroundings};
 use crate::changes::{ChangeSet, Detail, ReadSet, Watch};
+use crate::config::LONGEST_TIME;
 use crate::connection::Connection;
 use crate::error::Result;
 use crate::request::Request;
@@ -130,7 +131,7 @@ impl Hub {
                     }
                 }
                 Message::Ran(run) => self.runner.finish_pooled(&run),
-                Message::Close => self.is_closing = true,
+                Message::Close => (self.is_closing, self.next_poll) = (true, Instant::now()),
             }
         }
         newcomers
@@ -145,8 +146,9 @@ impl Hub {
             ..
         } = &*self.around;
         self.watch.get_or_insert_with(|| feed.watch(Detail::Rows));
+        feed.map_headers(config);
         match &mut self.connection {
-            Some(connection) => connection.refresh_dependencies(),
+            Some(connection) => _ = connection.refresh_dependencies(),
             none => *none = Connection::reader(config, counters).ok(),
         }
     }
@@ -159,10 +161,16 @@ impl Hub {
 
     fn poll_other_writers(&mut self) {
         let now = Instant::now();
-        if now < self.next_poll && !self.is_closing {
+        if now < self.next_poll {
             return;
         }
-        self.next_poll = now + self.around.config.poll_interval;
+        // The poll that closing calls for is the last, or other writers could keep the hub going.
+        let interval = if self.is_closing {
+            LONGEST_TIME
+        } else {
+            self.around.config.poll_interval
+        };
+        self.next_poll = now + interval;
         if self.catch_up_with_other_writers() {
             self.checks_when_busy = None;
             return;
@@ -170,11 +178,7 @@ impl Hub {
         // A busy writer checks after its commit. If it stays busy, assume the worst, once.
         let (headers, checks) = self.around.feed.progress();
         let is_stuck = self.checks_when_busy.replace(checks) == Some(checks) || self.is_closing;
-        let is_news = if headers.is_some() {
-            headers != self.assumed_changed
-        } else {
-            !self.is_closing
-        };
+        let is_news = headers.is_none() || headers != self.assumed_changed;
         if is_stuck && is_news {
             self.assumed_changed = headers;
             self.mark_affected(&ChangeSet::everything());

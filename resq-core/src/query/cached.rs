@@ -69,6 +69,7 @@ impl<T: Send + Sync + 'static> Work for CachedRead<T> {
         };
         // A busy writer checks by itself, after its commit.
         if !engine.feed.is_complete() {
+            engine.feed.map_headers(&engine.config);
             engine
                 .pool
                 .with_free_writer(Connection::check_other_writers);
