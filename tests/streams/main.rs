@@ -1,0 +1,28 @@
+//! Streams and the read cache: never stale, and no more work than needed.
+
+/// `stream!` on this binary's schema.
+macro_rules! live {
+    ($($input:tt)*) => { resq::stream!(schema = "streams", $($input)*) };
+}
+
+/// A one-column statement through both macros.
+macro_rules! checked {
+    ($($input:tt)*) => {
+        crate::probe::Probe::Checked(
+            live!(resq::Value, $($input)*),
+            resq::query!(schema = "streams", resq::Value, $($input)*),
+        )
+    };
+}
+
+mod cache;
+mod delivery;
+mod fixture;
+mod gate;
+mod hiding_places;
+mod model;
+mod other_process;
+mod other_writers;
+mod precision;
+mod probe;
+mod races;

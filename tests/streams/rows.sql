@@ -1,0 +1,15 @@
+INSERT INTO teams VALUES (1, 'red'), (2, 'blue');
+INSERT INTO users VALUES (1, 'Ada', 'ada', 1, NULL), (2, 'Bea', 'bea', 1, NULL), (3, 'Cy', 'cy', 2, NULL);
+INSERT INTO messages VALUES (1, 1, 1, 'one', 0), (2, 1, 2, 'two', 0), (3, 2, 2, 'three', 0), (4, 3, 3, 'four', 0);
+INSERT INTO rooms VALUES (1, 'news'), (2, 'games');
+INSERT INTO items (id, shelf, weight, label, price, size) VALUES (1, 1, 1, 'a', 10, 2), (2, 1, 2, 'a', 20, 1);
+INSERT INTO settings VALUES ('theme', 1, 1), ('zoom', 2, 2);
+INSERT INTO seats VALUES (1, 1, 1), (2, 2, 2);
+INSERT INTO tickets (code) VALUES (1);
+INSERT INTO inbox VALUES (1, 1, 'hello'), (2, 2, 'bye');
+INSERT INTO notes (rowid, body) VALUES (1, 'red fox');
+INSERT INTO old_notes (rowid, body) VALUES (1, 'red fox');
+INSERT INTO hashes (rowid, body) VALUES (1, 'red fox');
+INSERT INTO pages VALUES (1, 'red fox');
+INSERT INTO page_search (page_search) VALUES ('rebuild');
+INSERT INTO boxes VALUES (1, 0, 10);
