@@ -27,7 +27,7 @@ mod value;
 mod writes;
 
 use rusqlite::Statement;
-use sqlparser::ast::ObjectName;
+use sqlparser::ast::{ObjectName, SetExpr};
 
 use facts::{Term, Terms};
 use parameters::Parameters;
@@ -86,6 +86,8 @@ fn follow(schema: &Schema, statement: &Statement<'_>, sql: &str) -> Followed<Sta
 struct Analysis<'q, 'p> {
     schema: &'q Schema,
     parameters: &'p mut Parameters,
+    /// The body of the statement itself, if it is a query.
+    outermost: Option<&'q SetExpr>,
     term_count: u64,
     /// Counts the reads of things that may differ each time, such as `random()`.
     volatile_count: u64,
@@ -101,6 +103,7 @@ impl<'q, 'p> Analysis<'q, 'p> {
         Self {
             schema,
             parameters,
+            outermost: None,
             term_count: 0,
             volatile_count: 0,
             total_aggregates: Terms::default(),

@@ -7,7 +7,7 @@ use sqlparser::ast::{
 };
 
 use super::cte::Cte;
-use super::domain::Class;
+use super::domain::{Class, Domain};
 use super::facts::Terms;
 use super::relation::{Field, Relation};
 use super::scope::Scope;
@@ -72,6 +72,9 @@ impl<'q> Analysis<'q, '_> {
         for field in &mut result.fields {
             (field.witness, field.present) = (None, Terms::default());
         }
+        let is_subquery = self
+            .outermost
+            .is_none_or(|outermost| !std::ptr::eq(outermost, body));
         let mut recursive_terms = Vec::new();
         for &(operator, term) in rest {
             cte.inspect(|cte| cte.assume(&result));
@@ -80,6 +83,9 @@ impl<'q> Analysis<'q, '_> {
                 recursive_terms.push(term);
             }
             self.combine(&mut result, operator, &relation)?;
+            if operator != SetOperator::Union && is_subquery {
+                allow_conversion(&mut result, &relation);
+            }
         }
         while let Some(cte) = cte.filter(|_| !recursive_terms.is_empty()) {
             let assumed = result.clone();
@@ -172,6 +178,17 @@ impl<'q> Analysis<'q, '_> {
         };
         let (limit, offset) = (count(limit, 1.0)?, count(offset, 0.0)?);
         Some(limit.is_some_and(|limit| limit != 0.0) && offset == Some(0.0))
+    }
+}
+
+/// A subquery's column can take its affinity from any term, even from the right of EXCEPT or
+/// INTERSECT, and SQLite then converts the values of the left to it.
+fn allow_conversion(left: &mut Relation, right: &Relation) {
+    for (ours, theirs) in left.fields.iter_mut().zip(&right.fields) {
+        let class = theirs.domain.class;
+        if class != Class::Any && !(class.is_integer() && ours.domain.class.is_integer()) {
+            ours.domain.include(&Domain::neutral(class));
+        }
     }
 }
 

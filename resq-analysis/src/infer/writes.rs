@@ -24,6 +24,7 @@ type Filled = Vec<bool>;
 impl<'q> Analysis<'q, '_> {
     /// The result columns of a whole statement.
     pub(super) fn statement(&mut self, tree: &'q Tree) -> Followed<Vec<Field>> {
+        self.outermost = Some(&tree.query.body);
         let root = Scope::default();
         let scope = root.with_ctes_of(&tree.query);
         match &*tree.query.body {
