@@ -1,0 +1,79 @@
+//! The measurements that are not a comparison of libraries on one list of operations.
+
+mod builds;
+mod executor;
+mod growth;
+mod idle;
+mod other_process;
+mod soak;
+mod streams;
+
+use anyhow::{Context, Result};
+pub use other_process::commit_on_request;
+use resq::{Database, Rows, Subscription};
+
+use crate::Bench;
+use crate::data::{Data, File};
+use crate::report::Figure;
+use crate::statements::{Item, Watch};
+
+#[derive(Clone, Copy)]
+pub struct Study {
+    pub name: &'static str,
+    pub title: &'static str,
+    /// The others run only when they are named in full.
+    pub is_default: bool,
+    pub run: fn(&Bench) -> Result<Vec<Figure>>,
+}
+
+#[rustfmt::skip]
+pub const ALL: &[Study] = &[
+    Study { name: "guard-idle", title: "CPU of an idle database", is_default: true, run: idle::database },
+    Study { name: "guard-poll", title: "The longest single poll", is_default: true, run: executor::longest_polls },
+    Study { name: "guard-growth", title: "Ten times the data", is_default: true, run: growth::tenfold },
+    Study { name: "stream-latency", title: "Write to emission among 10,000 join streams", is_default: true, run: streams::latency },
+    Study { name: "stream-writes", title: "Writes beside 1,000 streams on other keys", is_default: true, run: streams::bystanders },
+    Study { name: "stream-owners", title: "200 awaited updates under 100 streams by owner", is_default: true, run: streams::owners },
+    Study { name: "stream-idle", title: "Memory and CPU of idle streams", is_default: true, run: idle::streams },
+    Study { name: "stream-other-process", title: "Another process's commit to its emission", is_default: true, run: other_process::latency },
+    Study { name: "soak", title: "Steady reads, writes and streams", is_default: false, run: soak::run },
+    Study { name: "macro-cost", title: "`cargo check` of 500 queries over 100 tables", is_default: false, run: builds::macro_cost },
+    Study { name: "clean-build", title: "A clean debug build", is_default: false, run: builds::clean_build },
+];
+
+/// resq on a file of its own, which it closes when it is dropped.
+struct Fixture {
+    db: Database,
+    _file: File,
+}
+
+impl Fixture {
+    fn new(data: Data) -> Result<Self> {
+        let file = data.create()?;
+        Ok(Self {
+            db: Database::open(file.path()).wait()?,
+            _file: file,
+        })
+    }
+}
+
+impl Drop for Fixture {
+    fn drop(&mut self) {
+        let _ = self.db.close().wait();
+    }
+}
+
+type Stream = Subscription<Rows<Item>>;
+
+async fn next(stream: &mut Stream) -> Result<Rows<Item>> {
+    Ok(stream.next().await.context("the stream ended")??)
+}
+
+/// A stream for each key, past its first item.
+fn subscribe(db: &Database, watch: Watch, keys: impl Iterator<Item = i64>) -> Result<Vec<Stream>> {
+    let mut streams: Vec<_> = keys.map(|key| (watch.live)(key).subscribe(db)).collect();
+    for stream in &mut streams {
+        stream.blocking_next().context("the stream ended")??;
+    }
+    Ok(streams)
+}
