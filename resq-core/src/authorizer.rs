@@ -5,6 +5,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
 
+use crate::config::sets_key;
 use crate::error::{Error, Result};
 
 /// One thing that a statement does. Names are in lower case.
@@ -59,7 +60,12 @@ impl Authorizer {
             if let Some(accesses) = shared.lock().as_mut() {
                 record(&context, accesses);
             }
-            Authorization::Allow
+            match context.action {
+                AuthAction::Pragma { pragma_name, .. } if sets_key(pragma_name) => {
+                    Authorization::Deny
+                }
+                _ => Authorization::Allow,
+            }
         };
         connection
             .authorizer(Some(hook))

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::call::Call;
-use crate::config::{Config, LONGEST_TIME, Synchronous};
+use crate::config::{Config, LONGEST_TIME, Synchronous, sets_key};
 use crate::database::Database;
 use crate::engine::Engine;
 use crate::error::{Error, Result};
@@ -14,6 +14,7 @@ use crate::migrations::Migrations;
 
 /// Each reader has a thread and a page cache.
 const MOST_READERS: usize = 256;
+const MEMORY: &str = ":memory:";
 
 /// Opens a [`Database`]. Every setting applies to each of its connections.
 #[derive(Clone, Default)]
@@ -108,6 +109,24 @@ impl Builder {
         self
     }
 
+    /// Encrypts the file and its attachments with SQLCipher. `key` is a passphrase, or `x'…'`
+    /// around 64 hex digits for a raw key, which spares each connection the key derivation.
+    ///
+    /// A file that has another key, or none, gives [`ErrorKind::WrongKey`](crate::ErrorKind).
+    #[cfg(feature = "sqlcipher")]
+    pub fn key(mut self, key: impl AsRef<[u8]>) -> Self {
+        self.config.keys.current = Some(key.as_ref().into());
+        self
+    }
+
+    /// If a file still has the key `previous`, encrypts it anew with [`key`](Self::key) before
+    /// opening it. That needs the file to itself, and is atomic; the call can stay in the program.
+    #[cfg(feature = "sqlcipher")]
+    pub fn rekey_from(mut self, previous: impl AsRef<[u8]>) -> Self {
+        self.config.keys.previous = Some(previous.as_ref().into());
+        self
+    }
+
     /// Runs `setup` on each new connection, before migrations: the place to add SQL functions,
     /// collations and extensions. All connections but one are read-only.
     ///
@@ -123,7 +142,7 @@ impl Builder {
     /// Opens a file, and creates it if need be. `":memory:"` means
     /// [`open_temporary`](Self::open_temporary), since SQLite cannot pool a database in memory.
     pub fn open(self, path: impl AsRef<Path>) -> Call<'static, Database> {
-        let path = Some(path.as_ref().to_owned()).filter(|path| path != Path::new(":memory:"));
+        let path = Some(path.as_ref().to_owned()).filter(|path| path != Path::new(MEMORY));
         Call::on_thread("resq-open", move || self.open_now(path))
     }
 
@@ -162,7 +181,21 @@ impl Builder {
         if self.config.queue_limit == 0 {
             return Err(Error::misuse("`queue_limit` must be at least 1"));
         }
+        let attachments = &self.config.attachments;
+        if attachments
+            .iter()
+            .any(|(_, path)| path == Path::new(MEMORY))
+        {
+            return Err(Error::misuse(
+                "a pool of connections cannot share an attachment in memory; attach a file",
+            ));
+        }
         for (name, value) in &self.config.pragmas {
+            if sets_key(name) {
+                return Err(Error::misuse(
+                    "to encrypt, use `Builder::key` of the feature `sqlcipher`, not a pragma",
+                ));
+            }
             let required = [("journal_mode", "wal"), ("locking_mode", "normal")];
             if required.iter().any(|(pragma, only)| {
                 name.eq_ignore_ascii_case(pragma) && !value.eq_ignore_ascii_case(only)

@@ -1,12 +1,14 @@
 //! The settings of one database, and how they are applied to a new connection.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use resq_base::quote_identifier;
 use rusqlite::OpenFlags;
 use rusqlite::config::DbConfig;
+use rusqlite::ffi;
+use rusqlite::types::{ToSqlOutput, ValueRef};
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::sqlite::register_list_function;
@@ -45,6 +47,8 @@ pub(crate) struct Config {
     pub pragmas: Vec<(String, String)>,
     pub attachments: Vec<(String, PathBuf)>,
     pub setups: Vec<Setup>,
+    #[cfg(feature = "sqlcipher")]
+    pub keys: crate::encryption::Keys,
 }
 
 impl Default for Config {
@@ -64,6 +68,8 @@ impl Default for Config {
             pragmas: Vec::new(),
             attachments: Vec::new(),
             setups: Vec::new(),
+            #[cfg(feature = "sqlcipher")]
+            keys: crate::encryption::Keys::default(),
         }
     }
 }
@@ -78,6 +84,8 @@ const WAL_SIZE_LIMIT: i64 = 64 << 20;
 impl Config {
     /// Creates the file if need be, and puts it and its attachments in WAL mode.
     pub(crate) fn open_writer(&self) -> Result<rusqlite::Connection> {
+        #[cfg(feature = "sqlcipher")]
+        crate::encryption::prepare_files(self)?;
         if self.read_only {
             return self.open_reader();
         }
@@ -94,10 +102,49 @@ impl Config {
     }
 
     fn open(&self, access: OpenFlags) -> Result<rusqlite::Connection> {
-        let flags = access | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-        rusqlite::Connection::open_with_flags(&self.path, flags)
+        self.connect(&self.path, access)
             .and_then(|connection| self.configure(&connection, access).map(|()| connection))
-            .map_err(Error::from_rusqlite)
+            .map_err(|error| self.explain(Error::from_rusqlite(error)))
+    }
+
+    /// A bare connection to the main file, or to one that is encrypted as it is.
+    pub(crate) fn connect(
+        &self,
+        path: &Path,
+        access: OpenFlags,
+    ) -> rusqlite::Result<rusqlite::Connection> {
+        let flags = access | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        let connection = rusqlite::Connection::open_with_flags(path, flags)?;
+        #[cfg(feature = "sqlcipher")]
+        if let Some(key) = self.key() {
+            crate::encryption::unlock(&connection, key, &self.pragmas)?;
+        }
+        Ok(connection)
+    }
+
+    #[cfg(feature = "sqlcipher")]
+    fn key(&self) -> Option<&[u8]> {
+        self.keys.current.as_deref()
+    }
+
+    #[cfg(not(feature = "sqlcipher"))]
+    fn key(&self) -> Option<&[u8]> {
+        None
+    }
+
+    /// SQLite's own words for these two point away from the cause.
+    fn explain(&self, error: Error) -> Error {
+        match error.sqlite_code() {
+            Some(ffi::SQLITE_NOTADB) if self.key().is_some() => Error::new(
+                ErrorKind::WrongKey,
+                "the key is wrong, or the file is not an encrypted database",
+            ),
+            Some(code @ ffi::SQLITE_READONLY_DIRECTORY) => Error::from_code(
+                code,
+                "its folder is read-only, and even to read it SQLite must create its `-wal` file",
+            ),
+            _ => error,
+        }
     }
 
     fn configure(
@@ -112,12 +159,18 @@ impl Config {
         connection.pragma_update(None, "foreign_keys", true)?;
         self.configure_schema(connection, "main")?;
         for (schema, path) in &self.attachments {
-            let attach = format!("ATTACH ?1 AS {}", quote_identifier(schema));
-            let path = rusqlite::types::ValueRef::Text(path.as_os_str().as_encoded_bytes());
-            connection.execute(&attach, [rusqlite::types::ToSqlOutput::Borrowed(path)])?;
+            // An empty key means none, and SQLite without SQLCipher ignores it.
+            let attach = format!("ATTACH ?1 AS {} KEY ?2", quote_identifier(schema));
+            let path = ValueRef::Text(path.as_os_str().as_encoded_bytes());
+            let key = ValueRef::Blob(self.key().unwrap_or_default());
+            connection.execute(&attach, [path, key].map(ToSqlOutput::Borrowed))?;
             self.configure_schema(connection, schema)?;
         }
         for (name, value) in &self.pragmas {
+            #[cfg(feature = "sqlcipher")]
+            if self.key().is_some() && crate::encryption::is_cipher_setting(name) {
+                continue;
+            }
             match connection.pragma_update(None, name, value) {
                 // It is a property of the file, which the writer has set.
                 Err(error)
@@ -166,6 +219,20 @@ impl Config {
             }
         }
     }
+}
+
+/// Such a pragma would reach one connection only, or without SQLCipher silently do nothing.
+pub(crate) fn sets_key(pragma: &str) -> bool {
+    let pragmas = ["key", "hexkey", "textkey", "rekey", "hexrekey", "textrekey"];
+    pragmas.iter().any(|name| pragma.eq_ignore_ascii_case(name))
+}
+
+/// The file that SQLite keeps beside a database, such as its `-wal`. It follows symbolic links.
+pub(crate) fn companion(database: &Path, suffix: &str) -> PathBuf {
+    let real = database.canonicalize();
+    let mut name = real.as_deref().unwrap_or(database).as_os_str().to_owned();
+    name.push(suffix);
+    name.into()
 }
 
 /// `main` and each attached schema.

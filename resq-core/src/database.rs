@@ -4,9 +4,10 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
+use crate::backup::{BackupProgress, backup};
 use crate::builder::Builder;
 use crate::call::Call;
-use crate::connection::Done;
+use crate::connection::{Connection, Done};
 use crate::engine::Engine;
 use crate::executor::{Executor, IntoTarget, Target};
 use crate::live::{Live, Subscription};
@@ -88,6 +89,33 @@ impl Database {
     ) -> Call<'static, T> {
         self.into_target()
             .exclusive("with_connection", |writer| writer.with_raw(work))
+    }
+
+    /// Copies one committed state of the main file to `path`, on a reader, while writes go on.
+    ///
+    /// The copy appears, replacing any older file, only once it is complete and on the disk. It
+    /// has the database's key. Dropping the call abandons it.
+    pub fn backup(&self, path: impl AsRef<Path>) -> Call<'static, ()> {
+        self.backup_with_progress(path, |_| {})
+    }
+
+    /// [`backup`](Self::backup), calling `on_progress` after each step, on the thread that copies.
+    pub fn backup_with_progress(
+        &self,
+        path: impl AsRef<Path>,
+        on_progress: impl FnMut(BackupProgress) + Send + 'static,
+    ) -> Call<'static, ()> {
+        backup(self.into_target(), path.as_ref().to_owned(), on_progress)
+    }
+
+    /// Moves every commit from the write-ahead log into the file, and empties the log. resq keeps
+    /// the log small without this.
+    ///
+    /// Writes wait while it waits for older reads, up to [`Builder::busy_timeout`]. Then it fails
+    /// with [`ErrorKind::Busy`](crate::ErrorKind::Busy).
+    pub fn checkpoint(&self) -> Call<'static, ()> {
+        self.into_target()
+            .exclusive("checkpoint", Connection::checkpoint)
     }
 
     /// Counters and sizes, for monitoring.

@@ -39,7 +39,8 @@ pub enum ErrorKind {
     CheckViolation,
     /// Another constraint failed: a trigger's RAISE, or the type of a STRICT column.
     ConstraintViolation,
-    /// Another process held a lock for longer than the busy timeout.
+    /// Another process held a lock, or a read held up a checkpoint, for longer than the busy
+    /// timeout.
     Busy,
     /// A row was required and there was none.
     NoRows,
@@ -137,7 +138,13 @@ impl Error {
             ffi::SQLITE_INTERRUPT => "the query passed its deadline and was interrupted".into(),
             _ => message.into(),
         };
-        Self::new(kind_of(code), message).with(|details| details.sqlite_code = Some(code))
+        // rusqlite catches a panic in an SQL function, and leaves only this message.
+        let kind = if message == rusqlite::Error::UnwindingPanic.to_string() {
+            ErrorKind::Panic
+        } else {
+            kind_of(code)
+        };
+        Self::new(kind, message).with(|details| details.sqlite_code = Some(code))
     }
 
     /// Not a `From` impl, which would tie resq's public API to rusqlite's versions.
@@ -164,6 +171,10 @@ impl Error {
     /// Names the statement, unless one is named already.
     pub(crate) fn in_sql(self, sql: &str) -> Self {
         self.with(|details| _ = details.sql.get_or_insert_with(|| sql.to_owned()))
+    }
+
+    pub(crate) fn without_sql(&self) -> Self {
+        self.clone().with(|details| details.sql = None)
     }
 
     pub(crate) fn while_doing(self, doing: impl fmt::Display) -> Self {

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod authorizer;
+mod backup;
 mod builder;
 mod cache;
 mod call;
@@ -11,6 +12,8 @@ mod connection;
 mod counters;
 mod database;
 mod descriptor;
+#[cfg(feature = "sqlcipher")]
+mod encryption;
 mod engine;
 mod error;
 mod executor;
@@ -29,6 +32,7 @@ mod ticket;
 mod transaction;
 mod value;
 
+pub use backup::BackupProgress;
 pub use builder::Builder;
 pub use call::Call;
 pub use config::Synchronous;

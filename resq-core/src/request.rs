@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use resq_base::StatementKind;
 
-use crate::arguments::Arguments;
+use crate::arguments::{Argument, Arguments};
 use crate::descriptor::Descriptor;
+use crate::error::Result;
 
 /// Where a statement's SQL comes from.
 #[derive(Debug, Clone)]
@@ -64,6 +65,14 @@ impl Source {
 pub(crate) struct Request {
     pub source: Source,
     pub arguments: Arguments,
+}
+
+impl Request {
+    /// The arguments, or the failure to encode one.
+    #[inline]
+    pub(crate) fn encoded(&self) -> Result<&[Argument]> {
+        (self.arguments.encoded()).map_err(|error| error.in_sql(self.source.sql()))
+    }
 }
 
 impl PartialEq for Request {

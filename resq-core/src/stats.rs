@@ -1,5 +1,6 @@
 //! What a database has done, and what it holds now.
 
+use crate::config::companion;
 use crate::engine::Engine;
 
 /// The answer of [`Database::stats`](crate::Database::stats). Totals count from the opening.
@@ -48,8 +49,7 @@ impl Stats {
     pub(crate) fn of(engine: &Engine) -> Self {
         let (counters, cache) = (&engine.counters, engine.cache.usage());
         let (queued_reads, queued_writes) = engine.pool.waiting();
-        let mut wal = engine.config.path.clone().into_os_string();
-        wal.push("-wal");
+        let wal = companion(&engine.config.path, "-wal");
         Self {
             queued_reads,
             queued_writes,

@@ -1,3 +1,16 @@
-//! The engine.
+//! The engine. Tests whose names start with `process_` run a second process.
 
+mod backup;
+#[cfg(feature = "sqlcipher")]
+mod encryption;
+mod faults;
+mod files;
 mod migrations;
+mod observability;
+mod pool;
+mod queries;
+mod setup;
+mod shared_commits;
+mod support;
+mod transactions;
+mod wal;

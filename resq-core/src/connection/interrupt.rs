@@ -37,7 +37,7 @@ impl Interrupt {
         std::mem::replace(&mut self.deadline.lock(), deadline)
     }
 
-    fn is_due(&self) -> bool {
+    pub(crate) fn is_due(&self) -> bool {
         self.cancelled.load(Ordering::Relaxed)
             || self
                 .deadline

@@ -6,6 +6,7 @@ mod run;
 mod script;
 mod statements;
 mod transactions;
+mod wal;
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -18,6 +19,7 @@ pub use run::Done;
 use statements::Statements;
 use transactions::Controls;
 pub(crate) use transactions::Scope;
+use wal::WalGuard;
 
 use self::prepared::Prepared;
 use crate::authorizer::Authorizer;
@@ -39,6 +41,7 @@ pub(crate) struct Connection {
     interrupt: Arc<Interrupt>,
     catalog: Option<Arc<Catalog>>,
     scope: Scope,
+    wal_guard: WalGuard,
 }
 
 impl Drop for Connection {
@@ -62,6 +65,7 @@ impl Connection {
         feed: &Arc<Feed>,
     ) -> Result<Self> {
         let mut writer = Self::new(raw, config, counters)?;
+        writer.wal_guard.install(&mut writer.raw)?;
         writer.recorder = Some(Recorder::new(&writer.raw, config, feed)?);
         Ok(writer)
     }
@@ -83,11 +87,17 @@ impl Connection {
             raw,
             catalog: None,
             scope: Scope::Pooled,
+            wal_guard: WalGuard::default(),
         })
     }
 
     pub(crate) fn interrupt(&self) -> &Arc<Interrupt> {
         &self.interrupt
+    }
+
+    /// For work that only reads, and leaves no transaction open.
+    pub(crate) fn raw(&self) -> &rusqlite::Connection {
+        &self.raw
     }
 
     /// Interrupts whatever `work` is running when the deadline passes.

@@ -68,7 +68,7 @@ impl Connection {
     }
 
     fn fetch_erased(&mut self, request: &Request, read: ReadCursor<'_>) -> Result<Done> {
-        let (source, arguments) = (&request.source, request.arguments.encoded()?);
+        let (source, arguments) = (&request.source, request.encoded()?);
         if source.kind().changes_rows() {
             self.atomically(|connection| connection.run(source, arguments, Some(read)))
         } else {
@@ -179,6 +179,7 @@ impl Connection {
     pub(super) fn publish_if_ended(&mut self) {
         if let Some(recorder) = self.recorder.as_mut().filter(|_| self.raw.is_autocommit()) {
             recorder.publish();
+            self.wal_guard.restart_overgrown(&self.raw);
         }
     }
 }

@@ -62,7 +62,13 @@ impl Connection {
     fn lend<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         self.check_scope(StatementKind::Other)?;
         if self.is_held() {
-            return work(self);
+            let output = work(self)?;
+            if self.raw.is_autocommit() {
+                return Err(Error::misuse(
+                    "the transaction ended inside `with_connection`; use `commit` or `rollback`",
+                ));
+            }
+            return Ok(output);
         }
         self.scope = Scope::Script;
         let result = work(self);

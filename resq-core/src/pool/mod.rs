@@ -20,7 +20,7 @@ use spin::Spinner;
 pub(crate) use task::{Job, Nature, Reply, Task, Work, operation};
 
 use crate::config::{Config, cores};
-use crate::connection::Connection;
+use crate::connection::{Connection, Interrupt};
 use crate::counters::Counters;
 use crate::error::{Error, Result};
 
@@ -263,6 +263,14 @@ impl Pool {
 
     pub(crate) fn has_holders(&self) -> bool {
         self.holders.load(Ordering::Relaxed) > 0
+    }
+
+    /// Runs `wait`, in which the connection that `interrupt` belongs to waits for the program.
+    pub(crate) fn stalled<T>(&self, interrupt: &Arc<Interrupt>, wait: impl FnOnce() -> T) -> T {
+        self.state.lock().schedule.set_stalled(interrupt, true);
+        let output = wait();
+        self.state.lock().schedule.set_stalled(interrupt, false);
+        output
     }
 
     /// How long every connection of a lane has been waiting for the program.

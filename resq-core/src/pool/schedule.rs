@@ -150,7 +150,7 @@ impl Schedule {
         seat.interruptible = job
             .filter(|_| matches!(nature, Nature::Read | Nature::PacedRead))
             .map(address);
-        seat.stalled_since = (nature == Nature::PacedRead).then(Instant::now);
+        seat.stalled_since = None;
         if let Nature::Opens(session) = nature {
             seat.session = Some(session);
         }
@@ -183,6 +183,14 @@ impl Schedule {
             .find(|seat| seat.interruptible == Some(address(job)))
         {
             seat.interrupt.set_cancelled(true);
+        }
+    }
+
+    /// Notes whether the leased connection that `interrupt` belongs to waits for the program.
+    pub(super) fn set_stalled(&mut self, interrupt: &Arc<Interrupt>, is_stalled: bool) {
+        let is_it = |seat: &&mut Seat| Arc::ptr_eq(&seat.interrupt, interrupt);
+        if let Some(seat) = self.seats.iter_mut().find(is_it) {
+            seat.stalled_since = is_stalled.then(Instant::now);
         }
     }
 

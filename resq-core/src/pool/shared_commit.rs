@@ -5,23 +5,31 @@ use std::sync::Arc;
 use super::task::Job;
 use crate::connection::Connection;
 use crate::counters::Counters;
-use crate::error::{Error, ErrorKind};
+use crate::error::{Error, ErrorKind, Result};
 
 /// Each job ends with the result that it would have had alone. A statement is atomic by itself,
-/// so one that breaks a constraint leaves the others as they are. After anything else, all are
+/// so one that breaks a plain constraint leaves the others as they are. After anything else, all are
 /// undone and run again singly.
 pub(super) fn run(jobs: &[Arc<dyn Job>], connection: &mut Connection, counters: &Counters) {
-    if jobs.len() > 1 && run_together(jobs, connection) {
-        counters.shared_commits.add(1);
-        counters.shared_writes.add(jobs.len() as u64);
-        return;
+    if jobs.len() > 1 {
+        match run_together(jobs, connection) {
+            Ok(()) => {
+                counters.shared_commits.add(1);
+                return counters.shared_writes.add(jobs.len() as u64);
+            }
+            // All have waited out the busy timeout. Singly, the first would wait for every other.
+            Err(error) if error.kind() == ErrorKind::Busy => {
+                return jobs.iter().for_each(|job| job.fail(error.without_sql()));
+            }
+            Err(_) => {}
+        }
     }
     for job in jobs {
         job.run(connection);
     }
 }
 
-fn run_together(jobs: &[Arc<dyn Job>], connection: &mut Connection) -> bool {
+fn run_together(jobs: &[Arc<dyn Job>], connection: &mut Connection) -> Result<()> {
     let run_all = |connection: &mut Connection| {
         for job in jobs {
             let error = job.run(connection);
@@ -32,16 +40,17 @@ fn run_together(jobs: &[Arc<dyn Job>], connection: &mut Connection) -> bool {
         }
         Ok(())
     };
-    connection.atomically(run_all).is_ok()
+    connection.atomically(run_all)
 }
 
+/// Not every constraint does: inside a transaction, a value of the wrong type for a STRICT column
+/// leaves the statement's earlier rows in place.
 fn stays_in_statement(error: &Error) -> bool {
     matches!(
         error.kind(),
         ErrorKind::UniqueViolation
             | ErrorKind::NotNullViolation
             | ErrorKind::CheckViolation
-            | ErrorKind::ConstraintViolation
             | ErrorKind::NoRows
     )
 }

@@ -97,9 +97,8 @@ impl<T> Query<T> {
     }
 
     fn execute_on(&self, connection: &mut Connection) -> Result<Done> {
-        let Request { source, arguments } = &self.request;
-        let execute =
-            |connection: &mut Connection| connection.execute(source, arguments.encoded()?);
+        let (source, arguments) = (&self.request.source, self.request.encoded()?);
+        let execute = |connection: &mut Connection| connection.execute(source, arguments);
         if self.timeout.is_some() && source.kind().changes_rows() {
             // Without an explicit COMMIT, a late interrupt can fail a write that has committed.
             connection.atomically(execute)

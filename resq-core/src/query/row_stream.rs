@@ -3,6 +3,7 @@
 use std::fmt;
 use std::future::poll_fn;
 use std::pin::{Pin, pin};
+use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
 use resq_base::StatementKind;
@@ -10,7 +11,7 @@ use tokio::sync::mpsc;
 
 use super::Query;
 use crate::call::Call;
-use crate::connection::Connection;
+use crate::connection::{Connection, Interrupt};
 use crate::error::{Error, Result};
 use crate::executor::Executor;
 use crate::pool::{Hold, Nature, Work};
@@ -125,12 +126,15 @@ impl<T: Send + 'static> Work for ChunkedRead<T> {
     }
 
     fn run(&mut self, connection: &mut Connection) -> Result<Vec<T>> {
-        connection.fetch(&self.query.request, |cursor| self.send_chunks(cursor))
+        let seat = Arc::clone(connection.interrupt());
+        connection.fetch(&self.query.request, |cursor| {
+            self.send_chunks(cursor, &seat)
+        })
     }
 }
 
 impl<T> ChunkedRead<T> {
-    fn send_chunks(&self, cursor: &mut Cursor<'_>) -> Result<Vec<T>> {
+    fn send_chunks(&self, cursor: &mut Cursor<'_>, seat: &Arc<Interrupt>) -> Result<Vec<T>> {
         let mut limit = 1;
         loop {
             let (rows, bytes) = cursor.measure(|cursor| (self.query.read)(cursor, limit))?;
@@ -139,7 +143,7 @@ impl<T> ChunkedRead<T> {
             }
             limit =
                 (limit * CHUNK_BYTES / bytes.max(1)).clamp(1, MOST_ROWS_IN_CHUNK.min(limit * 4));
-            self.send(rows)?;
+            self.hold.pool().stalled(seat, || self.send(rows))?;
         }
     }
 

@@ -1,0 +1,158 @@
+//! The feature `sqlcipher`.
+
+use std::fs;
+use std::time::Duration;
+
+use resq::{Builder, ErrorKind, query, sql};
+
+use crate::support::*;
+
+/// A raw key, since deriving one from a passphrase is slow on purpose.
+fn raw_key(digit: &str) -> String {
+    format!("x'{}'", digit.repeat(64))
+}
+
+fn keyed(digit: &str) -> Builder {
+    builder().key(raw_key(digit))
+}
+
+fn contains(bytes: &[u8], text: &str) -> bool {
+    bytes
+        .windows(text.len())
+        .any(|part| part == text.as_bytes())
+}
+
+#[test]
+fn the_file_its_attachment_and_its_backup_are_unreadable_without_the_key() -> resq::Result<()> {
+    let (folder, path) = new_path();
+    let (extra, copy) = (
+        path.with_file_name("extra.db"),
+        path.with_file_name("copy.db"),
+    );
+    let db = keyed("a").attach("extra", &extra).open(&path).wait()?;
+    add_team(&db, "confidential").wait()?;
+    db.execute_script("CREATE TABLE extra.names AS SELECT name FROM teams")
+        .wait()?;
+    assert_eq!(number(&db, "SELECT count(*) FROM extra.names"), 1);
+    db.backup(&copy).wait()?;
+    db.close().wait()?;
+
+    assert_eq!(files_in(&folder), ["app.db", "copy.db", "extra.db"]);
+    for file in [&path, &extra, &copy] {
+        let bytes = fs::read(file).unwrap();
+        assert!(!contains(&bytes, "confidential") && !contains(&bytes, "SQLite format"));
+        assert_eq!(kind(builder().open(file).wait()), ErrorKind::NotADatabase);
+        assert_eq!(kind(keyed("b").open(file).wait()), ErrorKind::WrongKey);
+        assert_eq!(fs::read(file).unwrap(), bytes);
+    }
+    assert_eq!(teams(&keyed("a").open(&copy).wait()?), ["confidential"]);
+    let db = keyed("a").attach("extra", &extra).open(&path).wait()?;
+    assert_eq!(number(&db, "SELECT count(*) FROM extra.names"), 1);
+    Ok(())
+}
+
+#[test]
+fn a_passphrase_is_in_no_log_error_or_debug_output() -> resq::Result<()> {
+    let (log, (_folder, path)) = (log(), new_path());
+    let with = |passphrase| {
+        let quick = builder().pragma("kdf_iter", 10).key(passphrase);
+        quick.slow_query(Duration::ZERO)
+    };
+    let db = with("sesame'\0;").open(&path).wait()?;
+    add_team(&db, "red").wait()?;
+    db.close().wait()?;
+    let wrong = with("sesame").rekey_from("sesame?");
+    let error = wrong.clone().open(&path).wait().unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::WrongKey);
+    let db = with("sesame!")
+        .rekey_from("sesame'\0;")
+        .open(&path)
+        .wait()?;
+    assert_eq!(teams(&db), ["red"]);
+    assert!(!format!("{wrong:?} {db:?} {error} {error:?}").contains("sesame"));
+    assert!(log.lines_with("sesame").is_empty());
+
+    let default_derivation = builder().key("sesame!").open(&path).wait();
+    assert_eq!(kind(default_derivation), ErrorKind::WrongKey);
+    Ok(())
+}
+
+#[test]
+fn after_rekeying_every_connection_has_the_new_key() -> resq::Result<()> {
+    let (_folder, path) = new_path();
+    let extra = path.with_file_name("extra.db");
+    let both = |digit| keyed(digit).attach("extra", &extra);
+    let db = both("a").open(&path).wait()?;
+    add_large_users(&db, 700).wait()?;
+    db.execute_script("CREATE TABLE extra.t AS SELECT 7 AS n")
+        .wait()?;
+    db.close().wait()?;
+
+    for id in 1..=2 {
+        let db = both("b").rekey_from(raw_key("a")).open(&path).wait()?;
+        assert_intact(&db);
+        assert_eq!(number(&db, "SELECT n FROM extra.t"), 7);
+        // A stream and the read cache open connections of their own, later.
+        let mut live = resq::stream!("SELECT id FROM users WHERE id = :id").subscribe(&db);
+        assert_eq!(live.blocking_next().unwrap()?.len(), 1);
+        query!("DELETE FROM users WHERE id = :id")
+            .execute(&db)
+            .wait()?;
+        assert!(live.blocking_next().unwrap()?.is_empty());
+        for _ in 0..3 {
+            sql("SELECT id FROM teams")
+                .fetch_cached::<i64>(&db)
+                .wait()?;
+        }
+        assert_eq!(db.stats().read_cache_hits, 1);
+        db.close().wait()?;
+    }
+    assert_eq!(kind(both("a").open(&path).wait()), ErrorKind::WrongKey);
+    Ok(())
+}
+
+#[test]
+fn a_file_that_is_open_elsewhere_keeps_its_key() -> resq::Result<()> {
+    let (_folder, path) = new_path();
+    let db = keyed("a").open(&path).wait()?;
+    let rekeying = keyed("b").rekey_from(raw_key("a"));
+    let impatient = rekeying.busy_timeout(Duration::from_millis(20));
+    assert_eq!(kind(impatient.open(&path).wait()), ErrorKind::Busy);
+
+    let by_pragma = sql(format!("PRAGMA rekey = \"{}\"", raw_key("b")));
+    assert!(by_pragma.execute(&db).wait().is_err());
+    add_team(&db, "red").wait()?;
+    assert_eq!(teams(&db), ["red"]);
+    Ok(())
+}
+
+#[test]
+fn keys_that_cannot_work_are_refused() -> resq::Result<()> {
+    let (folder, path) = new_path();
+    for settings in [
+        builder().key(""),
+        builder().rekey_from("old"),
+        keyed("a").rekey_from(""),
+        keyed("a").rekey_from("old").read_only(true),
+    ] {
+        assert_eq!(kind(settings.open(&path).wait()), ErrorKind::Misuse);
+    }
+    assert!(files_in(&folder).is_empty());
+    builder().open(&path).wait()?.close().wait()?;
+    assert_eq!(kind(keyed("a").open(&path).wait()), ErrorKind::WrongKey);
+    Ok(())
+}
+
+#[test]
+fn a_plain_database_can_be_exported_to_an_encrypted_file() -> resq::Result<()> {
+    let (db, (_folder, path)) = (database(), new_path());
+    add_team(&db, "red").wait()?;
+    let arguments = (path.to_str().unwrap().to_owned(), raw_key("a"));
+    let export = db.with_connection(|raw| {
+        raw.execute("ATTACH ? AS encrypted KEY ?", arguments)?;
+        raw.execute_batch("SELECT sqlcipher_export('encrypted'); DETACH encrypted")
+    });
+    export.wait()?;
+    assert_eq!(teams(&keyed("a").open(&path).wait()?), ["red"]);
+    Ok(())
+}

@@ -1,0 +1,69 @@
+//! Checkpoints, and the size of the write-ahead log.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use resq::{Builder, ErrorKind};
+
+use crate::support::*;
+
+const PAGE: u64 = 4096;
+
+#[test]
+fn a_checkpoint_empties_the_log_unless_a_snapshot_needs_it() -> resq::Result<()> {
+    let db = open(builder().busy_timeout(Duration::from_millis(20)));
+    let snapshot = db.snapshot().wait()?;
+    add_team(&db, "red").wait()?;
+    let error = db.checkpoint().wait().unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Busy);
+    assert!(error.to_string().contains("snapshot"), "{error}");
+    assert!(db.stats().wal_bytes > 0);
+
+    drop(snapshot);
+    eventually(|| db.checkpoint().wait().is_ok());
+    assert_eq!(db.stats().wal_bytes, 0);
+    assert_eq!(number(&db, "PRAGMA busy_timeout"), 20);
+    assert_eq!(teams(&db), ["red"]);
+    Ok(())
+}
+
+/// The log's size in pages, after 3,000 have been written with a snapshot open at all times.
+fn log_after_overlapping_reads(builder: Builder) -> u64 {
+    let (db, is_done) = (open(builder), AtomicBool::new(false));
+    let mut older = db.snapshot().wait().unwrap();
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            while !is_done.load(Ordering::Relaxed) {
+                let newer = db.snapshot().wait().unwrap();
+                std::thread::sleep(Duration::from_millis(3));
+                older = newer;
+            }
+        });
+        let written = (0..600).try_for_each(|_| add_large_users(&db, 5).wait().map(drop));
+        is_done.store(true, Ordering::Relaxed);
+        written.unwrap();
+    });
+    db.stats().wal_bytes / PAGE
+}
+
+#[test]
+fn the_log_stays_small_although_reads_always_overlap() {
+    let pages = log_after_overlapping_reads(builder().pragma("wal_autocheckpoint", 25));
+    assert!(pages < 1000, "{pages}");
+}
+
+#[test]
+fn turning_automatic_checkpoints_off_leaves_the_log_alone() {
+    let pages = log_after_overlapping_reads(builder().pragma("wal_autocheckpoint", 0));
+    assert!(pages > 3000, "{pages}");
+}
+
+#[test]
+fn the_log_is_reused_when_nothing_reads() -> resq::Result<()> {
+    let db = open(builder().pragma("wal_autocheckpoint", 50));
+    for _ in 0..100 {
+        add_large_users(&db, 5).wait()?;
+    }
+    assert!(db.stats().wal_bytes < 100 * PAGE);
+    Ok(())
+}
