@@ -30,7 +30,7 @@
 /// | `rename_all = "camelCase"` | Renames every field. |
 /// | `table = "name"` | Checks the struct against that table, and adds the methods below. |
 /// | `schema = "name"` | Looks for the table in that schema of `resq.toml`. |
-/// | `returns = Type` | Makes this a struct for inserting only, which gives the stored row as `Type`. |
+/// | `returns = Type` | Makes this a struct for inserting only. It may borrow, and its methods give the stored row as `Type`. |
 ///
 /// # Nested rows
 ///

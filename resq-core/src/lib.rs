@@ -71,6 +71,6 @@ pub mod __private {
     // Named in compile errors, which print the shortest path.
     pub use crate::row::shape::{RowType, TupleField};
     pub use crate::sqlite::Cursor;
-    pub use crate::value::storage::{Class, Storage};
+    pub use crate::value::storage::{Class, Storage, TextOrBlob, TextOrNumber};
     pub use crate::value::{Base64, Converted, Converting, argument, unknown_variant};
 }

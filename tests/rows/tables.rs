@@ -352,3 +352,43 @@ async fn find_and_all_have_live_versions() {
     cy.delete(&db).await.unwrap();
     assert!(one.next().await.unwrap().unwrap().is_none());
 }
+
+#[test]
+fn a_virtual_table_takes_inserts() {
+    #[derive(Row, Debug, PartialEq)]
+    #[resq(table = "notes", schema = "rows")]
+    struct Note {
+        body: Option<String>,
+    }
+
+    let (db, note) = (
+        database(),
+        Note {
+            body: Some("hello".into()),
+        },
+    );
+    assert_eq!(note.insert(&db).wait().unwrap(), note);
+    assert_eq!(Note::all(&db).wait().unwrap(), [note]);
+}
+
+#[test]
+fn a_public_struct_can_hold_private_types() {
+    mod model {
+        #[derive(resq::Value, Debug)]
+        struct Name(String);
+
+        #[derive(resq::Value, Debug)]
+        pub struct Label(Name);
+
+        #[derive(resq::Row, Debug)]
+        #[resq(table = "Artist", schema = "rows")]
+        pub struct Hidden {
+            name: Name,
+            country: Option<Label>,
+        }
+    }
+
+    let rows = model::Hidden::all(&database()).wait().unwrap();
+    let expected = r#"Hidden { name: Name("Ada"), country: Some(Label(Name("NO"))) }"#;
+    assert_eq!(format!("{:?}", rows[0]), expected);
+}
