@@ -66,7 +66,7 @@ impl<T: Takes<P> + ?Sized, P, Shown> Unnamed<P, Shown> for T {}
 #[diagnostic::do_not_recommend]
 impl<T: Takes<P> + ?Sized, P, Shown, Name> Named<P, Shown, Name> for T {}
 
-/// The rules behind [`Binds`], kept out of the compiler's suggestions.
+/// The rules behind `Binds`, kept out of the compiler's suggestions.
 pub trait Takes<P> {}
 
 impl<T: SqlType<Stored: BoundTo<Base>> + ?Sized, Base: Storage> Takes<Base> for T {}

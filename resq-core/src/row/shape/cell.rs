@@ -22,7 +22,7 @@ pub enum Nullable {}
 /// NULL exactly when an outer join found no row.
 pub enum NullIfUnmatched {}
 
-/// A [`Storage`] that is known, and not only promised by a bound in generic code.
+/// A `Storage` that is known, and not only promised by a bound in generic code.
 pub trait Known {
     /// Whether it takes NULL without an `Option`.
     type Null;

@@ -11,13 +11,13 @@ use crate::value::{Decode, SqlType, Value};
 
 /// A row type that is known down to its values, and so can be checked.
 pub trait Shaped {
-    /// [`Single`], [`Struct`], [`Tuple`] or [`Joined`].
+    /// `Single`, `Struct`, `Tuple` or `Joined`.
     type Form;
 }
 
 /// The form of a value, or of an `Option` of one.
 pub struct Single<T, Null>(PhantomData<(T, Null)>);
-/// The form of a derived struct. `Nests` is [`Yes`] if any field is more than a value.
+/// The form of a derived struct. `Nests` is `Yes` if any field is more than a value.
 pub struct Struct<T, Nests>(PhantomData<(T, Nests)>);
 /// The form of a tuple.
 pub struct Tuple<T, Nests>(PhantomData<(T, Nests)>);
@@ -74,7 +74,7 @@ pub enum No {}
 
 /// Whether any of a tree of pairs of members nests.
 pub trait Any {
-    /// [`Yes`] or [`No`].
+    /// `Yes` or `No`.
     type Nests;
 }
 
@@ -147,7 +147,7 @@ where
     note = "mark the fields of the nested struct instead"
 )]
 pub trait OneColumn<Name> {
-    /// The parameters of its [`Single`].
+    /// The parameters of its `Single`.
     type Parts;
 }
 

@@ -1,7 +1,7 @@
 //! Checks a row type against a query's columns, in the type system.
 //!
 //! `query!` cannot see a struct's fields and the derive cannot see a query, so they meet here. The
-//! macro spells its result as a type, [`Columns`]; the derive states what each field needs as a
+//! macro spells its result as a type, `Columns`; the derive states what each field needs as a
 //! bound; and the traits in between make the choices that `Planner` makes at run time. Being
 //! bounds, they fail `cargo check`, which skips const assertions in function bodies.
 
@@ -23,8 +23,8 @@ use self::scope::{Next, Scope, Unclaimed, Whole};
 use super::{ReadRows, Row};
 pub use crate::value::argument::{Mapped, Value};
 
-/// A result: `All` its columns by name, their `Positions` as a list of [`Lone`], its
-/// `Expressions` by name, and its `Parts` as a list of [`Source`] and [`Lone`].
+/// A result: `All` its columns by name, their `Positions` as a list of `Lone`, its
+/// `Expressions` by name, and its `Parts` as a list of `Source` and `Lone`.
 pub struct Columns<All, Positions, Expressions, Parts>(
     PhantomData<(All, Positions, Expressions, Parts)>,
 );
@@ -36,10 +36,10 @@ pub type OneSource<All, Positions, Presence> =
 /// `Check::<T>::NEW.reader(columns)` is the `ReadRows` of `T`, and compiles if `T` fits.
 ///
 /// Generic code knows no more than `T: Row`. There the method below does not apply, the call
-/// falls through `Deref` to the one of [`Unchecked`], and a mismatch is an error at run time.
+/// falls through `Deref` to the one of `Unchecked`, and a mismatch is an error at run time.
 pub struct Check<T>(Unchecked<T>);
 
-/// See [`Check`].
+/// See `Check`.
 pub struct Unchecked<T>(PhantomData<T>);
 
 impl<T> Check<T> {

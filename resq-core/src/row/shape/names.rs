@@ -1,7 +1,7 @@
 //! A map from column names to types.
 //!
 //! A name is the octal digits of its `field_key`, nested: `__3<__0<__7<()>>>`. The map is a trie:
-//! `()` is empty, a tuple of eight branches on the next digit, and a [`Leaf`] holds the remaining
+//! `()` is empty, a tuple of eight branches on the next digit, and a `Leaf` holds the remaining
 //! digits of one name. Unlike one impl for each column, it can answer that a name is absent.
 
 use std::marker::PhantomData;
@@ -26,7 +26,7 @@ pub struct Leaf<Name, Entry>(PhantomData<(Name, Entry)>);
 
 /// Looks a name up.
 pub trait Find<Name> {
-    /// What the map holds, or [`Absent`].
+    /// What the map holds, or `Absent`.
     type Entry;
 }
 
@@ -38,7 +38,7 @@ impl<Entry> Find<()> for Leaf<(), Entry> {
     type Entry = Entry;
 }
 
-/// The map has `Name`, and its entry fills the field `Field`. This is [`Find`] and then [`Fills`],
+/// The map has `Name`, and its entry fills the field `Field`. This is `Find` and then `Fills`,
 /// at a fraction of the cost to the compiler, for the common field that must be there.
 #[diagnostic::on_unimplemented(
     message = "the query has no column for `{Field}`",

@@ -8,7 +8,7 @@ use super::names::Find;
 /// A list's entry for one column, taken by position.
 pub struct Lone<Cell, Rest>(PhantomData<(Cell, Rest)>);
 
-/// A list's entry for the columns of one source, by name and as a list of [`Lone`].
+/// A list's entry for the columns of one source, by name and as a list of `Lone`.
 pub struct Source<Names, Presence, Positions, Rest>(
     PhantomData<(Names, Presence, Positions, Rest)>,
 );
