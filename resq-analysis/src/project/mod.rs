@@ -8,7 +8,7 @@ mod stand_ins;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 use std::{fmt, fs, io};
 
 use resq_base::migrate::{Migration, MigrationError};
@@ -56,18 +56,25 @@ type CrateAndSchema = (PathBuf, Option<String>);
 /// only while its recipe matches the files.
 static CACHE: Mutex<BTreeMap<CrateAndSchema, (Arc<Recipe>, Loaded)>> = Mutex::new(BTreeMap::new());
 
+/// Whether this process is a compiler, which ends with its crate. It need not read the files again
+/// for each query, which with a hundred migrations costs more than the query does.
+static IS_ONE_BUILD: LazyLock<bool> = LazyLock::new(|| {
+    let program = std::env::current_exe().unwrap_or_default();
+    let name = program.file_stem().unwrap_or_default();
+    name == "rustc" || name == "clippy-driver" || name == "rustdoc"
+});
+
 impl Project {
     /// The schema called `name`, or the default one, of the crate whose `Cargo.toml` is in `root`.
     pub fn load(root: &Path, name: Option<&str>) -> Result<Arc<Self>, ProjectError> {
-        let config = read_config(root)?;
         let key = (root.to_owned(), name.map(str::to_owned));
         let cached = lock(&CACHE).get(&key).cloned();
         if let Some((recipe, loaded)) = cached
-            && recipe.config == config
-            && recipe.content == Content::read(root, &recipe.settings.source)?
+            && (*IS_ONE_BUILD || recipe.is_current()?)
         {
             return loaded;
         }
+        let config = read_config(root)?;
         let settings = Settings::parse(config.as_deref().unwrap_or_default(), name)?;
         let recipe = Arc::new(Recipe {
             root: root.to_owned(),
@@ -137,6 +144,11 @@ impl Project {
 }
 
 impl Recipe {
+    fn is_current(&self) -> Result<bool, ProjectError> {
+        Ok(self.config == read_config(&self.root)?
+            && self.content == Content::read(&self.root, &self.settings.source)?)
+    }
+
     fn connect(&self) -> Result<Connection, ProjectError> {
         // The flag also keeps whatever a schema attaches off the disk.
         let flags = OpenFlags::default() | OpenFlags::SQLITE_OPEN_MEMORY;
