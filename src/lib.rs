@@ -62,3 +62,7 @@ mod coming_from_sqlx_page {}
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 mod readme {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/production.md")]
+mod production_page {}

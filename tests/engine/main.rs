@@ -5,6 +5,7 @@ mod backup;
 mod encryption;
 mod faults;
 mod files;
+mod litestream;
 mod migrations;
 mod observability;
 mod pool;
