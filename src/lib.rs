@@ -48,6 +48,10 @@ pub mod __private {
 mod queries_page {}
 
 #[cfg(doctest)]
+#[doc = include_str!("../docs/streams.md")]
+mod streams_page {}
+
+#[cfg(doctest)]
 #[doc = include_str!("../docs/migrations.md")]
 mod migrations_page {}
 
