@@ -193,7 +193,7 @@ fn a_foreign_commit_counts_while_the_writer_sits_in_a_transaction() {
 
 #[test]
 fn an_active_stream_answers_but_only_while_it_is_current() {
-    let db = Fixture::with(Database::builder().poll_interval(Duration::MAX));
+    let db = Fixture::without_polling();
     let held_back = live!(Value, "SELECT name FROM users WHERE id = 1").min_interval(Duration::MAX);
     let mut stream = held_back.subscribe(&db);
     wait(stream.next()).unwrap().unwrap();

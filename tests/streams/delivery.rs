@@ -185,7 +185,7 @@ fn a_minimum_interval_holds_runs_back_but_not_a_new_subscriber() {
 
 #[test]
 fn the_last_change_arrives_after_the_interval() {
-    let db = Fixture::with(Database::builder().poll_interval(Duration::MAX));
+    let db = Fixture::without_polling();
     let interval = Duration::from_millis(50);
     let mut name = name_of_ada().min_interval(interval).subscribe(&db);
     assert_eq!(next(&mut name), "Ada");

@@ -22,6 +22,12 @@ impl Fixture {
         Self::with(Database::builder())
     }
 
+    /// It never looks for other writers unprompted. So no poll can find a commit for a test, or
+    /// add a run because the machine held the writer up.
+    pub fn without_polling() -> Self {
+        Self::with(Database::builder().poll_interval(Duration::MAX))
+    }
+
     pub fn with(builder: Builder) -> Self {
         Self::open(builder, TempDir::new().unwrap())
     }

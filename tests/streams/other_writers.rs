@@ -7,8 +7,6 @@ use resq::{Database, rusqlite, sql};
 use crate::fixture::{Fixture, next, wait};
 use crate::other_process::OtherProcess;
 
-const NEVER: Duration = Duration::MAX;
-
 fn name_of_ada(db: &Database) -> resq::Subscription<String> {
     let name = live!(String, "SELECT name FROM users WHERE id = 1");
     name.one().subscribe(db)
@@ -58,7 +56,7 @@ fn a_stream_begun_during_a_transaction_is_not_run_at_every_poll() {
 
 #[test]
 fn an_own_commit_does_not_pass_for_a_foreign_one() {
-    let db = Fixture::with(Database::builder().poll_interval(NEVER));
+    let db = Fixture::without_polling();
     let mut name = name_of_ada(&db);
     assert_eq!(next(&mut name), "Ada");
     let rename = "UPDATE users SET name = 'Eve' WHERE id = 1";
@@ -69,7 +67,7 @@ fn an_own_commit_does_not_pass_for_a_foreign_one() {
 
 #[test]
 fn a_late_subscriber_starts_after_a_foreign_commit_that_no_poll_has_seen() {
-    let db = Fixture::with(Database::builder().poll_interval(NEVER));
+    let db = Fixture::without_polling();
     let (mut first, foreign) = (name_of_ada(&db), db.foreign());
     assert_eq!(next(&mut first), "Ada");
     foreign
@@ -117,7 +115,7 @@ fn a_read_only_file_that_is_not_in_wal_mode_is_followed_but_not_cached() {
 
 #[test]
 fn close_delivers_a_foreign_commit_that_no_poll_has_seen() {
-    let db = Fixture::with(Database::builder().poll_interval(NEVER));
+    let db = Fixture::without_polling();
     let mut name = name_of_ada(&db);
     assert_eq!(next(&mut name), "Ada");
     db.foreign()

@@ -12,7 +12,7 @@ struct Streams {
 
 impl Streams {
     fn of(probes: impl IntoIterator<Item = Probe>) -> Self {
-        let db = Fixture::new();
+        let db = Fixture::without_polling();
         let followers = probes.into_iter().map(|probe| probe.follow(&db)).collect();
         Self { db, followers }
     }
@@ -308,7 +308,7 @@ fn an_optional_filter_is_followed_with_and_without_its_value() {
         )
     };
     let mut streams = Streams::of([of(None), of(Some(1))]);
-    assert!(streams.runs("INSERT INTO inbox VALUES (3, 9, 'new')") >= 1);
+    assert_eq!(streams.runs("INSERT INTO inbox VALUES (3, 9, 'new')"), 2);
     assert_eq!(streams.runs("INSERT INTO inbox VALUES (4, 1, 'new')"), 2);
 }
 

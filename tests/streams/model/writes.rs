@@ -62,6 +62,10 @@ fn special(random: &mut Rng) -> String {
         "DELETE FROM outbox".into(),
         "INSERT INTO purges VALUES ('')".into(),
         "INSERT INTO outbox SELECT * FROM inbox".into(),
+        // Always the same text, so that it stays prepared while triggers come and go.
+        "UPDATE rooms SET room = room % 3 + 1".into(),
+        format!("UPDATE OR IGNORE inbox SET id = (id + 8) % 16 WHERE owner = {key}"),
+        format!("UPDATE OR IGNORE items SET rowid = (id + 8) % 16 WHERE shelf = {key}"),
         format!("INSERT INTO letters VALUES ({key}, {word})"),
         format!("INSERT INTO claims VALUES ({word})"),
         format!("INSERT INTO claims VALUES ({word})"),
@@ -85,6 +89,7 @@ pub fn ddl(random: &mut Rng) -> String {
         "DROP TRIGGER echo",
         "DROP VIEW names; CREATE VIEW names AS SELECT owner AS id, body AS name FROM inbox",
         "DROP VIEW names; CREATE VIEW names AS SELECT id, name FROM users",
+        "DROP VIEW names; CREATE VIEW names AS SELECT team AS id, name FROM users",
         "DROP TABLE outbox",
         "DROP TABLE IF EXISTS outbox; CREATE TABLE outbox (id INTEGER PRIMARY KEY, owner INTEGER, body TEXT)",
         "DROP TABLE IF EXISTS outbox; CREATE TABLE outbox (body TEXT COLLATE NOCASE, owner, id UNIQUE)",
