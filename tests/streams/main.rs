@@ -9,8 +9,8 @@ macro_rules! live {
 macro_rules! checked {
     ($($input:tt)*) => {
         crate::probe::Probe::Checked(
-            live!(resq::Value, $($input)*),
-            resq::query!(schema = "streams", resq::Value, $($input)*),
+            Box::new(live!(resq::Value, $($input)*)),
+            Box::new(resq::query!(schema = "streams", resq::Value, $($input)*)),
         )
     };
 }

@@ -11,7 +11,7 @@ pub type Outcome = Option<Rows<Value>>;
 
 #[derive(Clone)]
 pub enum Probe {
-    Checked(LiveQuery<Value>, Query<Value>),
+    Checked(Box<LiveQuery<Value>>, Box<Query<Value>>),
     RunTime(String),
 }
 
