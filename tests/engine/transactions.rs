@@ -39,13 +39,22 @@ async fn only_committed_levels_of_a_nested_transaction_are_kept() -> resq::Resul
     add_team(&mut undone, "rolled back").await?;
     undone.rollback().await?;
     kept.commit().await?;
+    tx.commit().await?;
+    assert_eq!(teams(&db), ["outer", "kept"]);
+    Ok(())
+}
 
+#[tokio::test]
+async fn a_leaked_nested_transaction_is_not_committed() -> resq::Result<()> {
+    let db = database();
+    let mut tx = db.begin().await?;
+    add_team(&mut tx, "outer").await?;
     let mut leaked = tx.begin().await?;
     add_team(&mut leaked, "leaked").await?;
     std::mem::forget(leaked);
     tx.commit().await?;
-    assert_eq!(teams(&db), ["outer", "kept"]);
-    Ok(())
+    assert_eq!(teams(&db), ["outer"]);
+    db.close().await
 }
 
 #[test]

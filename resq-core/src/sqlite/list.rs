@@ -92,7 +92,7 @@ unsafe impl VTabCursor for ListCursor<'_> {
             Some(Value::Text(text)) => types::ValueRef::Text(text.as_bytes()),
             Some(Value::Blob(bytes)) => types::ValueRef::Blob(bytes),
         };
-        result.set_result(&ToSqlOutput::Borrowed(value))
+        result.set_result(ToSqlOutput::Borrowed(value))
     }
 
     fn rowid(&self) -> rusqlite::Result<i64> {

@@ -233,8 +233,8 @@ unsafe fn bytes<'a>(start: *const u8, value: *mut ffi::sqlite3_value) -> &'a [u8
 /// # Safety
 /// `text` is null or a C string.
 unsafe fn copy_text(text: *const c_char) -> Option<String> {
-    // SAFETY: by this function's contract.
     (!text.is_null()).then(|| {
+        // SAFETY: by this function's contract.
         unsafe { CStr::from_ptr(text) }
             .to_string_lossy()
             .into_owned()
