@@ -1,9 +1,11 @@
 //! What resq's macros and its engine must agree on. Depend on `resq`, not on this crate.
 
+mod affinity;
 pub mod lexer;
 pub mod migrate;
 mod names;
 mod statement_kind;
 
+pub use affinity::Affinity;
 pub use names::{field_digits, field_key, field_name, fingerprint, quote_identifier};
 pub use statement_kind::StatementKind;

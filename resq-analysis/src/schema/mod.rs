@@ -9,8 +9,9 @@ use std::collections::{HashMap, HashSet};
 
 use rusqlite::Connection;
 
+pub use resq_base::Affinity;
 pub(crate) use table::declared_base;
-pub use table::{Affinity, Column, ForeignKey, Table, TableKind};
+pub use table::{Column, ForeignKey, Table, TableKind};
 
 use crate::infer::view_types;
 use crate::types::Declarations;

@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 use std::sync::OnceLock;
 
+use resq_base::Affinity;
 use resq_base::lexer::tokens;
 use rusqlite::{Connection, Result, Row};
 
 use super::modules;
-use super::table::{Affinity, Column, ForeignKey, Table, TableKind, declared_base};
+use super::table::{Column, ForeignKey, Table, TableKind, declared_base};
 use crate::types::Type;
 
 /// The tables and views of the main database, in the order of their creation.
@@ -133,11 +134,7 @@ fn column(row: &Row<'_>, strict: bool) -> Result<Column> {
     let visibility: u8 = row.get(4)?;
     Ok(Column {
         name: row.get(0)?,
-        affinity: if strict && declared_type.eq_ignore_ascii_case("ANY") {
-            Affinity::Blob
-        } else {
-            Affinity::of(&declared_type)
-        },
+        affinity: Affinity::of_column(&declared_type, strict),
         collation: "BINARY".to_owned(),
         default: row.get(3)?,
         generated: visibility > 1,

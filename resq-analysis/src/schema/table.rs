@@ -1,5 +1,7 @@
 //! Tables, views and their columns.
 
+use resq_base::Affinity;
+
 use std::sync::{Arc, OnceLock};
 
 use crate::infer::Relation;
@@ -87,21 +89,6 @@ pub struct ForeignKey {
     pub has_action: bool,
 }
 
-/// The storage class that a column prefers.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Affinity {
-    /// As `Numeric`, except in a CAST.
-    Integer,
-    /// Numbers become text.
-    Text,
-    /// Nothing is converted.
-    Blob,
-    /// Integers and numeric text become reals.
-    Real,
-    /// Numeric text becomes a number.
-    Numeric,
-}
-
 impl Table {
     /// The column called `name`, in any letter case.
     pub fn column(&self, name: &str) -> Option<&Column> {
@@ -123,25 +110,6 @@ impl Table {
         match &self.kind {
             TableKind::Virtual { module } => Some(module),
             _ => None,
-        }
-    }
-}
-
-impl Affinity {
-    /// The affinity of a column declared with this type.
-    pub fn of(declared_type: &str) -> Self {
-        let name = declared_type.to_ascii_uppercase();
-        let has = |parts: &[&str]| parts.iter().any(|part| name.contains(part));
-        if has(&["INT"]) {
-            Self::Integer
-        } else if has(&["CHAR", "CLOB", "TEXT"]) {
-            Self::Text
-        } else if has(&["BLOB"]) || name.is_empty() {
-            Self::Blob
-        } else if has(&["REAL", "FLOA", "DOUB"]) {
-            Self::Real
-        } else {
-            Self::Numeric
         }
     }
 }

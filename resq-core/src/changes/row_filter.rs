@@ -3,7 +3,7 @@
 use std::hash::{BuildHasher, Hash};
 use std::sync::Arc;
 
-use resq_base::quote_identifier;
+use resq_base::{Affinity, quote_identifier};
 
 use super::inspector::Inspector;
 use super::table::{ColumnSet, Table, TableKind};
@@ -49,14 +49,6 @@ enum Collation {
     Binary,
     NoCase,
     RightTrim,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Affinity {
-    Numeric,
-    Real,
-    Text,
-    None,
 }
 
 impl Filter {
@@ -179,7 +171,7 @@ impl Comparison {
                 ..
             }
         );
-        let affinity = Affinity::of(&table.columns[position].declared_type, is_strict);
+        let affinity = Affinity::of_column(&table.columns[position].declared_type, is_strict);
         Some(Self {
             affinity,
             collation,
@@ -194,7 +186,7 @@ impl Comparison {
                 Some(self.key(ValueRef::Text(integer.to_string().as_bytes())))
             }
             (Affinity::Text, ValueRef::Real(_)) => None,
-            (Affinity::Numeric | Affinity::Real, ValueRef::Text(text)) => {
+            (Affinity::Integer | Affinity::Numeric | Affinity::Real, ValueRef::Text(text)) => {
                 let number = str::from_utf8(before_nul(text)).ok()?.trim();
                 match number.parse() {
                     Ok(integer) if !text.contains(&0) && text.is_ascii() => {
@@ -225,25 +217,6 @@ impl Comparison {
                 Collation::NoCase => hash(before_nul(text).to_ascii_lowercase()),
                 Collation::RightTrim => hash(text.trim_ascii_end()),
             },
-        }
-    }
-}
-
-impl Affinity {
-    /// By the rules of <https://sqlite.org/datatype3.html#determination_of_column_affinity>.
-    fn of(declared_type: &str, is_strict: bool) -> Self {
-        let declared = declared_type.to_ascii_uppercase();
-        let has = |parts: &[&str]| parts.iter().any(|part| declared.contains(part));
-        if has(&["INT"]) {
-            Self::Numeric
-        } else if has(&["CHAR", "CLOB", "TEXT"]) {
-            Self::Text
-        } else if has(&["BLOB"]) || declared.is_empty() || (is_strict && declared == "ANY") {
-            Self::None
-        } else if has(&["REAL", "FLOA", "DOUB"]) {
-            Self::Real
-        } else {
-            Self::Numeric
         }
     }
 }

@@ -26,9 +26,11 @@ pub trait Storage {
 }
 
 /// How a UUID is stored.
+#[allow(dead_code, reason = "only optional features use it")]
 pub enum TextOrBlob {}
 
 /// How a point in time is stored.
+#[allow(dead_code, reason = "only optional features use it")]
 pub enum TextOrNumber {}
 
 impl Storage for i64 {
