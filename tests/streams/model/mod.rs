@@ -179,6 +179,7 @@ fn tolerate<T>(result: resq::Result<T>) {
 #[test]
 fn streams_and_cached_reads_equal_fresh_queries() {
     let seeds = std::env::var("RESQ_MODEL_SEEDS").map_or(SEEDS, |seeds| seeds.parse().unwrap());
+    let (mut emissions, mut runs, mut hits) = (0, 0, 0);
     for seed in 0..seeds {
         println!("seed {seed}");
         let mut model = Model::new(seed);
@@ -186,13 +187,13 @@ fn streams_and_cached_reads_equal_fresh_queries() {
             model.step();
             model.check();
         }
-        // Otherwise the run has proved little.
         let stats = model.db.stats();
-        assert!(stats.stream_emissions > 2 * STREAMS as u64, "{stats:?}");
-        assert!(
-            stats.stream_runs < (STEPS * STREAMS * 2 / 3) as u64,
-            "{stats:?}"
-        );
-        assert!(stats.read_cache_hits > STEPS as u64, "{stats:?}");
+        emissions += stats.stream_emissions as usize;
+        runs += stats.stream_runs as usize;
+        hits += stats.read_cache_hits as usize;
     }
+    // Otherwise it has proved little: results changed, most streams were spared, the cache answered.
+    assert!(emissions > seeds * STEPS, "{emissions} emissions");
+    assert!(runs < seeds * STEPS * STREAMS / 2, "{runs} runs");
+    assert!(hits > seeds * STEPS * CACHED / 2, "{hits} hits");
 }
