@@ -110,6 +110,14 @@ fn select(options: &Options) -> Result<(Vec<Lane>, Vec<Study>)> {
     }
     lanes.retain(|lane| chosen.contains(&lane.name));
     studies.retain(|study| chosen.contains(&study.name));
+    if let Some(only) = &options.only {
+        lanes = lanes
+            .into_iter()
+            .filter_map(|lane| lane.only(only))
+            .collect();
+        ensure!(!lanes.is_empty(), "no chosen lane has a contender `{only}`");
+        studies.clear();
+    }
     Ok((lanes, studies))
 }
 

@@ -9,7 +9,7 @@ A NAME selects the lane of that name, or else every default lane whose name cont
 `chart` runs the lanes of the README's chart and draws it.
 
 --list            Names every lane.
---only CONTENDER  Runs one contender of the comparing lanes, as for a profiler.
+--only CONTENDER  Runs one contender, in the lanes that have it, as for a profiler.
 --rounds N        Times N rounds of each lane.
 --seconds N       Soaks for N seconds, not 300.";
 

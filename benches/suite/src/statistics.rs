@@ -25,7 +25,7 @@ pub fn ratio(times: &[f64], base: &[f64]) -> f64 {
 /// The contenders' indexes, flipped in every other round.
 pub fn turns(round: usize, contenders: usize) -> impl Iterator<Item = usize> {
     (0..contenders).map(move |turn| {
-        if round % 2 == 0 {
+        if round.is_multiple_of(2) {
             turn
         } else {
             contenders - 1 - turn

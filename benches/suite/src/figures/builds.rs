@@ -9,7 +9,7 @@ use anyhow::{Result, ensure};
 
 use crate::data::Data;
 use crate::report::{Figure, Limit, Unit};
-use crate::statistics::{alternate, median, ratio};
+use crate::statistics::{alternate, median, ratio, turns};
 use crate::{Bench, repository};
 
 const TABLES: usize = 100;
@@ -147,10 +147,13 @@ pub fn clean_build(bench: &Bench) -> Result<Vec<Figure>> {
         ))?;
         user.cargo("fetch")?;
     }
-    let [resq, sqlx] = alternate(bench.rounds(2), |side| {
+    // No warm-up, since each build starts from nothing.
+    let mut times = [Vec::new(), Vec::new()];
+    for side in (0..bench.rounds(2)).flat_map(|round| turns(round, 2)) {
         users[side].cargo("clean")?;
-        users[side].cargo("build")
-    })?;
+        times[side].push(users[side].cargo("build")?);
+    }
+    let [resq, sqlx] = times;
     Ok(vec![
         Figure::new("with resq", median(&resq), Unit::Seconds),
         Figure::new("with sqlx", median(&sqlx), Unit::Seconds),

@@ -68,13 +68,12 @@ impl Lane {
         if self.cores == Cores::One && !bench.options.is_pinned {
             return self.run_pinned(bench);
         }
-        let contenders = self.chosen(bench)?;
+        let contenders = &self.contenders;
         let open = |contender: &Contender| Open::new(&bench.runtime, contender.library, self.data);
         let mut heat = Heat {
             lane: self,
             source: Source::new(1),
             open: contenders.iter().map(open).collect::<Result<_>>()?,
-            contenders,
         };
         // The first checked round also warms up, and the second sees what the timed ones wrote.
         heat.round(0, Load::Checked)?;
@@ -82,7 +81,7 @@ impl Lane {
             .then(|| Helper::start(&["--occupy"]))
             .transpose()?;
         heat.round(1, self.load)?;
-        let mut rounds: Vec<Vec<Round>> = heat.contenders.iter().map(|_| Vec::new()).collect();
+        let mut rounds: Vec<Vec<Round>> = contenders.iter().map(|_| Vec::new()).collect();
         for number in 0..bench.rounds(self.rounds) {
             let results = heat.round(number, self.load)?;
             rounds
@@ -95,23 +94,10 @@ impl Lane {
         heat.finish(&rounds)
     }
 
-    /// Whether `--only` leaves it a contender.
-    pub fn has(&self, contender: &str) -> bool {
-        self.contenders.iter().any(|known| known.name == contender)
-    }
-
-    fn chosen(&self, bench: &Bench) -> Result<Vec<Contender>> {
-        let mut chosen = self.contenders.clone();
-        if let Some(only) = &bench.options.only {
-            let names: Vec<_> = chosen.iter().map(|contender| contender.name).collect();
-            ensure!(
-                self.has(only),
-                "`{only}` is not among its contenders: {}",
-                names.join(", ")
-            );
-            chosen.retain(|contender| contender.name == only);
-        }
-        Ok(chosen)
+    /// The lane with one contender, if that is among its own.
+    pub fn only(mut self, name: &str) -> Option<Self> {
+        self.contenders.retain(|contender| contender.name == name);
+        (!self.contenders.is_empty()).then_some(self)
     }
 
     /// In a process of its own, so that every library and the runtime see one core from the start.
@@ -131,7 +117,6 @@ impl Lane {
 struct Heat<'a> {
     lane: &'a Lane,
     source: Source,
-    contenders: Vec<Contender>,
     open: Vec<Open<'a>>,
 }
 
@@ -144,7 +129,7 @@ impl Heat<'_> {
             .collect();
         let mut rounds: Vec<_> = self.open.iter().map(|_| None).collect();
         for index in turns(number, self.open.len()) {
-            let Contender { name, rewrite, .. } = self.contenders[index];
+            let Contender { name, rewrite, .. } = self.lane.contenders[index];
             let ops = ops.iter().cloned().map(rewrite).collect();
             rounds[index] = Some(self.open[index].round(ops, load).context(name)?);
         }
@@ -155,7 +140,7 @@ impl Heat<'_> {
         );
         ensure_equal(
             "answers",
-            &self.contenders,
+            &self.lane.contenders,
             rounds.iter().map(|round| round.answers),
         )?;
         Ok(rounds)
@@ -163,11 +148,11 @@ impl Heat<'_> {
 
     fn finish(self, rounds: &[Vec<Round>]) -> Result<Outcome> {
         let (mut series, mut contents) = (Vec::new(), Vec::new());
-        for ((contender, open), rounds) in self.contenders.iter().zip(self.open).zip(rounds) {
+        for ((contender, open), rounds) in self.lane.contenders.iter().zip(self.open).zip(rounds) {
             series.push(Series::of(contender.name, rounds, open.hit_rate()));
             contents.push(open.close()?.digest()?);
         }
-        ensure_equal("final data", &self.contenders, contents)?;
+        ensure_equal("final data", &self.lane.contenders, contents)?;
         Ok(Outcome { series })
     }
 }
