@@ -47,7 +47,8 @@ impl Crate {
     /// Seconds that the command took, with nothing reused from an earlier compilation of the crate.
     fn cargo(&self, command: &str) -> Result<f64> {
         let started = Instant::now();
-        let status = Command::new(env!("CARGO"))
+        // Through rustup, if any: else a dependency's own toolchain file can pick the compiler.
+        let status = Command::new("cargo")
             .args([command, "--quiet"])
             .current_dir(&self.folder)
             .envs([("CARGO_INCREMENTAL", "0"), ("RUSTC_WRAPPER", "")])
