@@ -101,12 +101,11 @@ macro_rules! stream {
 /// ```
 ///
 /// Editing a migration rebuilds the crate, but Cargo does not notice a new file. A debug build
-/// that lacks one refuses to open the database, and says so. This `build.rs` makes Cargo notice:
+/// that lacks one refuses to open the database, and says so. To make Cargo notice, give the
+/// crate a `build.rs` whose `main` does this:
 ///
 /// ```no_run
-/// fn main() {
-///     println!("cargo::rerun-if-changed=migrations");
-/// }
+/// println!("cargo::rerun-if-changed=migrations");
 /// ```
 #[macro_export]
 macro_rules! migrations {

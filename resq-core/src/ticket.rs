@@ -14,7 +14,8 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::pool::{Lane, Nature, Reply};
 
 /// After this many calls that never had to wait, one yields, so that other tasks get their turn.
-const CALLS_BETWEEN_YIELDS: u8 = 64;
+/// On tokio, the task's own budget runs out sooner.
+const CALLS_BETWEEN_YIELDS: u8 = 192;
 
 thread_local! {
     static CALLS_SINCE_YIELD: Cell<u8> = const { Cell::new(0) };
@@ -26,6 +27,8 @@ pub(crate) struct Ticket<T> {
     lane: Lane,
     task: Arc<dyn Reply<T>>,
     stage: Stage,
+    /// Whether the pool counts it among its callers.
+    is_counted: bool,
     /// Set only while there is a deadline, or something that could make the wait endless.
     alarm: Option<Delay>,
 }
@@ -48,6 +51,7 @@ impl<T> Ticket<T> {
             lane,
             task,
             stage: Stage::New,
+            is_counted: false,
             alarm: None,
         }
     }
@@ -59,11 +63,13 @@ impl<T> Ticket<T> {
         );
         if matches!(self.stage, Stage::New) {
             let is_blocking = crate::thread::is_blocking();
-            if !is_blocking {
-                ready!(take_turn(cx));
+            if !is_blocking && take_turn(cx).is_pending() {
+                // So the next task knows that it is not alone.
+                self.set_counted(true);
+                return Poll::Pending;
             }
             if let Some(output) = self.task.shortcut() {
-                self.stage = Stage::Done;
+                self.finish();
                 return Poll::Ready(Ok(output));
             }
             // A paced read would wait for the very thread that runs it.
@@ -82,12 +88,26 @@ impl<T> Ticket<T> {
                 Err(self.task.label(error))
             }
         };
-        (self.stage, self.alarm) = (Stage::Done, None);
+        self.finish();
         Poll::Ready(result)
+    }
+
+    #[inline]
+    fn finish(&mut self) {
+        (self.stage, self.alarm) = (Stage::Done, None);
+        self.set_counted(false);
+    }
+
+    #[inline]
+    fn set_counted(&mut self, is_counted: bool) {
+        if std::mem::replace(&mut self.is_counted, is_counted) != is_counted {
+            self.engine.pool.count_caller(is_counted);
+        }
     }
 
     fn poll_result(&mut self, cx: &mut Context<'_>) -> Poll<Result<T>> {
         if !matches!(self.stage, Stage::Submitted { .. }) {
+            self.set_counted(true);
             let place = ready!(self.poll_place(cx));
             let pool = &self.engine.pool;
             let is_awaited = pool
@@ -175,16 +195,18 @@ impl<T> Drop for Ticket<T> {
         if matches!(self.stage, Stage::Submitted { .. }) {
             self.engine.pool.cancel(self.lane, &*self.task);
         }
+        self.set_counted(false);
     }
 }
 
-fn take_turn(cx: &Context<'_>) -> Poll<()> {
-    let calls = CALLS_SINCE_YIELD.get();
-    if calls < CALLS_BETWEEN_YIELDS {
-        CALLS_SINCE_YIELD.set(calls + 1);
-        return Poll::Ready(());
+fn take_turn(cx: &mut Context<'_>) -> Poll<()> {
+    let calls = CALLS_SINCE_YIELD.replace(0);
+    // Unlike a task that wakes itself, this disturbs no other thread of the runtime.
+    ready!(tokio::task::coop::poll_proceed(cx)).made_progress();
+    if calls == CALLS_BETWEEN_YIELDS {
+        cx.waker().wake_by_ref();
+        return Poll::Pending;
     }
-    CALLS_SINCE_YIELD.set(0);
-    cx.waker().wake_by_ref();
-    Poll::Pending
+    CALLS_SINCE_YIELD.set(calls + 1);
+    Poll::Ready(())
 }

@@ -11,6 +11,7 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::thread::Thread;
 use std::time::{Duration, Instant};
 
+use crossbeam_utils::CachePadded;
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use tokio::sync::Semaphore;
 
@@ -28,11 +29,13 @@ use crate::error::{Error, Result};
 const QUICK_RETURN: Duration = Duration::from_micros(200);
 
 pub(crate) struct Pool {
-    state: Mutex<State>,
+    state: CachePadded<Mutex<State>>,
     /// Signalled, once the pool is closed, whenever a connection comes back.
     returned: Condvar,
     /// What a spinning worker watches, so that it need not take the lock.
-    submissions: AtomicU64,
+    submissions: CachePadded<AtomicU64>,
+    /// Calls in flight. One that spun among others would keep them from its executor.
+    callers: CachePadded<AtomicUsize>,
     read_places: Arc<Semaphore>,
     write_places: Arc<Semaphore>,
     /// Has no permits; it is closed with the pool, which wakes whoever waits on it.
@@ -40,8 +43,8 @@ pub(crate) struct Pool {
     /// Transactions, snapshots and paced reads, open or queued. Without one, no wait is endless.
     holders: AtomicUsize,
     next_session: AtomicU64,
-    caller_spin: Spinner,
-    worker_spin: Spinner,
+    caller_spin: CachePadded<Spinner>,
+    worker_spin: CachePadded<Spinner>,
     has_spare_core: bool,
     config: Arc<Config>,
     counters: Arc<Counters>,
@@ -60,6 +63,19 @@ struct State {
     /// No new calls; those queued, and open transactions, go on.
     is_closed: bool,
     is_stopped: bool,
+}
+
+/// Times a job, but only if a slow one would be logged.
+struct Stopwatch(Option<Instant>);
+
+impl Stopwatch {
+    fn start() -> Self {
+        Self(tracing::event_enabled!(target: "resq", tracing::Level::WARN).then(Instant::now))
+    }
+
+    fn elapsed(&self) -> Duration {
+        self.0.map_or(Duration::ZERO, |started| started.elapsed())
+    }
 }
 
 /// Counts as one of the pool's holders while it lives.
@@ -91,7 +107,7 @@ impl Pool {
             ))
         };
         let pool = Arc::new(Self {
-            state: Mutex::new(State {
+            state: CachePadded::new(Mutex::new(State {
                 schedule: Schedule::new(writer, readers),
                 sleepers: Vec::new(),
                 searching: threads,
@@ -100,16 +116,17 @@ impl Pool {
                 calls_come_quickly: false,
                 is_closed: false,
                 is_stopped: false,
-            }),
+            })),
             returned: Condvar::new(),
-            submissions: AtomicU64::new(0),
+            submissions: CachePadded::default(),
+            callers: CachePadded::default(),
             read_places: places(),
             write_places: places(),
             closing: Semaphore::new(0),
             holders: AtomicUsize::new(0),
             next_session: AtomicU64::new(0),
-            caller_spin: Spinner::default(),
-            worker_spin: Spinner::default(),
+            caller_spin: CachePadded::default(),
+            worker_spin: CachePadded::default(),
             has_spare_core: cores() > 1,
             config: Arc::clone(config),
             counters: Arc::clone(counters),
@@ -131,7 +148,7 @@ impl Pool {
         }
     }
 
-    /// Queues a job. Returns whether it is alone and a worker is spinning for it.
+    /// Queues a job. Returns whether a spinning worker can start it at once.
     pub(crate) fn submit(&self, lane: Lane, job: Arc<dyn Job>) -> Result<bool> {
         let mut state = self.state.lock();
         let is_refused = state.is_closed && !matches!(lane, Lane::Session(_));
@@ -142,33 +159,42 @@ impl Pool {
             .ok_or_else(Error::closed)?;
         let is_alone = queue.is_empty();
         queue.push_back(job);
-        let is_awaited = state.is_spinning;
-        if !is_awaited {
+        let is_awaited = is_alone && state.is_spinning && state.schedule.has_runnable();
+        if !state.is_spinning {
             state.calls_come_quickly = state.last_finished.elapsed() < QUICK_RETURN;
         }
         self.wake_if_needed(state);
-        Ok(is_awaited && is_alone)
+        Ok(is_awaited)
     }
 
     /// Waits a moment for a job that `submit` said is awaited, unless that has been failing.
     pub(crate) fn spin_for(&self, is_finished: impl Fn() -> bool) {
-        if self.caller_spin.should_try() {
+        if self.callers.load(Ordering::Relaxed) == 1 && self.caller_spin.should_try() {
             self.caller_spin.spin(spin::CALLER_LIMIT, is_finished);
+        }
+    }
+
+    pub(crate) fn count_caller(&self, is_in_flight: bool) {
+        if is_in_flight {
+            self.callers.fetch_add(1, Ordering::Relaxed);
+        } else {
+            self.callers.fetch_sub(1, Ordering::Relaxed);
         }
     }
 
     /// Runs a job on this thread, if a connection is free and no other job waits for it.
     pub(crate) fn run_here(&self, lane: Lane, job: &dyn Job) -> bool {
-        let started = Instant::now();
-        let finished = self.with_free(lane, Some(job), |connection| drop(job.run(connection)));
-        finished
-            .map(|finished| self.finish(job, finished - started))
-            .is_some()
+        let stopwatch = Stopwatch::start();
+        let has_run = self.with_free(lane, Some(job), |connection| drop(job.run(connection)));
+        if has_run {
+            self.finish(job, stopwatch.elapsed());
+        }
+        has_run
     }
 
     /// Uses the writer on this thread, if it is free.
     pub(crate) fn with_free_writer(&self, work: impl FnOnce(&mut Connection)) -> bool {
-        self.with_free(Lane::Write, None, work).is_some()
+        self.with_free(Lane::Write, None, work)
     }
 
     fn with_free(
@@ -176,37 +202,36 @@ impl Pool {
         lane: Lane,
         job: Option<&dyn Job>,
         work: impl FnOnce(&mut Connection),
-    ) -> Option<Instant> {
-        let mut lease = {
-            let mut state = self.state.lock();
-            if state.is_closed {
-                return None;
-            }
-            state.schedule.lease_now(lane, job)?
+    ) -> bool {
+        let mut state = self.state.lock();
+        if state.is_closed {
+            return false;
+        }
+        let Some(mut lease) = state.schedule.lease_now(lane, job) else {
+            return false;
         };
+        drop(state);
         work(&mut lease.connection);
-        Some(self.end_lease(lease))
+        self.end_lease(lease);
+        true
     }
 
-    fn end_lease(&self, lease: Lease) -> Instant {
-        let now = Instant::now();
+    fn end_lease(&self, lease: Lease) {
         let mut state = self.state.lock();
-        let orphans = self.give_back(&mut state, lease, now);
+        let orphans = self.give_back(&mut state, lease);
         self.wake_if_needed(state);
         Self::refuse(orphans);
-        now
     }
 
     fn give_back(
         &self,
         state: &mut State,
         lease: Lease,
-        now: Instant,
     ) -> impl IntoIterator<Item = Arc<dyn Job>> + use<> {
         if state.is_closed {
             self.returned.notify_all();
         }
-        state.schedule.give_back(lease, now)
+        state.schedule.give_back(lease)
     }
 
     fn finish(&self, job: &dyn Job, elapsed: Duration) {

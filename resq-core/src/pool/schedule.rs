@@ -162,14 +162,14 @@ impl Schedule {
     }
 
     /// Returns the jobs left over from a session that has just ended.
-    pub(super) fn give_back(&mut self, lease: Lease, now: Instant) -> Queue {
+    pub(super) fn give_back(&mut self, lease: Lease) -> Queue {
         self.leased -= 1;
         let seat = &mut self.seats[lease.seat];
         let is_held = lease.connection.is_held();
         seat.connection = Some(lease.connection);
         seat.interruptible = None;
         seat.interrupt.set_cancelled(false);
-        seat.stalled_since = is_held.then_some(now);
+        seat.stalled_since = is_held.then(Instant::now);
         if is_held || seat.session.take().is_none() {
             return Queue::new();
         }

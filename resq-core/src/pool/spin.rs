@@ -12,13 +12,18 @@ pub(super) const CALLER_LIMIT: Duration = Duration::from_micros(60);
 /// Long enough for a sleeping caller to wake and send its next query.
 pub(super) const WORKER_LIMIT: Duration = Duration::from_micros(100);
 
-const MOST_FAILURES: u32 = 10;
+/// A failure wastes about as much as this many successes save.
+const FAILURE: u32 = 4;
+/// Losing the core in mid-spin shows that there is none to spare, and a thread that has used up
+/// its share by spinning waits longer for the next.
+const PREEMPTION: u32 = 3 * FAILURE;
+const MOST_DEBT: u32 = 11 * FAILURE;
 
 /// Races between threads only blur the counts.
 #[derive(Default)]
-#[repr(align(128))]
 pub(super) struct Spinner {
-    failures: AtomicU32,
+    /// Raised by failures, and paid off by successes.
+    debt: AtomicU32,
     chances_to_skip: AtomicU32,
 }
 
@@ -32,30 +37,30 @@ impl Spinner {
     }
 
     pub(super) fn spin(&self, limit: Duration, is_ready: impl Fn() -> bool) {
-        let failures = self.failures.load(Ordering::Relaxed);
-        if spin_until(limit, is_ready) {
-            self.failures
-                .store(failures.saturating_sub(1), Ordering::Relaxed);
-        } else {
-            self.failures
-                .store((failures + 1).min(MOST_FAILURES), Ordering::Relaxed);
-            self.chances_to_skip
-                .store((1 << failures) - 1, Ordering::Relaxed);
+        let spent = spin_until(limit, is_ready);
+        let debt = self.debt.load(Ordering::Relaxed);
+        if spent < limit {
+            return self.debt.store(debt.saturating_sub(1), Ordering::Relaxed);
         }
+        let cost = if spent > 4 * limit {
+            PREEMPTION
+        } else {
+            FAILURE
+        };
+        let debt = (debt + cost).min(MOST_DEBT);
+        self.debt.store(debt, Ordering::Relaxed);
+        self.chances_to_skip
+            .store((1 << (debt / FAILURE - 1)) - 1, Ordering::Relaxed);
     }
 }
 
-fn spin_until(limit: Duration, is_ready: impl Fn() -> bool) -> bool {
+/// Returns the time spent, as of the last look at the clock.
+fn spin_until(limit: Duration, is_ready: impl Fn() -> bool) -> Duration {
     let started = Instant::now();
-    loop {
-        for _ in 0..16 {
-            if is_ready() {
-                return true;
-            }
-            std::hint::spin_loop();
-        }
-        if started.elapsed() >= limit {
-            return false;
-        }
+    let mut spent = Duration::ZERO;
+    while spent < limit && !is_ready() {
+        std::hint::spin_loop();
+        spent = started.elapsed();
     }
+    spent
 }

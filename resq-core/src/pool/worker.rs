@@ -10,7 +10,7 @@ use std::time::Instant;
 
 use parking_lot::MutexGuard;
 
-use super::{Pool, State, shared_commit, spin};
+use super::{Pool, State, Stopwatch, shared_commit, spin};
 
 impl Pool {
     pub(super) fn work(&self) {
@@ -27,15 +27,15 @@ impl Pool {
             state.searching -= 1;
             self.wake_if_needed(state);
 
-            let started = Instant::now();
+            let stopwatch = Stopwatch::start();
             shared_commit::run(&jobs, &mut lease.connection, &self.counters);
-            let finished = Instant::now();
+            let elapsed = stopwatch.elapsed();
 
             // The connection goes back first, or the caller's next job would wake another thread.
             state = self.state.lock();
-            let orphans = self.give_back(&mut state, lease, finished);
+            let orphans = self.give_back(&mut state, lease);
             state.searching += 1;
-            state.last_finished = finished;
+            state.last_finished = Instant::now();
             let will_spin = self.may_spin(&state) && self.worker_spin.should_try();
             state.is_spinning |= will_spin;
             let submissions = self.submissions.load(Ordering::Relaxed);
@@ -43,8 +43,7 @@ impl Pool {
 
             // Wakers, and the destructors of unclaimed rows, are the program's code.
             let _ = catch_unwind(AssertUnwindSafe(|| {
-                jobs.iter()
-                    .for_each(|job| self.finish(&**job, finished - started));
+                jobs.iter().for_each(|job| self.finish(&**job, elapsed));
                 Self::refuse(orphans);
                 jobs.clear();
             }));

@@ -76,7 +76,15 @@ fn submit<'a, T: 'static, R: Default + Send + 'static>(
         failure: None,
         step,
     };
-    for (index, query) in queries.into_iter().enumerate() {
+    let queries = queries.into_iter();
+    let (expected, _) = queries.size_hint();
+    for (index, query) in queries.enumerate() {
+        if index == 1 {
+            // Only a hint, so a refusal does not matter.
+            let _ = batch
+                .arguments
+                .try_reserve(batch.arguments.len().saturating_mul(expected));
+        }
         if let Err(error) = batch.push(query.into()) {
             batch.failure = Some(at_item(error, index));
             break;
