@@ -121,11 +121,17 @@ impl Feed {
         Stamp(self.clock.load(SeqCst))
     }
 
+    /// Whether nothing published since `stamp` can have changed the schema.
+    #[inline]
+    pub(crate) fn has_same_schema(&self, stamp: Stamp) -> bool {
+        self.everything_changed_at.load(SeqCst) <= stamp.0
+    }
+
     /// Whether nothing published since `stamp` touches `reads`.
     #[inline]
     pub(crate) fn is_untouched(&self, reads: &ReadSet, stamp: Stamp) -> bool {
         let is_older = |changed_at: &AtomicU64| changed_at.load(SeqCst) <= stamp.0;
-        is_older(&self.everything_changed_at)
+        self.has_same_schema(stamp)
             && (reads.tables.iter())
                 .all(|read| is_older(&self.table_changed_at[read.table.id.bucket(BUCKETS)]))
     }

@@ -51,6 +51,8 @@ struct State {
     stamp: Stamp,
     /// One for each request.
     reads: Box<[Arc<ReadSet>]>,
+    /// From before the schema was read for `reads`. A run can see a later one before the hub does.
+    reads_stamp: Stamp,
     /// Later subscribers get nothing yet: the item may be older than their subscription.
     admitted: SubscriberId,
     waiting: HashMap<SubscriberId, Waker>,
@@ -195,8 +197,9 @@ impl Channel {
         self.state.lock().reads.clone()
     }
 
-    pub(super) fn set_reads(&self, reads: Box<[Arc<ReadSet>]>) {
-        self.state.lock().reads = reads;
+    pub(super) fn set_reads(&self, reads: Box<[Arc<ReadSet>]>, stamp: Stamp) {
+        let mut state = self.state.lock();
+        (state.reads, state.reads_stamp) = (reads, stamp);
     }
 
     pub(super) fn is_deterministic(&self) -> bool {
@@ -213,6 +216,9 @@ impl Channel {
         let is_current =
             |reads: &Arc<ReadSet>| reads.can_be_kept() && feed.is_untouched(reads, state.stamp);
         let value = state.item.as_ref()?.as_ref().ok()?.downcast_ref::<V>()?;
-        (feed.is_complete() && state.reads.iter().all(is_current)).then(|| value.clone())
+        (feed.is_complete()
+            && feed.has_same_schema(state.reads_stamp)
+            && state.reads.iter().all(is_current))
+        .then(|| value.clone())
     }
 }

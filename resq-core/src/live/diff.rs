@@ -13,6 +13,8 @@ use crate::rows::Rows;
 
 /// One difference between two lists. `from` is an index into [`Diff::before`], and `to` into
 /// [`Diff::after`].
+///
+/// These four are all there will be: a program could not follow a list while it ignored one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Change {
     /// The key is gone.

@@ -12,7 +12,7 @@ use super::channel::{Channel, StreamId, SubscriberId};
 use super::index::Index;
 use super::mailbox::Message;
 use super::runner::{Runner, Surroundings};
-use crate::changes::{ChangeSet, Detail, ReadSet, Watch};
+use crate::changes::{ChangeSet, Detail, ReadSet, Stamp, Watch};
 use crate::config::LONGEST_TIME;
 use crate::connection::Connection;
 use crate::error::Result;
@@ -32,6 +32,8 @@ pub(super) struct Hub {
     watch: Option<Watch>,
     /// Without it, every commit runs every stream on the pool: slower, but as fresh.
     connection: Option<Connection>,
+    /// From before the connection last looked at the schema.
+    schema_stamp: Stamp,
     next_poll: Instant,
     /// The feed's progress at the last poll that found the writer busy.
     checks_when_busy: Option<u64>,
@@ -49,6 +51,7 @@ impl Hub {
             index: Index::default(),
             watch: None,
             connection: None,
+            schema_stamp: Stamp::default(),
             next_poll: Instant::now(),
             checks_when_busy: None,
             assumed_changed: None,
@@ -121,7 +124,12 @@ impl Hub {
                     }
                     newcomers.push((channel.id, subscriber));
                     if !self.runner.contains(channel.id) {
-                        register(&channel, &mut self.index, self.connection.as_mut());
+                        register(
+                            &channel,
+                            &mut self.index,
+                            self.connection.as_mut(),
+                            self.schema_stamp,
+                        );
                         self.runner.insert(channel);
                     }
                 }
@@ -147,6 +155,7 @@ impl Hub {
         } = &*self.around;
         self.watch.get_or_insert_with(|| feed.watch(Detail::Rows));
         feed.map_headers(config);
+        self.schema_stamp = feed.stamp();
         match &mut self.connection {
             Some(connection) => _ = connection.refresh_dependencies(),
             none => *none = Connection::reader(config, counters).ok(),
@@ -205,31 +214,41 @@ impl Hub {
     fn register_again(&mut self) -> Vec<StreamId> {
         self.prepare_to_register();
         let register = |channel: &Arc<Channel>| {
-            register(channel, &mut self.index, self.connection.as_mut());
+            register(
+                channel,
+                &mut self.index,
+                self.connection.as_mut(),
+                self.schema_stamp,
+            );
             channel.id
         };
         self.runner.channels().map(register).collect()
     }
 }
 
-fn register(channel: &Channel, index: &mut Index, mut connection: Option<&mut Connection>) {
+fn register(
+    channel: &Channel,
+    index: &mut Index,
+    mut connection: Option<&mut Connection>,
+    stamp: Stamp,
+) {
     let read_set = |request: &Request| match &mut connection {
         Some(connection) => connection.read_set(&request.source),
         None => ReadSet::unknown(),
     };
     let reads: Box<[_]> = channel.requests.iter().map(read_set).collect();
-    if reads
+    let known = channel.reads();
+    if !reads
         .iter()
         .map(Arc::as_ptr)
-        .eq(channel.reads().iter().map(Arc::as_ptr))
+        .eq(known.iter().map(Arc::as_ptr))
     {
-        return;
+        unregister(channel, index);
+        for (request, reads) in channel.requests.iter().zip(&reads) {
+            index.insert(channel.id, request, reads);
+        }
     }
-    unregister(channel, index);
-    for (request, reads) in channel.requests.iter().zip(&reads) {
-        index.insert(channel.id, request, reads);
-    }
-    channel.set_reads(reads);
+    channel.set_reads(reads, stamp);
 }
 
 fn unregister(channel: &Channel, index: &mut Index) {
