@@ -76,18 +76,24 @@ fn resq_dependency() -> Result<String> {
 pub fn macro_cost(bench: &Bench) -> Result<Vec<Figure>> {
     let schema: String = (0..TABLES).map(table).collect();
     let user = Crate::new("macro-cost", &resq_dependency()?, &schema)?;
-    let [without, with] = alternate(bench.rounds(4), |side| {
-        let functions: String = (0..side * QUERIES).map(function).collect();
+    let [without, unchecked, with] = alternate(bench.rounds(4), |side| {
+        let count = if side == 0 { 0 } else { QUERIES };
+        let functions: String = (0..count).map(|index| function(index, side == 2)).collect();
         user.write_main(&format!(
             "#![allow(dead_code)]\nfn main() {{}}\n{functions}"
         ))?;
         user.cargo("check")
     })?;
-    let each = (median(&with) - median(&without)) / QUERIES as f64;
+    let each = |times: &[f64]| (median(times) - median(&without)) / QUERIES as f64;
     Ok(vec![
         Figure::new("with no query", median(&without), Unit::Seconds),
         Figure::new("with 500 queries", median(&with), Unit::Seconds),
-        Figure::new("added for each query", each, Unit::Seconds).target(Limit::AtMost(5e-3)),
+        Figure::new("added for each query", each(&with), Unit::Seconds).target(Limit::AtMost(5e-3)),
+        Figure::new(
+            "added for each with `resq::sql` in place of the macro",
+            each(&unchecked),
+            Unit::Seconds,
+        ),
     ])
 }
 
@@ -101,7 +107,7 @@ fn table(n: usize) -> String {
 }
 
 /// Five kinds of query for each table, each with a generated row, in a function that awaits it.
-fn function(index: usize) -> String {
+fn function(index: usize, is_checked: bool) -> String {
     let (n, parent) = (index % TABLES, index % TABLES / 2);
     let sql = match index / TABLES {
         0 => format!("SELECT * FROM t{n} WHERE id = :id"),
@@ -115,9 +121,14 @@ fn function(index: usize) -> String {
         3 => format!("INSERT INTO t{n} (parent, name, score) VALUES (:id, 'new', 0) RETURNING id"),
         _ => format!("UPDATE t{n} SET score = score + 1 WHERE id = :id RETURNING score"),
     };
+    let call = if is_checked {
+        format!("resq::query!({sql:?}).fetch_all(db)")
+    } else {
+        format!("resq::sql({sql:?}).bind(id).fetch_all::<i64>(db)")
+    };
     format!(
         "async fn q{index}(db: &resq::Database, id: i64) -> resq::Result<usize> {{
-             Ok(resq::query!({sql:?}).fetch_all(db).await?.len())
+             Ok({call}.await?.len())
          }}\n"
     )
 }
