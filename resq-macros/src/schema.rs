@@ -10,9 +10,7 @@ use syn::LitStr;
 
 /// The folder of the `Cargo.toml` of the crate being compiled.
 pub(crate) fn crate_root() -> syn::Result<PathBuf> {
-    let message = "CARGO_MANIFEST_DIR is not set; outside Cargo, set it to the crate's folder";
-    let folder = std::env::var_os("CARGO_MANIFEST_DIR").map(PathBuf::from);
-    folder.ok_or_else(|| syn::Error::new(Span::call_site(), message))
+    Project::current_root().map_err(|error| syn::Error::new(Span::call_site(), error))
 }
 
 /// The schema called `name`, or the default one. A fault in its files is reported at `if_broken`.

@@ -18,7 +18,7 @@ async fn a_named_schema_has_its_own_migrations_and_types() {
 #[tokio::test]
 async fn a_schema_can_be_one_file() {
     let db = Database::open_temporary().await.unwrap();
-    db.execute_script(&std::fs::read_to_string("tests/macros/sql/notes.sql").unwrap())
+    db.execute_script(std::fs::read_to_string("tests/macros/sql/notes.sql").unwrap())
         .await
         .unwrap();
     let id = query!(

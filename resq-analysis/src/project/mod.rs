@@ -65,6 +65,13 @@ static IS_ONE_BUILD: LazyLock<bool> = LazyLock::new(|| {
 });
 
 impl Project {
+    /// The folder of the `Cargo.toml` of the crate being compiled.
+    pub fn current_root() -> Result<PathBuf, ProjectError> {
+        let message = "CARGO_MANIFEST_DIR is not set; outside Cargo, set it to the crate's folder";
+        let folder = std::env::var_os("CARGO_MANIFEST_DIR").map(PathBuf::from);
+        folder.ok_or_else(|| ProjectError::Broken(message.to_owned()))
+    }
+
     /// The schema called `name`, or the default one, of the crate whose `Cargo.toml` is in `root`.
     pub fn load(root: &Path, name: Option<&str>) -> Result<Arc<Self>, ProjectError> {
         let key = (root.to_owned(), name.map(str::to_owned));

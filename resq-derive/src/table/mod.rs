@@ -5,8 +5,6 @@ mod mapping;
 mod methods;
 mod sql;
 
-use std::path::PathBuf;
-
 use proc_macro2::TokenStream;
 use resq_analysis::Project;
 use syn::{Error, LitStr, Result};
@@ -21,9 +19,8 @@ pub(crate) fn expand(model: &Model, header: &Header, resq: &TokenStream) -> Resu
     };
     let schema = model.options.schema.as_ref();
     let span = schema.unwrap_or(name).span();
-    let root = std::env::var_os("CARGO_MANIFEST_DIR").map(PathBuf::from);
-    let root = root.ok_or_else(|| Error::new(span, "CARGO_MANIFEST_DIR is not set"))?;
-    let project = Project::load(&root, schema.map(LitStr::value).as_deref())
+    let project = Project::current_root()
+        .and_then(|root| Project::load(&root, schema.map(LitStr::value).as_deref()))
         .map_err(|error| Error::new(span, error))?;
     let mapping = Mapping::new(model, name, project.schema())?;
     Ok(methods::expand(model, &mapping, header, resq))
