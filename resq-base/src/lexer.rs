@@ -48,6 +48,13 @@ impl Token<'_> {
         self.start..self.start + self.text.len()
     }
 
+    /// A double-quoted name in backticks, where SQLite cannot take it for a string.
+    pub fn in_backticks(&self) -> Option<String> {
+        let is_closed = self.text.matches('"').count().is_multiple_of(2);
+        (self.text.starts_with('"') && is_closed)
+            .then(|| format!("`{}` ", self.unquoted().replace('`', "``")))
+    }
+
     /// The name or string that it spells, without quotes or escapes.
     pub fn unquoted(&self) -> String {
         if !matches!(self.kind, TokenKind::QuotedName | TokenKind::Text) {

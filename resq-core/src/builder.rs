@@ -63,8 +63,9 @@ impl Builder {
         self
     }
 
-    /// How many reads, and how many writes, can be queued or running. Further callers wait their
-    /// turn outside the queue. Default: 1,024.
+    /// How many reads, and how many writes, can be waiting. A further call fails at once with
+    /// [`ErrorKind::Overloaded`](crate::ErrorKind::Overloaded). Lower it to shed load. Default:
+    /// 250,000.
     pub fn queue_limit(mut self, calls: usize) -> Self {
         self.config.queue_limit = calls;
         self

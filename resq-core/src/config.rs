@@ -1,5 +1,6 @@
 //! The settings of one database, and how they are applied to a new connection.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -60,7 +61,7 @@ impl Default for Config {
             synchronous: Synchronous::default(),
             busy_timeout: Duration::from_secs(5),
             wait_timeout: Duration::from_secs(10),
-            queue_limit: 1024,
+            queue_limit: 250_000,
             statement_cache: 128,
             read_cache_bytes: 8 << 20,
             poll_interval: Duration::from_millis(25),
@@ -102,8 +103,13 @@ impl Config {
     }
 
     fn open(&self, access: OpenFlags) -> Result<rusqlite::Connection> {
-        self.connect(&self.path, access)
-            .and_then(|connection| self.configure(&connection, access).map(|()| connection))
+        let open = || {
+            let connection = self.connect(&self.path, access)?;
+            self.configure(&connection, access).map(|()| connection)
+        };
+        // A connection opened late runs the program's set-up on a thread that must live on.
+        catch_unwind(AssertUnwindSafe(open))
+            .map_err(|payload| Error::from_panic(&*payload))?
             .map_err(|error| self.explain(Error::from_rusqlite(error)))
     }
 

@@ -52,6 +52,8 @@ pub enum ErrorKind {
     Closed,
     /// A deadline passed, or an idle transaction or snapshot kept a call waiting too long.
     Timeout,
+    /// Too many calls are already waiting, so this one was not run.
+    Overloaded,
     /// SQLite rolled the transaction back after an earlier error.
     RolledBack,
     /// The statement cannot run this way, such as BEGIN on a pool or a write in a snapshot.
@@ -72,7 +74,8 @@ pub enum ErrorKind {
     Io,
     /// Code that the program supplied panicked on one of resq's threads.
     Panic,
-    /// Any other error from SQLite, such as a syntax error in run-time SQL.
+    /// Any other error from SQLite, such as a syntax error in run-time SQL. A later release may
+    /// give some of these a kind of their own.
     Sqlite,
 }
 

@@ -4,7 +4,7 @@ use crate::config::companion;
 use crate::engine::Engine;
 
 /// The answer of [`Database::stats`](crate::Database::stats). Totals count from the opening.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Stats {
     /// Reads waiting in the queue.
@@ -16,7 +16,7 @@ pub struct Stats {
     /// The writes in those commits.
     pub shared_writes: u64,
     /// The macros' statements prepared, over all connections.
-    pub prepared_slots: u64,
+    pub prepared_statements: u64,
     /// Uses of run-time SQL, or of a combination of optional filters, that found it prepared.
     pub statement_cache_hits: u64,
     /// Uses that had to prepare it.
@@ -55,7 +55,7 @@ impl Stats {
             queued_writes,
             shared_commits: counters.shared_commits.get(),
             shared_writes: counters.shared_writes.get(),
-            prepared_slots: counters.slots_prepared.get(),
+            prepared_statements: counters.slots_prepared.get(),
             statement_cache_hits: counters.statement_hits.get(),
             statement_cache_misses: counters.statement_misses.get(),
             statement_cache_evictions: counters.statement_evictions.get(),

@@ -7,7 +7,6 @@ use std::task::{Context, Poll, ready};
 use std::time::{Duration, Instant};
 
 use futures_timer::Delay;
-use tokio::sync::{AcquireError, OwnedSemaphorePermit};
 
 use crate::engine::Engine;
 use crate::error::{Error, ErrorKind, Result};
@@ -33,13 +32,10 @@ pub(crate) struct Ticket<T> {
     alarm: Option<Delay>,
 }
 
+#[derive(PartialEq)]
 enum Stage {
     New,
-    /// The queue is full.
-    Admitting(Pin<Box<dyn Future<Output = Result<OwnedSemaphorePermit, AcquireError>> + Send>>),
-    Submitted {
-        _place: Option<OwnedSemaphorePermit>,
-    },
+    Submitted,
     Done,
 }
 
@@ -58,10 +54,10 @@ impl<T> Ticket<T> {
 
     pub(crate) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Result<T>> {
         assert!(
-            !matches!(self.stage, Stage::Done),
+            self.stage != Stage::Done,
             "a call was polled after it finished"
         );
-        if matches!(self.stage, Stage::New) {
+        if self.stage == Stage::New {
             let is_blocking = crate::thread::is_blocking();
             if !is_blocking && take_turn(cx).is_pending() {
                 // So the next task knows that it is not alone.
@@ -77,7 +73,7 @@ impl<T> Ticket<T> {
                 && self.task.nature() != Nature::PacedRead
                 && self.engine.pool.run_here(self.lane, &*self.task)
             {
-                self.stage = Stage::Submitted { _place: None };
+                self.stage = Stage::Submitted;
             }
         }
         let result = match self.poll_result(cx) {
@@ -106,14 +102,13 @@ impl<T> Ticket<T> {
     }
 
     fn poll_result(&mut self, cx: &mut Context<'_>) -> Poll<Result<T>> {
-        if !matches!(self.stage, Stage::Submitted { .. }) {
+        if self.stage == Stage::New {
             self.set_counted(true);
-            let place = ready!(self.poll_place(cx));
             let pool = &self.engine.pool;
             let is_awaited = pool
-                .submit(self.lane, self.task.clone())
+                .submit_call(self.lane, self.task.clone())
                 .map_err(|error| self.task.label(error))?;
-            self.stage = Stage::Submitted { _place: place };
+            self.stage = Stage::Submitted;
             if is_awaited {
                 pool.spin_for(|| self.task.is_finished());
             }
@@ -121,23 +116,6 @@ impl<T> Ticket<T> {
         self.task
             .take(cx.waker())
             .map_or(Poll::Pending, Poll::Ready)
-    }
-
-    fn poll_place(&mut self, cx: &mut Context<'_>) -> Poll<Option<OwnedSemaphorePermit>> {
-        loop {
-            if let Stage::Admitting(place) = &mut self.stage {
-                return place.as_mut().poll(cx).map(Result::ok);
-            }
-            let Some(places) = self.engine.pool.places(self.lane) else {
-                return Poll::Ready(None);
-            };
-            match Arc::clone(places).try_acquire_owned() {
-                Ok(place) => return Poll::Ready(Some(place)),
-                Err(_) => {
-                    self.stage = Stage::Admitting(Box::pin(Arc::clone(places).acquire_owned()))
-                }
-            }
-        }
     }
 
     /// Ends with an error if the task has waited too long to start. Once it has started, only
@@ -151,7 +129,9 @@ impl<T> Ticket<T> {
             match self.time_left() {
                 Ok(None) => return Poll::Pending,
                 Ok(Some(left)) => self.alarm = Some(Delay::new(left)),
-                Err(error) if self.withdraw() => return Poll::Ready(error),
+                Err(error) if self.engine.pool.withdraw(self.lane, &*self.task) => {
+                    return Poll::Ready(error);
+                }
                 Err(_) => return Poll::Pending,
             }
         }
@@ -181,18 +161,12 @@ impl<T> Ticket<T> {
             _ => Ok(to_deadline.into_iter().chain(to_stall).min()),
         }
     }
-
-    /// Whether the task will now never run.
-    fn withdraw(&self) -> bool {
-        !matches!(self.stage, Stage::Submitted { .. })
-            || self.engine.pool.withdraw(self.lane, &*self.task)
-    }
 }
 
 impl<T> Drop for Ticket<T> {
     #[inline]
     fn drop(&mut self) {
-        if matches!(self.stage, Stage::Submitted { .. }) {
+        if self.stage == Stage::Submitted {
             self.engine.pool.cancel(self.lane, &*self.task);
         }
         self.set_counted(false);

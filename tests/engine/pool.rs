@@ -59,12 +59,17 @@ fn reads_run_side_by_side_and_beside_a_write() -> resq::Result<()> {
 }
 
 #[test]
-fn a_full_queue_pushes_back_and_writes_keep_their_order() -> resq::Result<()> {
-    let (db, gate) = Gate::on(builder().queue_limit(4));
+fn a_full_queue_refuses_and_writes_keep_their_order() -> resq::Result<()> {
+    let (db, gate) = Gate::on(builder().queue_limit(30));
     let blocker = gate.block_writer(&db);
     let names: Vec<_> = (0..30).map(|n| n.to_string()).collect();
     let writes: Vec<_> = names.iter().map(|n| start(add_team(&db, n))).collect();
-    assert_eq!(db.stats().queued_writes, 3);
+    assert_eq!(
+        kind(add_team(&db, "one too many").wait()),
+        ErrorKind::Overloaded
+    );
+    assert_eq!(db.stats().queued_writes, 30);
+    assert!(teams(&db).is_empty(), "reads have a queue of their own");
     gate.open();
     blocker.wait()?;
     for write in writes {
@@ -72,6 +77,21 @@ fn a_full_queue_pushes_back_and_writes_keep_their_order() -> resq::Result<()> {
     }
     assert_eq!(teams(&db), names);
     Ok(())
+}
+
+#[test]
+fn results_that_nobody_has_collected_take_no_room_in_the_queue() -> resq::Result<()> {
+    let db = open(builder().queue_limit(1));
+    let mut uncollected = Vec::new();
+    for n in 1..=5 {
+        uncollected.push(start(add_team(&db, &n.to_string())));
+        while teams(&db).len() < n {
+            std::thread::yield_now();
+        }
+    }
+    uncollected
+        .into_iter()
+        .try_for_each(|write| write.wait().map(drop))
 }
 
 #[test]
@@ -102,7 +122,7 @@ async fn many_tasks_and_threads_lose_no_update_and_meet_no_lock() -> resq::Resul
         }
         Ok(())
     }
-    let db = open(builder().readers(2).queue_limit(5).wait_timeout(HANG));
+    let db = open(builder().readers(2).wait_timeout(HANG));
     add_team(&db, "counter").await?;
     let mut tasks = tokio::task::JoinSet::new();
     for _ in 0..8 {

@@ -203,6 +203,64 @@ fn select_star_follows_the_columns_of_the_file() -> resq::Result<()> {
 }
 
 #[test]
+fn select_star_follows_columns_whose_names_look_like_expressions() -> resq::Result<()> {
+    let db = database();
+    db.execute_script(
+        r#"CREATE TABLE sizes ("Weight (kg)", "Height (cm)"); INSERT INTO sizes VALUES (70, 180)"#,
+    )
+    .wait()?;
+    let size = query!(schema = "macros_file", "SELECT * FROM sizes")
+        .fetch_one(&db)
+        .wait()?;
+    assert_eq!((size.height_cm, size.weight_kg), (180.0, 70.0));
+    Ok(())
+}
+
+#[test]
+fn double_quoted_strings_work_in_views_and_triggers_but_not_in_a_query() -> resq::Result<()> {
+    let db = database();
+    db.execute_script(
+        r#"CREATE VIEW old AS SELECT count(*) AS n FROM users WHERE name = "coach";
+           CREATE TRIGGER old AFTER INSERT ON teams BEGIN INSERT INTO users (name) VALUES ("coach"); END"#,
+    )
+    .wait()?;
+    add_team(&db, "red").wait()?;
+    assert_eq!(number(&db, r#"SELECT "old"."n" FROM "old""#), 1);
+    assert_eq!(
+        query!(i64, r#"SELECT "id" + 1 FROM teams"#)
+            .fetch_one(&db)
+            .wait()?,
+        2
+    );
+    let misspelt = sql(r#"DELETE FROM users WHERE "nmae" <> 'x'"#)
+        .execute(&db)
+        .wait();
+    assert!(
+        misspelt
+            .unwrap_err()
+            .to_string()
+            .contains("no such column: nmae")
+    );
+    Ok(())
+}
+
+#[test]
+fn a_panic_in_the_set_up_of_a_late_connection_stops_no_stream() -> resq::Result<()> {
+    let is_open = std::sync::Arc::new(std::sync::OnceLock::new());
+    let seen = is_open.clone();
+    let db = open(builder().on_connect(move |_| {
+        assert!(seen.get().is_none(), "too late");
+        Ok(())
+    }));
+    is_open.set(()).unwrap();
+    let mut names = resq::stream!(String, "SELECT name FROM teams").subscribe(&db);
+    assert!(names.blocking_next().unwrap()?.is_empty());
+    add_team(&db, "red").wait()?;
+    assert_eq!(names.blocking_next().unwrap()?, ["red"]);
+    Ok(())
+}
+
+#[test]
 fn run_time_sql_evicts_the_least_recently_used_and_never_a_macros_statement() {
     let db = open(builder().readers(1).statement_cache(2));
     teams(&db);
@@ -214,7 +272,7 @@ fn run_time_sql_evicts_the_least_recently_used_and_never_a_macros_statement() {
     let stats = db.stats();
     assert_eq!(stats.statement_cache_misses, 4);
     assert_eq!(stats.statement_cache_evictions, 2);
-    assert_eq!(stats.prepared_slots, 1);
+    assert_eq!(stats.prepared_statements, 1);
 }
 
 #[test]

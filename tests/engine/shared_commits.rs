@@ -139,6 +139,10 @@ fn writes_that_wait_together_for_a_lock_fail_together() -> resq::Result<()> {
         assert_eq!(error.kind(), ErrorKind::Busy);
         assert!(error.sql().unwrap().starts_with("INSERT"), "{error}");
     }
-    assert_eq!(db.stats().prepared_slots, 0, "none waited again by itself");
+    assert_eq!(
+        db.stats().prepared_statements,
+        0,
+        "none waited again by itself"
+    );
     Ok(())
 }

@@ -86,11 +86,7 @@ fn with_backticks(sql: &str) -> Vec<(String, usize)> {
     let all: Vec<_> = tokens(sql).collect();
     let respell = |(index, token): (usize, &Token<'_>)| {
         let next = all.get(index + 1).map_or(sql.len(), |next| next.start);
-        let piece = if token.text.starts_with('"') {
-            format!("`{}` ", token.unquoted().replace('`', "``"))
-        } else {
-            sql[token.start..next].to_owned()
-        };
+        let piece = (token.in_backticks()).unwrap_or_else(|| sql[token.start..next].to_owned());
         (piece, token.start)
     };
     all.iter().enumerate().map(respell).collect()

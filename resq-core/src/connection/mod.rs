@@ -12,7 +12,6 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use resq_base::StatementKind;
-use rusqlite::config::DbConfig;
 
 pub(crate) use interrupt::Interrupt;
 pub use run::Done;
@@ -26,7 +25,7 @@ use crate::authorizer::Authorizer;
 use crate::changes::{Catalog, Feed, Inspector, ReadSet, Recorder};
 use crate::config::Config;
 use crate::counters::Counters;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::request::Source;
 
 pub(crate) struct Connection {
@@ -75,9 +74,6 @@ impl Connection {
         config: &Config,
         counters: &Arc<Counters>,
     ) -> Result<Self> {
-        // A misspelt "name" must be an error, not a string.
-        raw.set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DML, false)
-            .map_err(Error::from_rusqlite)?;
         Ok(Self {
             statements: Statements::new(config.statement_cache, Arc::clone(counters)),
             controls: Controls::default(),
@@ -145,14 +141,14 @@ impl Connection {
     }
 
     fn try_read_set(&mut self, source: &Source) -> Result<Arc<ReadSet>> {
-        let prepare = || Prepared::only(&self.raw, &self.authorizer, source.sql());
+        let prepare = || Prepared::only(&self.raw, &self.authorizer, source);
         if let Some(reads) = &self.statements.get(source, prepare)?.learnt.reads {
             return Ok(Arc::clone(reads));
         }
         let catalog = self.refresh_dependencies()?;
         let inspector = Inspector::new(&self.raw, &self.authorizer, &catalog);
         let reads = Arc::new(ReadSet::of(source, &inspector)?);
-        let prepare = || Prepared::only(&self.raw, &self.authorizer, source.sql());
+        let prepare = || Prepared::only(&self.raw, &self.authorizer, source);
         self.statements.get(source, prepare)?.learnt.reads = Some(Arc::clone(&reads));
         Ok(reads)
     }

@@ -1,13 +1,16 @@
 //! A prepared statement, with what has been learnt about it.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
+use resq_base::StatementKind;
 use resq_base::lexer::tokens;
 
 use crate::arguments::Argument;
 use crate::authorizer::{Access, Authorizer};
 use crate::changes::{ReadSet, WriteSet};
 use crate::error::{Error, Result};
+use crate::request::Source;
 use crate::row::Column;
 use crate::sqlite::{Cursor, Statement};
 
@@ -64,9 +67,14 @@ impl Prepared {
     pub(super) fn only(
         connection: &rusqlite::Connection,
         authorizer: &Authorizer,
-        sql: &str,
+        source: &Source,
     ) -> Result<Self> {
-        let (prepared, rest) = Self::first(connection, authorizer, sql)?;
+        let sql = match source.kind() {
+            // DDL is stored as it is written.
+            StatementKind::Pragma | StatementKind::Other => source.sql().into(),
+            _ => without_double_quotes(source.sql()),
+        };
+        let (prepared, rest) = Self::first(connection, authorizer, &sql)?;
         if tokens(rest).any(|token| !token.is_symbol(';')) {
             return Err(Error::misuse(
                 "a query is one statement; use `execute_script` for several",
@@ -108,6 +116,22 @@ impl Prepared {
             Layout::RunTime(columns) => Cursor::new(bound, has_row, columns, None),
         })
     }
+}
+
+/// A misspelt `"name"` must be an error, not a string. SQLite's own switch for that would also break
+/// the views and triggers that rely on such strings.
+fn without_double_quotes(sql: &str) -> Cow<'_, str> {
+    if !sql.contains('"') {
+        return sql.into();
+    }
+    let (mut strict, mut copied) = (String::new(), 0);
+    for token in tokens(sql) {
+        if let Some(name) = token.in_backticks() {
+            strict.extend([&sql[copied..token.start], " ", &name]);
+            copied = token.range().end;
+        }
+    }
+    (strict + &sql[copied..]).into()
 }
 
 impl Learnt {
@@ -154,8 +178,10 @@ impl Layout {
             return Ok(Self::RunTime(actual.into()));
         };
         let same = |a: &Column, b: &Column| a.name.eq_ignore_ascii_case(&b.name);
-        // An unnamed expression is called by its text, which lists and filters rewrite.
-        let in_place = |(a, b): (&Column, &Column)| same(a, b) || b.name.contains(['?', '(']);
+        // An unnamed expression is called by its text, which quotes, lists and filters rewrite.
+        let is_rewritten =
+            |a: &Column, b: &Column| a.is_expression() && b.name.contains(['"', '(']);
+        let in_place = |(a, b)| same(a, b) || is_rewritten(a, b);
         if actual.len() == expected.len() && actual.iter().zip(expected).all(in_place) {
             return Ok(Self::AsExpected);
         }

@@ -102,7 +102,7 @@ impl Connection {
         arguments: &[Argument],
         read: Option<ReadCursor<'_>>,
     ) -> Result<()> {
-        let prepare = || Prepared::only(&self.raw, &self.authorizer, source.sql());
+        let prepare = || Prepared::only(&self.raw, &self.authorizer, source);
         let prepared = self.statements.get(source, prepare)?;
         check_use(prepared, source, arguments, self.scope)?;
         step(prepared, source, arguments, read)
@@ -114,7 +114,7 @@ impl Connection {
         arguments: &[Argument],
         read: Option<ReadCursor<'_>>,
     ) -> Result<Done> {
-        let prepare = || Prepared::only(&self.raw, &self.authorizer, source.sql());
+        let prepare = || Prepared::only(&self.raw, &self.authorizer, source);
         let prepared = self.statements.get(source, prepare)?;
         check_use(prepared, source, arguments, self.scope)?;
         let recorder = self.recorder.as_mut().ok_or_else(read_only_scope)?;
@@ -155,7 +155,7 @@ impl Connection {
         arguments: &[Argument],
         read: Option<ReadCursor<'_>>,
     ) -> Result<Done> {
-        let mut prepared = Prepared::only(&self.raw, &self.authorizer, source.sql())?;
+        let mut prepared = Prepared::only(&self.raw, &self.authorizer, source)?;
         check_use(&prepared, source, arguments, self.scope)?;
         self.unrecorded(prepared.may_write(), |_| {
             step(&mut prepared, source, arguments, read).map(|()| Done::default())

@@ -23,7 +23,7 @@ pub(crate) use task::{Job, Nature, Reply, Task, Work, operation};
 use crate::config::{Config, cores};
 use crate::connection::{Connection, Interrupt};
 use crate::counters::Counters;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 
 /// A caller that comes back within this time is worth spinning for.
 const QUICK_RETURN: Duration = Duration::from_micros(200);
@@ -36,8 +36,6 @@ pub(crate) struct Pool {
     submissions: CachePadded<AtomicU64>,
     /// Calls in flight. One that spun among others would keep them from its executor.
     callers: CachePadded<AtomicUsize>,
-    read_places: Arc<Semaphore>,
-    write_places: Arc<Semaphore>,
     /// Has no permits; it is closed with the pool, which wakes whoever waits on it.
     closing: Semaphore,
     /// Transactions, snapshots and paced reads, open or queued. Without one, no wait is endless.
@@ -101,11 +99,6 @@ impl Pool {
         counters: &Arc<Counters>,
     ) -> Result<Arc<Self>> {
         let threads = readers.len() + 1;
-        let places = || {
-            Arc::new(Semaphore::new(
-                config.queue_limit.min(Semaphore::MAX_PERMITS),
-            ))
-        };
         let pool = Arc::new(Self {
             state: CachePadded::new(Mutex::new(State {
                 schedule: Schedule::new(writer, readers),
@@ -120,8 +113,6 @@ impl Pool {
             returned: Condvar::new(),
             submissions: CachePadded::default(),
             callers: CachePadded::default(),
-            read_places: places(),
-            write_places: places(),
             closing: Semaphore::new(0),
             holders: AtomicUsize::new(0),
             next_session: AtomicU64::new(0),
@@ -139,17 +130,18 @@ impl Pool {
         Ok(pool)
     }
 
-    /// The places in a lane's queue. A session has one call at a time, so it needs none.
-    pub(crate) fn places(&self, lane: Lane) -> Option<&Arc<Semaphore>> {
-        match lane {
-            Lane::Read => Some(&self.read_places),
-            Lane::Write => Some(&self.write_places),
-            Lane::Session(_) => None,
-        }
+    /// Queues a caller's job, if there is room. Returns whether a spinning worker can start it at once.
+    pub(crate) fn submit_call(&self, lane: Lane, job: Arc<dyn Job>) -> Result<bool> {
+        let is_session = matches!(lane, Lane::Session(_));
+        self.enqueue(lane, job, (!is_session).then_some(self.config.queue_limit))
     }
 
-    /// Queues a job. Returns whether a spinning worker can start it at once.
-    pub(crate) fn submit(&self, lane: Lane, job: Arc<dyn Job>) -> Result<bool> {
+    /// Queues one of resq's own jobs, which are few and must not be lost.
+    pub(crate) fn submit(&self, lane: Lane, job: Arc<dyn Job>) -> Result<()> {
+        self.enqueue(lane, job, None).map(drop)
+    }
+
+    fn enqueue(&self, lane: Lane, job: Arc<dyn Job>, limit: Option<usize>) -> Result<bool> {
         let mut state = self.state.lock();
         let is_refused = state.is_closed && !matches!(lane, Lane::Session(_));
         let queue = state
@@ -157,6 +149,12 @@ impl Pool {
             .queue(lane)
             .filter(|_| !is_refused)
             .ok_or_else(Error::closed)?;
+        if let Some(limit) = limit.filter(|limit| queue.len() >= *limit) {
+            let message = format!(
+                "the queue is full: {limit} calls are waiting, which is `Builder::queue_limit`"
+            );
+            return Err(Error::new(ErrorKind::Overloaded, message));
+        }
         let is_alone = queue.is_empty();
         queue.push_back(job);
         let is_awaited = is_alone && state.is_spinning && state.schedule.has_runnable();
@@ -167,7 +165,7 @@ impl Pool {
         Ok(is_awaited)
     }
 
-    /// Waits a moment for a job that `submit` said is awaited, unless that has been failing.
+    /// Waits a moment for a job that `submit_call` said is awaited, unless that has been failing.
     pub(crate) fn spin_for(&self, is_finished: impl Fn() -> bool) {
         if self.callers.load(Ordering::Relaxed) == 1 && self.caller_spin.should_try() {
             self.caller_spin.spin(spin::CALLER_LIMIT, is_finished);

@@ -43,7 +43,7 @@ impl Sql {
         self
     }
 
-    /// See [`Query::timeout`].
+    /// See [`Query::timeout`]. It does not apply to a subscription.
     pub fn timeout(self, timeout: Duration) -> Self {
         Self(self.0.timeout(timeout))
     }

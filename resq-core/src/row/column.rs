@@ -83,6 +83,10 @@ impl Column {
         }
     }
 
+    pub(crate) fn is_expression(&self) -> bool {
+        self.origin == Origin::Expression
+    }
+
     /// A column of run-time SQL, from what SQLite reports of it.
     pub(crate) fn at_run_time(
         name: String,
