@@ -149,6 +149,16 @@ impl IntoTarget for &Database {
     }
 }
 
+/// So that `&db` also works where `db` is already a reference.
+impl Executor<'_> for &&Database {}
+
+impl IntoTarget for &&Database {
+    #[inline]
+    fn into_target(self) -> Target {
+        (*self).into_target()
+    }
+}
+
 impl fmt::Debug for Database {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Database")

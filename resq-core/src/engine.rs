@@ -74,6 +74,7 @@ impl Engine {
         let (pool, streams, folder) =
             (self.pool.clone(), self.streams.clone(), self.folder.clone());
         pool.close();
+        streams.leave_closed_pool();
         self.cache.close();
         crate::thread::spawn("resq-close", move || {
             pool.drain();

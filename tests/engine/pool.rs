@@ -84,10 +84,10 @@ fn results_that_nobody_has_collected_take_no_room_in_the_queue() -> resq::Result
     let db = open(builder().queue_limit(1));
     let mut uncollected = Vec::new();
     for n in 1..=5 {
+        let blocker = db.begin().wait()?;
         uncollected.push(start(add_team(&db, &n.to_string())));
-        while teams(&db).len() < n {
-            std::thread::yield_now();
-        }
+        drop(blocker);
+        eventually(|| teams(&db).len() == n);
     }
     uncollected
         .into_iter()
@@ -135,6 +135,19 @@ async fn many_tasks_and_threads_lose_no_update_and_meet_no_lock() -> resq::Resul
     }
     (tasks.join_all().await.into_iter()).collect::<resq::Result<()>>()?;
     assert_eq!(number(&db, "SELECT id FROM teams"), 1 + 16 * 50);
+    Ok(())
+}
+
+#[test]
+fn close_does_not_wait_for_a_stream_that_never_finishes() -> resq::Result<()> {
+    let (db, gate) = Gate::on(builder().wait_timeout(std::time::Duration::from_millis(50)));
+    let endless = format!("{NUMBERS} SELECT gate() + (SELECT count(*) FROM n)");
+    let mut count = sql(endless).subscribe::<i64>(&db);
+    gate.await_arrivals(1);
+    gate.open();
+    db.close().wait()?;
+    assert_eq!(kind(count.blocking_next().unwrap()), ErrorKind::Timeout);
+    assert!(count.blocking_next().is_none());
     Ok(())
 }
 

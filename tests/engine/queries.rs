@@ -261,6 +261,14 @@ fn a_panic_in_the_set_up_of_a_late_connection_stops_no_stream() -> resq::Result<
 }
 
 #[test]
+fn a_borrowed_database_can_be_borrowed_again() {
+    let db = &database();
+    #[expect(clippy::needless_borrows_for_generic_args)]
+    let seven = number(&db, "SELECT 7");
+    assert_eq!(seven, 7);
+}
+
+#[test]
 fn run_time_sql_evicts_the_least_recently_used_and_never_a_macros_statement() {
     let db = open(builder().readers(1).statement_cache(2));
     teams(&db);

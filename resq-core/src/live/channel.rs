@@ -120,17 +120,22 @@ impl Channel {
         };
         counters.stream_runs.add(1);
         counters.stream_emissions.add(u64::from(!is_same));
-        let mut state = self.state.lock();
-        state.stamp = stamp;
-        if !is_same {
-            state.item = Some(item);
-            state.version += 1;
-            let admitted = state.admitted;
-            let wakers: Vec<_> = state.waiting.extract_if(|id, _| *id <= admitted).collect();
-            drop(state);
-            wakers.into_iter().for_each(|(_, waker)| waker.wake());
+        if is_same {
+            self.state.lock().stamp = stamp;
+        } else {
+            self.store(item, stamp);
         }
         end
+    }
+
+    pub(super) fn store(&self, item: Item, stamp: Stamp) {
+        let mut state = self.state.lock();
+        (state.item, state.stamp) = (Some(item), stamp);
+        state.version += 1;
+        let admitted = state.admitted;
+        let wakers: Vec<_> = state.waiting.extract_if(|id, _| *id <= admitted).collect();
+        drop(state);
+        wakers.into_iter().for_each(|(_, waker)| waker.wake());
     }
 
     fn read_snapshot(&self, connection: &mut Connection) -> Item {

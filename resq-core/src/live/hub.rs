@@ -139,6 +139,7 @@ impl Hub {
                     }
                 }
                 Message::Ran(run) => self.runner.finish_pooled(&run),
+                Message::PoolClosed => self.runner.recall_pooled(),
                 Message::Close => (self.is_closing, self.next_poll) = (true, Instant::now()),
             }
         }

@@ -12,6 +12,8 @@ pub(super) enum Message {
     Subscribed(Arc<Channel>, SubscriberId),
     Dropped(StreamId),
     Ran(Run),
+    /// The pool takes no more jobs, and is finishing those it has.
+    PoolClosed,
     Close,
 }
 

@@ -16,7 +16,7 @@ use crate::changes::Feed;
 use crate::config::Config;
 use crate::connection::Connection;
 use crate::counters::Counters;
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
 use crate::pool::{Job, Lane, Nature, Pool, Task, Work};
 
 /// A run shorter than this makes a stream quick.
@@ -226,7 +226,7 @@ impl Runner {
             if !self.send_to_pool(&channel)
                 && let Some(connection) = &mut connection
             {
-                self.run_here(&channel, connection, None);
+                self.run_while_closing(&channel, connection);
             }
         }
         while started.elapsed() < TIME_SLICE
@@ -237,7 +237,7 @@ impl Runner {
                     let Some(channel) = self.start(id) else {
                         continue;
                     };
-                    self.run_here(&channel, connection, Some(Instant::now() + TIME_SLICE));
+                    self.run_here(&channel, connection, TIME_SLICE);
                 }
                 None => self.for_pool.push_back(id),
             }
@@ -274,7 +274,7 @@ impl Runner {
                 && self.take_from_pool(id)
                 && let Some(channel) = self.start(id)
             {
-                self.run_here(&channel, connection, Some(Instant::now() + TIME_SLICE));
+                self.run_here(&channel, connection, TIME_SLICE);
             }
         }
     }
@@ -301,11 +301,45 @@ impl Runner {
         &mut self,
         channel: &Channel,
         connection: &mut Connection,
-        deadline: Option<Instant>,
-    ) {
+        limit: Duration,
+    ) -> RunEnd {
         let _span = tracing::debug_span!(target: "resq", "query", sql = channel.label()).entered();
+        let deadline = Some(Instant::now() + limit);
         let run = connection.until(deadline, |connection| self.around.run(channel, connection));
         self.finish(&run);
+        run.end
+    }
+
+    /// A query that does not end must not keep the database open.
+    fn run_while_closing(&mut self, channel: &Channel, connection: &mut Connection) {
+        if self.run_here(channel, connection, self.around.config.wait_timeout)
+            == RunEnd::Interrupted
+            && let Some(mut stream) = self.streams.remove(&channel.id)
+        {
+            let error = Error::new(
+                ErrorKind::Timeout,
+                "the database closed before the query finished",
+            );
+            channel.store(Err(error.in_sql(channel.label())), self.around.feed.stamp());
+            stream.admit(stream.last_subscriber);
+        }
+    }
+
+    /// Stops the runs that closing would otherwise wait for without limit.
+    pub(super) fn recall_pooled(&mut self) {
+        let pool = &self.around.pool;
+        let never_began: Vec<_> = self
+            .pooled
+            .extract_if(|_, job| pool.cancel(Lane::Read, &**job))
+            .collect();
+        for (id, _) in never_began {
+            self.finish(&Run {
+                id,
+                end: RunEnd::Interrupted,
+                started: Instant::now(),
+                elapsed: Duration::ZERO,
+            });
+        }
     }
 
     fn send_to_pool(&mut self, channel: &Arc<Channel>) -> bool {

@@ -149,6 +149,10 @@ impl Streams {
         self.registry.lock().entries.len()
     }
 
+    pub(crate) fn leave_closed_pool(&self) {
+        self.around.mailbox.post(Message::PoolClosed);
+    }
+
     /// Brings every stream up to date and ends it.
     pub(crate) fn close(&self) {
         let (hub, entries) = {
