@@ -26,6 +26,8 @@ pub(crate) struct Ticket<T> {
     lane: Lane,
     task: Arc<dyn Reply<T>>,
     stage: Stage,
+    /// A result that needed no worker, kept while the caller yields.
+    early: Option<Box<Result<T>>>,
     /// Whether the pool counts it among its callers.
     is_counted: bool,
     /// Set only while there is a deadline, or something that could make the wait endless.
@@ -35,7 +37,7 @@ pub(crate) struct Ticket<T> {
 #[derive(PartialEq)]
 enum Stage {
     New,
-    Submitted,
+    Started,
     Done,
 }
 
@@ -47,6 +49,7 @@ impl<T> Ticket<T> {
             lane,
             task,
             stage: Stage::New,
+            early: None,
             is_counted: false,
             alarm: None,
         }
@@ -57,41 +60,54 @@ impl<T> Ticket<T> {
             self.stage != Stage::Done,
             "a call was polled after it finished"
         );
-        if self.stage == Stage::New {
-            let is_blocking = crate::thread::is_blocking();
-            if !is_blocking && take_turn(cx).is_pending() {
-                // So the next task knows that it is not alone.
-                self.set_counted(true);
-                return Poll::Pending;
+        let result = match self.stage {
+            Stage::New if crate::thread::is_blocking() => self.start(true),
+            Stage::New => {
+                let result = self.start(false);
+                // Only after it is queued, or a later write could overtake it.
+                if (result.is_some() || self.task.is_finished()) && take_turn(cx).is_pending() {
+                    self.early = result.map(Box::new);
+                    // So the next task knows that it is not alone.
+                    self.set_counted(true);
+                    return Poll::Pending;
+                }
+                result
             }
-            if let Some(output) = self.task.shortcut() {
-                self.finish();
-                return Poll::Ready(Ok(output));
-            }
-            // A paced read would wait for the very thread that runs it.
-            if is_blocking
-                && self.task.nature() != Nature::PacedRead
-                && self.engine.pool.run_here(self.lane, &*self.task)
-            {
-                self.stage = Stage::Submitted;
-            }
-        }
-        let result = match self.poll_result(cx) {
-            Poll::Ready(result) => result,
-            Poll::Pending => {
+            _ => self.early.take().map(|result| *result),
+        };
+        let result = match result.or_else(|| self.task.take(cx.waker())) {
+            Some(result) => result,
+            None => {
                 CALLS_SINCE_YIELD.set(0);
                 let error = ready!(self.poll_alarm(cx));
                 Err(self.task.label(error))
             }
         };
-        self.finish();
+        (self.stage, self.alarm) = (Stage::Done, None);
+        self.set_counted(false);
         Poll::Ready(result)
     }
 
+    /// Returns the result, if the task does not get as far as the pool.
     #[inline]
-    fn finish(&mut self) {
-        (self.stage, self.alarm) = (Stage::Done, None);
-        self.set_counted(false);
+    fn start(&mut self, is_blocking: bool) -> Option<Result<T>> {
+        self.stage = Stage::Started;
+        if let Some(output) = self.task.shortcut() {
+            return Some(Ok(output));
+        }
+        // A paced read would wait for the very thread that runs it.
+        let may_run_here = is_blocking && self.task.nature() != Nature::PacedRead;
+        if may_run_here && self.engine.pool.run_here(self.lane, &*self.task) {
+            return None;
+        }
+        self.set_counted(true);
+        let pool = &self.engine.pool;
+        match pool.submit_call(self.lane, self.task.clone()) {
+            Ok(true) => pool.spin_for(|| self.task.is_finished()),
+            Ok(false) => {}
+            Err(error) => return Some(Err(self.task.label(error))),
+        }
+        None
     }
 
     #[inline]
@@ -99,23 +115,6 @@ impl<T> Ticket<T> {
         if std::mem::replace(&mut self.is_counted, is_counted) != is_counted {
             self.engine.pool.count_caller(is_counted);
         }
-    }
-
-    fn poll_result(&mut self, cx: &mut Context<'_>) -> Poll<Result<T>> {
-        if self.stage == Stage::New {
-            self.set_counted(true);
-            let pool = &self.engine.pool;
-            let is_awaited = pool
-                .submit_call(self.lane, self.task.clone())
-                .map_err(|error| self.task.label(error))?;
-            self.stage = Stage::Submitted;
-            if is_awaited {
-                pool.spin_for(|| self.task.is_finished());
-            }
-        }
-        self.task
-            .take(cx.waker())
-            .map_or(Poll::Pending, Poll::Ready)
     }
 
     /// Ends with an error if the task has waited too long to start. Once it has started, only
@@ -166,7 +165,7 @@ impl<T> Ticket<T> {
 impl<T> Drop for Ticket<T> {
     #[inline]
     fn drop(&mut self) {
-        if self.stage == Stage::Submitted {
+        if self.stage == Stage::Started {
             self.engine.pool.cancel(self.lane, &*self.task);
         }
         self.set_counted(false);

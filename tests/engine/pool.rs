@@ -94,6 +94,30 @@ fn results_that_nobody_has_collected_take_no_room_in_the_queue() -> resq::Result
         .try_for_each(|write| write.wait().map(drop))
 }
 
+#[tokio::test]
+async fn writes_awaited_together_keep_their_order() -> resq::Result<()> {
+    let db = database();
+    let names: Vec<_> = (0..1000).map(|n| n.to_string()).collect();
+    futures_util::future::try_join_all(names.iter().map(|name| add_team(&db, name))).await?;
+    assert_eq!(teams(&db), names);
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_loop_of_instant_calls_lets_other_tasks_run() -> resq::Result<()> {
+    let db = database();
+    let count = || query!(i64, "SELECT count(*) FROM teams").fetch_cached(&db);
+    while db.stats().read_cache_hits == 0 {
+        count().await?;
+    }
+    let other = tokio::spawn(async {});
+    for _ in 0..1000 {
+        assert_eq!(count().await?, [0]);
+    }
+    assert!(other.is_finished());
+    Ok(())
+}
+
 #[test]
 fn a_blocking_write_does_not_overtake_queued_ones() -> resq::Result<()> {
     let db = database();
