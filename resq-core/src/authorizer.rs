@@ -38,6 +38,8 @@ pub(crate) enum Access {
     TransactionControl,
     /// ATTACH or DETACH.
     Attachment,
+    /// It may change this connection alone: a pragma with a value, or anything in `temp`.
+    Local,
     /// `PRAGMA optimize`, which writes although SQLite calls it read-only.
     Optimize,
 }
@@ -86,6 +88,9 @@ fn record(context: &AuthContext<'_>, accesses: &mut Vec<Access>) {
         schema: context.database_name.map(str::to_ascii_lowercase),
         name: name.to_ascii_lowercase(),
     };
+    if context.database_name == Some("temp") {
+        accesses.push(Access::Local);
+    }
     let access = match context.action {
         AuthAction::Read {
             table_name,
@@ -122,6 +127,10 @@ fn record(context: &AuthContext<'_>, accesses: &mut Vec<Access>) {
         AuthAction::Pragma { pragma_name, .. } if pragma_name.eq_ignore_ascii_case("optimize") => {
             Access::Optimize
         }
+        AuthAction::Pragma {
+            pragma_value: Some(_),
+            ..
+        } => Access::Local,
         _ => return,
     };
     let is_write = matches!(

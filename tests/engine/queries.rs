@@ -269,6 +269,35 @@ fn a_borrowed_database_can_be_borrowed_again() {
 }
 
 #[test]
+fn a_stream_never_sees_what_only_the_writer_has() -> resq::Result<()> {
+    for local in [
+        "CREATE TEMP VIEW teams AS SELECT 'A' AS name",
+        "PRAGMA case_sensitive_like = ON",
+    ] {
+        let db = database();
+        db.execute_script(local).wait()?;
+        let mut count = resq::stream!(
+            Option<i64>,
+            "SELECT sum(name LIKE 'a%') + 100 * (SELECT count(*) FROM main.teams) FROM teams"
+        )
+        .one()
+        .subscribe(&db);
+        for expected in 0..20 {
+            assert_eq!(
+                count.blocking_next().unwrap()?.unwrap_or(0),
+                101 * expected,
+                "{local}"
+            );
+            sql("INSERT INTO main.teams (name) VALUES ('A' || ?)")
+                .bind(expected)
+                .execute(&db)
+                .wait()?;
+        }
+    }
+    Ok(())
+}
+
+#[test]
 fn run_time_sql_evicts_the_least_recently_used_and_never_a_macros_statement() {
     let db = open(builder().readers(1).statement_cache(2));
     teams(&db);

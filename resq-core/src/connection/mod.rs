@@ -40,6 +40,8 @@ pub(crate) struct Connection {
     interrupt: Arc<Interrupt>,
     catalog: Option<Arc<Catalog>>,
     scope: Scope,
+    /// The program has done something to this connection that it has not to the others.
+    is_customised: bool,
     wal_guard: WalGuard,
 }
 
@@ -83,12 +85,17 @@ impl Connection {
             raw,
             catalog: None,
             scope: Scope::Pooled,
+            is_customised: false,
             wal_guard: WalGuard::default(),
         })
     }
 
     pub(crate) fn interrupt(&self) -> &Arc<Interrupt> {
         &self.interrupt
+    }
+
+    pub(crate) fn reads_like_a_reader(&self) -> bool {
+        !self.is_customised
     }
 
     /// For work that only reads, and leaves no transaction open.

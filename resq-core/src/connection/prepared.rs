@@ -28,6 +28,8 @@ pub(super) struct Traits {
     pub asks_connection: bool,
     /// It, or one of its triggers, calls `last_insert_rowid()`.
     pub reads_last_rowid: bool,
+    /// It may make this connection differ from the others.
+    pub is_local: bool,
     optimizes: bool,
 }
 
@@ -154,7 +156,8 @@ impl Traits {
         for access in accesses {
             match access {
                 Access::TransactionControl => traits.controls_transaction = true,
-                Access::Attachment => traits.attaches = true,
+                Access::Attachment => (traits.attaches, traits.is_local) = (true, true),
+                Access::Local => traits.is_local = true,
                 Access::Optimize => traits.optimizes = true,
                 Access::Function { name, direct } => {
                     let is_own =

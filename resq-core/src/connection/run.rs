@@ -156,6 +156,7 @@ impl Connection {
         read: Option<ReadCursor<'_>>,
     ) -> Result<Done> {
         let mut prepared = Prepared::only(&self.raw, &self.authorizer, source)?;
+        self.is_customised |= prepared.traits.is_local;
         check_use(&prepared, source, arguments, self.scope)?;
         self.unrecorded(prepared.may_write(), |_| {
             step(&mut prepared, source, arguments, read).map(|()| Done::default())

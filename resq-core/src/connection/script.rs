@@ -35,6 +35,7 @@ impl Connection {
         let Some(mut prepared) = prepared else {
             return Ok(rest);
         };
+        self.is_customised |= prepared.traits.is_local;
         if prepared.traits.controls_transaction && self.scope != Scope::Script {
             return Err(Error::misuse(
                 "a script inside a transaction cannot begin or end one",
@@ -51,6 +52,7 @@ impl Connection {
         &mut self,
         work: impl FnOnce(&rusqlite::Connection) -> rusqlite::Result<T>,
     ) -> Result<T> {
+        self.is_customised = true;
         self.lend(|connection| {
             connection
                 .unrecorded(true, work)

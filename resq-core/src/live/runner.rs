@@ -1,6 +1,6 @@
 //! Runs stale streams in turn, for the hub.
 //!
-//! A stream known to be quick runs on the hub's own connection, which saves a hand-off. Any other
+//! A stream known to be quick runs on the hub's thread, which saves a hand-off. Any other
 //! goes to the pool, on at most half the readers: it holds up neither quick streams nor one-off
 //! reads. When the pool makes no headway, the hub tries the streams that wait for it.
 
@@ -69,6 +69,14 @@ struct Stream {
 }
 
 impl Surroundings {
+    /// Outside the pool, which gives its own jobs their span.
+    fn run_within(&self, limit: Duration, channel: &Channel, connection: &mut Connection) -> Run {
+        let _span = tracing::debug_span!(target: "resq", "query", sql = channel.label()).entered();
+        connection.until(Some(Instant::now() + limit), |connection| {
+            self.run(channel, connection)
+        })
+    }
+
     fn run(&self, channel: &Channel, connection: &mut Connection) -> Run {
         let started = Instant::now();
         let end = channel.run(connection, &self.feed, &self.counters);
@@ -237,7 +245,9 @@ impl Runner {
                     let Some(channel) = self.start(id) else {
                         continue;
                     };
-                    self.run_here(&channel, connection, TIME_SLICE);
+                    if !self.run_on_writer(&channel) {
+                        self.run_here(&channel, connection, TIME_SLICE);
+                    }
                 }
                 None => self.for_pool.push_back(id),
             }
@@ -303,11 +313,23 @@ impl Runner {
         connection: &mut Connection,
         limit: Duration,
     ) -> RunEnd {
-        let _span = tracing::debug_span!(target: "resq", "query", sql = channel.label()).entered();
-        let deadline = Some(Instant::now() + limit);
-        let run = connection.until(deadline, |connection| self.around.run(channel, connection));
+        let run = self.around.run_within(limit, channel, connection);
         self.finish(&run);
         run.end
+    }
+
+    /// Returns whether it got a result. Only a single deterministic query is tried: the program's
+    /// own functions cannot be interrupted, and could keep a write waiting.
+    fn run_on_writer(&mut self, channel: &Channel) -> bool {
+        if channel.requests.len() > 1 || !channel.is_deterministic() {
+            return false;
+        }
+        let around = &self.around;
+        let run = around
+            .pool
+            .read_on_idle_writer(|writer| around.run_within(TIME_SLICE, channel, writer));
+        let run = run.filter(|run| run.end != RunEnd::Interrupted);
+        run.inspect(|run| self.finish(run)).is_some()
     }
 
     /// A query that does not end must not keep the database open.

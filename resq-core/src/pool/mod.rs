@@ -28,6 +28,9 @@ use crate::error::{Error, ErrorKind, Result};
 /// A caller that comes back within this time is worth spinning for.
 const QUICK_RETURN: Duration = Duration::from_micros(200);
 
+/// A pool that has been idle for less is probably between the calls of a loop.
+const PAUSE_BETWEEN_CALLS: Duration = Duration::from_micros(10);
+
 pub(crate) struct Pool {
     state: CachePadded<Mutex<State>>,
     /// Signalled, once the pool is closed, whenever a connection comes back.
@@ -157,6 +160,9 @@ impl Pool {
         }
         let is_alone = queue.is_empty();
         queue.push_back(job);
+        if lane == Lane::Write {
+            state.schedule.reclaim_writer();
+        }
         let is_awaited = is_alone && state.is_spinning && state.schedule.has_runnable();
         if !state.is_spinning {
             state.calls_come_quickly = state.last_finished.elapsed() < QUICK_RETURN;
@@ -193,6 +199,23 @@ impl Pool {
     /// Uses the writer on this thread, if it is free.
     pub(crate) fn with_free_writer(&self, work: impl FnOnce(&mut Connection)) -> bool {
         self.with_free(Lane::Write, None, work)
+    }
+
+    /// Reads on the writer, if it is idle. A commit empties every other connection's page cache,
+    /// so just after one this is several times faster. A write that arrives interrupts `read`.
+    pub(crate) fn read_on_idle_writer<T>(
+        &self,
+        read: impl FnOnce(&mut Connection) -> T,
+    ) -> Option<T> {
+        let mut state = self.state.lock();
+        if state.is_closed || state.last_finished.elapsed() < PAUSE_BETWEEN_CALLS {
+            return None;
+        }
+        let mut lease = state.schedule.borrow_writer()?;
+        drop(state);
+        let output = read(&mut lease.connection);
+        self.end_lease(lease);
+        Some(output)
     }
 
     fn with_free(

@@ -50,6 +50,8 @@ pub(super) struct Schedule {
     reads: Queue,
     writes: Queue,
     leased: usize,
+    /// The writer is out for a read, which must give way to any write.
+    is_writer_borrowed: bool,
 }
 
 fn address(job: &dyn Job) -> usize {
@@ -71,6 +73,7 @@ impl Schedule {
             reads: Queue::new(),
             writes: Queue::new(),
             leased: 0,
+            is_writer_borrowed: false,
         }
     }
 
@@ -143,6 +146,22 @@ impl Schedule {
         self.lease(seat, job)
     }
 
+    /// The writer, for a read, if it is free and would read as a reader does.
+    pub(super) fn borrow_writer(&mut self) -> Option<Lease> {
+        let writer = self.seats.get(WRITER)?.connection.as_ref()?;
+        let lease = writer
+            .reads_like_a_reader()
+            .then(|| self.lease_now(Lane::Write, None))??;
+        self.is_writer_borrowed = true;
+        Some(lease)
+    }
+
+    pub(super) fn reclaim_writer(&self) {
+        if self.is_writer_borrowed {
+            self.seats[WRITER].interrupt.set_cancelled(true);
+        }
+    }
+
     fn lease(&mut self, index: usize, job: Option<&dyn Job>) -> Option<Lease> {
         let seat = &mut self.seats[index];
         let connection = seat.connection.take()?;
@@ -164,6 +183,7 @@ impl Schedule {
     /// Returns the jobs left over from a session that has just ended.
     pub(super) fn give_back(&mut self, lease: Lease) -> Queue {
         self.leased -= 1;
+        self.is_writer_borrowed &= lease.seat != WRITER;
         let seat = &mut self.seats[lease.seat];
         let is_held = lease.connection.is_held();
         seat.connection = Some(lease.connection);
