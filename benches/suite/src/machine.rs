@@ -1,7 +1,7 @@
 //! What the suite asks of the operating system.
 
 use std::process::{Child, Command, Stdio};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use rustix::time::{ClockId, clock_gettime};
@@ -14,6 +14,35 @@ pub fn cores() -> usize {
 pub fn cpu_time() -> Duration {
     let time = clock_gettime(ClockId::ProcessCPUTime);
     Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
+}
+
+/// Counts the time for which a hypervisor ran something else on this machine's cores.
+pub struct StealClock {
+    started: Instant,
+    stolen_at_start: Duration,
+}
+
+impl StealClock {
+    /// `None` where the system does not report it.
+    pub fn start() -> Option<Self> {
+        Some(Self {
+            started: Instant::now(),
+            stolen_at_start: stolen_since_boot()?,
+        })
+    }
+
+    /// The stolen share of all cores' time since the start.
+    pub fn share(&self) -> Option<f64> {
+        let stolen = stolen_since_boot()?.saturating_sub(self.stolen_at_start);
+        Some(stolen.div_duration_f64(self.started.elapsed()) / cores() as f64)
+    }
+}
+
+fn stolen_since_boot() -> Option<Duration> {
+    // The first line is `cpu` and the totals in hundredths of a second; the eighth is steal.
+    let totals = std::fs::read_to_string("/proc/stat").ok()?;
+    let hundredths: u64 = totals.split_whitespace().nth(8)?.parse().ok()?;
+    Some(Duration::from_millis(hundredths * 10))
 }
 
 pub fn resident_bytes() -> Result<f64> {

@@ -125,6 +125,7 @@ fn run(bench: &Bench, lanes: &[Lane], studies: &[Study]) -> Result<()> {
     let (sqlite, cores) = (rusqlite::version(), machine::cores());
     let (os, arch) = (std::env::consts::OS, std::env::consts::ARCH);
     println!("SQLite {sqlite} on {os} {arch}, {cores} cores. Times are for one operation.\n");
+    let steal = machine::StealClock::start();
     let (mut all, mut outcomes) = (Vec::new(), Vec::new());
     let mut record = |name: &'static str, figures: Vec<Figure>| {
         print_figures(figures.iter().map(|figure| (name, figure)));
@@ -149,6 +150,10 @@ fn run(bench: &Bench, lanes: &[Lane], studies: &[Study]) -> Result<()> {
             .count();
         println!("## Targets: {met} of {} met\n", all.len());
         print_figures(all.iter().map(|(name, figure)| (*name, figure)));
+    }
+    if let Some(share) = steal.and_then(|clock| clock.share()) {
+        let percent = share * 100.0;
+        println!("The host took {percent:.1}% of the cores' time during this run.");
     }
     if bench.options.names.iter().any(|name| name == "chart") {
         chart::write(&outcomes)?;
