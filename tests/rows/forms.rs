@@ -135,3 +135,31 @@ fn a_mismatch_in_run_time_sql_names_the_column_even_with_no_rows() {
         .unwrap_err();
     assert!(short.to_string().contains("too few columns"), "{short}");
 }
+
+#[test]
+fn one_statement_serves_each_row_type_and_follows_the_schema() {
+    #[derive(Row, Debug, PartialEq)]
+    struct Forward {
+        low: i64,
+        high: i64,
+    }
+
+    #[derive(Row, Debug, PartialEq)]
+    struct Backward {
+        high: i64,
+        low: i64,
+    }
+
+    // Blocking calls from one thread all use the same reader, and so the same statement.
+    let db = crate::open("CREATE VIEW bounds AS SELECT 1 AS low, 2 AS high");
+    let bounds = || resq::sql("SELECT * FROM bounds");
+    let forward = || bounds().fetch_one::<Forward>(&db).wait().unwrap();
+    let backward = || bounds().fetch_one::<Backward>(&db).wait().unwrap();
+    for _ in 0..2 {
+        assert_eq!(backward(), Backward { high: 2, low: 1 });
+        assert_eq!(forward(), Forward { low: 1, high: 2 });
+    }
+    let swap = "DROP VIEW bounds; CREATE VIEW bounds AS SELECT 2 AS high, 1 AS low";
+    db.execute_script(swap).wait().unwrap();
+    assert_eq!(forward(), Forward { low: 1, high: 2 });
+}

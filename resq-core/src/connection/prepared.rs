@@ -11,7 +11,7 @@ use crate::authorizer::{Access, Authorizer};
 use crate::changes::{ReadSet, WriteSet};
 use crate::error::{Error, Result};
 use crate::request::Source;
-use crate::row::Column;
+use crate::row::{Column, KeptPlan};
 use crate::sqlite::{Cursor, Statement};
 
 pub(super) struct Prepared {
@@ -38,6 +38,7 @@ pub(super) struct Traits {
 pub(super) struct Learnt {
     recompilations: i32,
     layout: Option<Layout>,
+    plan: Option<Box<KeptPlan>>,
     pub reads: Option<Arc<ReadSet>>,
     pub writes: Option<WriteSet>,
 }
@@ -112,11 +113,13 @@ impl Prepared {
             unknown => unknown.insert(Layout::of(bound.statement().columns(), expected)?),
         };
         let expected = expected.unwrap_or_default();
-        Ok(match layout {
-            Layout::AsExpected => Cursor::new(bound, has_row, expected, None),
-            Layout::Moved(positions) => Cursor::new(bound, has_row, expected, Some(positions)),
-            Layout::RunTime(columns) => Cursor::new(bound, has_row, columns, None),
-        })
+        let (columns, positions) = match layout {
+            Layout::AsExpected => (expected, None),
+            Layout::Moved(positions) => (expected, Some(&**positions)),
+            Layout::RunTime(columns) => (&**columns, None),
+        };
+        let plan = &mut self.learnt.plan;
+        Ok(Cursor::new(bound, has_row, columns, positions, plan))
     }
 }
 

@@ -1,8 +1,8 @@
 //! Turns result rows into Rust values.
 //!
-//! Each call first makes a plan, which resolves every field to a column, and then follows it for
-//! each row. The module `shape` makes the same choices among types, so that a checked query whose
-//! plan would fail does not compile.
+//! A plan resolves every field to a column. It is kept with the prepared statement, and followed
+//! for each row. The module `shape` makes the same choices among types, so that a checked query
+//! whose plan would fail does not compile.
 
 mod column;
 mod forms;
@@ -18,6 +18,7 @@ pub mod table;
 pub use column::{Column, Content, Nulls};
 pub use generated::{Generated, read_generated, serialize_generated};
 pub(crate) use json::write_json;
+pub(crate) use plan::KeptPlan;
 pub use plan::{Place, Planner};
 pub use reader::Reader;
 

@@ -1,9 +1,7 @@
-//! Decides, once for each call, which column each field is read from.
+//! Decides, once for each prepared statement, which column each field is read from.
 
 use std::any::type_name;
 use std::mem;
-
-use smallvec::SmallVec;
 
 use super::Row;
 use super::column::{Column, Nulls, Origin};
@@ -26,11 +24,32 @@ pub enum Place {
 pub(super) struct Plan {
     /// For a value, its column. For an `Option` of a struct or a `Vec`, an index into `witnesses`,
     /// and for a `Vec` then one into `lists`. For a `default` field, whether it has a column.
-    pub(super) steps: SmallVec<[usize; 16]>,
+    pub(super) steps: Vec<usize>,
     /// Sets of columns that are all NULL when a join found no row.
     pub(super) witnesses: Vec<Vec<usize>>,
     /// The outermost list, which is the result itself, comes last.
     pub(super) lists: Vec<List>,
+}
+
+/// The plan of a statement's last row type, for as long as its columns stay the same.
+pub(crate) struct KeptPlan {
+    /// Stands for the row type. Two types share this address only if they plan alike.
+    made_by: MakePlan,
+    pub(super) plan: Plan,
+}
+
+type MakePlan = fn(&[Column]) -> Result<Plan>;
+
+impl KeptPlan {
+    /// `kept` if it is for `T`, or else a new one.
+    #[inline]
+    pub(super) fn renew<T: Row>(kept: Option<Box<Self>>, columns: &[Column]) -> Result<Box<Self>> {
+        let made_by: MakePlan = Planner::plan::<T>;
+        match kept.filter(|kept| std::ptr::fn_addr_eq(kept.made_by, made_by)) {
+            Some(kept) => Ok(kept),
+            None => made_by(columns).map(|plan| Box::new(Self { made_by, plan })),
+        }
+    }
 }
 
 /// A `Vec` that rows are gathered into.
@@ -64,9 +83,8 @@ pub struct Planner<'a> {
 }
 
 impl<'a> Planner<'a> {
-    #[inline]
-    pub(super) fn plan<T: Row>(columns: &'a [Column]) -> Result<Plan> {
-        let mut planner = Self {
+    fn plan<T: Row>(columns: &[Column]) -> Result<Plan> {
+        let mut planner = Planner {
             columns,
             plan: Plan::default(),
             parts: if T::NESTS {

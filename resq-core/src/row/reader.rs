@@ -2,7 +2,7 @@
 
 use super::Row;
 use super::gather::Gathered;
-use super::plan::{Plan, Planner};
+use super::plan::{KeptPlan, Plan};
 use crate::error::{BoxError, Error, Result};
 use crate::sqlite::Cursor;
 use crate::value::{Decode, ValueRef};
@@ -17,13 +17,14 @@ pub struct Reader<'a, 'c> {
 }
 
 pub(super) fn read_rows<T: Row>(cursor: &mut Cursor<'_>, limit: usize) -> Result<Vec<T>> {
-    let plan = Planner::plan::<T>(cursor.columns())?;
-    let mut gathered = Gathered::new(&plan);
+    let kept = KeptPlan::renew::<T>(cursor.kept_plan().take(), cursor.columns())?;
+    let plan = &kept.plan;
+    let mut gathered = Gathered::new(plan);
     let mut rows = Vec::new();
     while (T::GATHERS || rows.len() < limit) && cursor.advance()? {
         let mut reader = Reader {
             cursor,
-            plan: &plan,
+            plan,
             gathered: &mut gathered,
             steps: &plan.steps,
             next: 0,
@@ -34,6 +35,7 @@ pub(super) fn read_rows<T: Row>(cursor: &mut Cursor<'_>, limit: usize) -> Result
             rows.push(T::read(&mut reader)?);
         }
     }
+    *cursor.kept_plan() = Some(kept);
     Ok(rows)
 }
 

@@ -2,7 +2,7 @@
 
 use super::Bound;
 use crate::error::Result;
-use crate::row::Column;
+use crate::row::{Column, KeptPlan};
 use crate::value::ValueRef;
 
 /// A result being read. It starts before the first row.
@@ -11,6 +11,7 @@ pub struct Cursor<'a> {
     columns: &'a [Column],
     /// Where each of `columns` really is, if the file orders them differently.
     positions: Option<&'a [usize]>,
+    kept_plan: &'a mut Option<Box<KeptPlan>>,
     place: Place,
     /// The bytes of text and blobs passed so far, if they are being counted.
     bytes: Option<usize>,
@@ -31,6 +32,7 @@ impl<'a> Cursor<'a> {
         has_row: bool,
         columns: &'a [Column],
         positions: Option<&'a [usize]>,
+        kept_plan: &'a mut Option<Box<KeptPlan>>,
     ) -> Self {
         let place = if has_row {
             Place::BeforeFirst
@@ -41,6 +43,7 @@ impl<'a> Cursor<'a> {
             statement,
             columns,
             positions,
+            kept_plan,
             place,
             bytes: None,
         }
@@ -50,6 +53,11 @@ impl<'a> Cursor<'a> {
     #[inline]
     pub fn columns(&self) -> &'a [Column] {
         self.columns
+    }
+
+    #[inline]
+    pub(crate) fn kept_plan(&mut self) -> &mut Option<Box<KeptPlan>> {
+        self.kept_plan
     }
 
     /// Moves to the next row; false at the end, and from then on.
