@@ -92,13 +92,16 @@ impl<T> Ticket<T> {
     #[inline]
     fn start(&mut self, is_blocking: bool) -> Option<Result<T>> {
         self.stage = Stage::Started;
-        if let Some(output) = self.task.shortcut() {
+        let task = Arc::get_mut(&mut self.task).expect("a task is shared only once it is queued");
+        if let Some(output) = task.shortcut() {
             return Some(Ok(output));
         }
         // A paced read would wait for the very thread that runs it.
-        let may_run_here = is_blocking && self.task.nature() != Nature::PacedRead;
-        if may_run_here && self.engine.pool.run_here(self.lane, &*self.task) {
-            return None;
+        if is_blocking
+            && task.nature() != Nature::PacedRead
+            && let Some(result) = task.run_here(&self.engine.pool, self.lane)
+        {
+            return Some(result);
         }
         self.set_counted(true);
         let pool = &self.engine.pool;

@@ -70,10 +70,12 @@ struct State {
 struct Stopwatch(Option<Instant>);
 
 impl Stopwatch {
+    #[inline]
     fn start() -> Self {
         Self(tracing::event_enabled!(target: "resq", tracing::Level::WARN).then(Instant::now))
     }
 
+    #[inline]
     fn elapsed(&self) -> Duration {
         self.0.map_or(Duration::ZERO, |started| started.elapsed())
     }
@@ -186,19 +188,10 @@ impl Pool {
         }
     }
 
-    /// Runs a job on this thread, if a connection is free and no other job waits for it.
-    pub(crate) fn run_here(&self, lane: Lane, job: &dyn Job) -> bool {
-        let stopwatch = Stopwatch::start();
-        let has_run = self.with_free(lane, Some(job), |connection| drop(job.run(connection)));
-        if has_run {
-            self.finish(job, stopwatch.elapsed());
-        }
-        has_run
-    }
-
     /// Uses the writer on this thread, if it is free.
     pub(crate) fn with_free_writer(&self, work: impl FnOnce(&mut Connection)) -> bool {
-        self.with_free(Lane::Write, None, work)
+        self.with_free(Lane::Write, Nature::Exclusive, work)
+            .is_some()
     }
 
     /// Reads on the writer, if it is idle. A commit empties every other connection's page cache,
@@ -218,23 +211,25 @@ impl Pool {
         Some(output)
     }
 
-    fn with_free(
+    #[inline]
+    fn with_free<T>(
         &self,
         lane: Lane,
-        job: Option<&dyn Job>,
-        work: impl FnOnce(&mut Connection),
-    ) -> bool {
+        nature: Nature,
+        work: impl FnOnce(&mut Connection) -> T,
+    ) -> Option<T> {
+        let mut lease = self.lease_now(lane, nature)?;
+        let output = work(&mut lease.connection);
+        self.end_lease(lease);
+        Some(output)
+    }
+
+    fn lease_now(&self, lane: Lane, nature: Nature) -> Option<Lease> {
         let mut state = self.state.lock();
         if state.is_closed {
-            return false;
+            return None;
         }
-        let Some(mut lease) = state.schedule.lease_now(lane, job) else {
-            return false;
-        };
-        drop(state);
-        work(&mut lease.connection);
-        self.end_lease(lease);
-        true
+        state.schedule.lease_now(lane, nature)
     }
 
     fn end_lease(&self, lease: Lease) {
@@ -256,10 +251,12 @@ impl Pool {
     }
 
     fn finish(&self, job: &dyn Job, elapsed: Duration) {
-        job.finish(
-            elapsed,
-            elapsed >= self.config.slow_query && job.nature() != Nature::PacedRead,
-        );
+        job.finish(elapsed, self.is_slow(job.nature(), elapsed));
+    }
+
+    #[inline]
+    fn is_slow(&self, nature: Nature, elapsed: Duration) -> bool {
+        elapsed >= self.config.slow_query && nature != Nature::PacedRead
     }
 
     fn refuse(jobs: impl IntoIterator<Item = Arc<dyn Job>>) {

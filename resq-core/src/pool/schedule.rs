@@ -134,16 +134,20 @@ impl Schedule {
             .take_while(shares)
             .count();
         jobs.extend(queue.drain(..count.max(1)));
-        self.lease(seat, Some(&*jobs[0]))
+        let nature = jobs[0].nature();
+        if matches!(nature, Nature::Read | Nature::PacedRead) {
+            self.seats[seat].interruptible = Some(address(&*jobs[0]));
+        }
+        self.lease(seat, nature)
     }
 
     /// A connection for the caller's own thread, if one is free and no job is waiting for it.
-    pub(super) fn lease_now(&mut self, lane: Lane, job: Option<&dyn Job>) -> Option<Lease> {
+    pub(super) fn lease_now(&mut self, lane: Lane, nature: Nature) -> Option<Lease> {
         let seat = self.free_seats().find(|&seat| self.lane_of(seat) == lane)?;
         if self.has_jobs_for(seat) {
             return None;
         }
-        self.lease(seat, job)
+        self.lease(seat, nature)
     }
 
     /// The writer, for a read, if it is free and would read as a reader does.
@@ -151,7 +155,7 @@ impl Schedule {
         let writer = self.seats.get(WRITER)?.connection.as_ref()?;
         let lease = writer
             .reads_like_a_reader()
-            .then(|| self.lease_now(Lane::Write, None))??;
+            .then(|| self.lease_now(Lane::Write, Nature::Exclusive))??;
         self.is_writer_borrowed = true;
         Some(lease)
     }
@@ -162,13 +166,9 @@ impl Schedule {
         }
     }
 
-    fn lease(&mut self, index: usize, job: Option<&dyn Job>) -> Option<Lease> {
+    fn lease(&mut self, index: usize, nature: Nature) -> Option<Lease> {
         let seat = &mut self.seats[index];
         let connection = seat.connection.take()?;
-        let nature = job.map(Job::nature).unwrap_or_default();
-        seat.interruptible = job
-            .filter(|_| matches!(nature, Nature::Read | Nature::PacedRead))
-            .map(address);
         seat.stalled_since = None;
         if let Nature::Opens(session) = nature {
             seat.session = Some(session);
@@ -252,7 +252,7 @@ impl Schedule {
                 && !self.has_jobs_for(seat)
                 && (seat != WRITER || self.stalled_for(Lane::Write) >= patience)
         })?;
-        self.lease(seat, None)
+        self.lease(seat, Nature::Exclusive)
     }
 
     pub(super) fn is_drained(&self) -> bool {

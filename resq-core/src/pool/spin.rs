@@ -12,6 +12,9 @@ pub(super) const CALLER_LIMIT: Duration = Duration::from_micros(60);
 /// Long enough for a sleeping caller to wake and send its next query.
 pub(super) const WORKER_LIMIT: Duration = Duration::from_micros(100);
 
+/// The clock takes longer to read than the other side's news takes to arrive.
+const LOOKS_PER_CLOCK_READING: u32 = 16;
+
 /// A failure wastes about as much as this many successes save.
 const FAILURE: u32 = 4;
 /// Losing the core in mid-spin shows that there is none to spare, and a thread that has used up
@@ -58,8 +61,13 @@ impl Spinner {
 fn spin_until(limit: Duration, is_ready: impl Fn() -> bool) -> Duration {
     let started = Instant::now();
     let mut spent = Duration::ZERO;
-    while spent < limit && !is_ready() {
-        std::hint::spin_loop();
+    while spent < limit {
+        for _ in 0..LOOKS_PER_CLOCK_READING {
+            if is_ready() {
+                return spent;
+            }
+            std::hint::spin_loop();
+        }
         spent = started.elapsed();
     }
     spent

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use super::SessionId;
+use super::{Lane, Pool, SessionId, Stopwatch};
 use crate::connection::Connection;
 use crate::error::{Error, Result};
 
@@ -60,10 +60,9 @@ where
 }
 
 /// How the pool may treat a job.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Nature {
     /// Once started, it runs to its end, alone.
-    #[default]
     Exclusive,
     /// It is interrupted when its caller goes away.
     Read,
@@ -90,7 +89,10 @@ pub(crate) trait Job: Send + Sync {
 
 /// A task as its caller sees it.
 pub(crate) trait Reply<T>: Job {
-    fn shortcut(&self) -> Option<T>;
+    fn shortcut(&mut self) -> Option<T>;
+
+    /// Runs on this thread, if a connection is free and no other job waits for it.
+    fn run_here(&mut self, pool: &Pool, lane: Lane) -> Option<Result<T>>;
 
     fn deadline(&self) -> Option<Instant>;
 
@@ -103,14 +105,40 @@ pub(crate) trait Reply<T>: Job {
     fn take(&self, waker: &Waker) -> Option<Result<T>>;
 }
 
+/// The order of the fields keeps those that a worker writes off the cache line of the flag that
+/// its caller spins on.
+#[repr(C)]
 pub(crate) struct Task<W: Work> {
-    nature: Nature,
-    deadline: Option<Instant>,
-    span: tracing::Span,
     is_finished: AtomicBool,
+    terms: Terms,
     /// Locked for the whole run, so the caller must not touch it then.
     work: Mutex<W>,
     outcome: Mutex<Outcome<W::Output>>,
+}
+
+/// How a task's work is run.
+struct Terms {
+    nature: Nature,
+    deadline: Option<Instant>,
+    span: tracing::Span,
+}
+
+impl Terms {
+    #[inline]
+    fn run<W: Work>(&self, work: &mut W, connection: &mut Connection) -> Result<W::Output> {
+        let _entered = self.span.enter();
+        connection.until(self.deadline, |connection| {
+            catch_unwind(AssertUnwindSafe(|| work.run(connection))).unwrap_or_else(|payload| {
+                connection.recover();
+                Err(Error::from_panic(&*payload))
+            })
+        })
+    }
+
+    #[cold]
+    fn report_slow(&self, sql: &str, elapsed: Duration) {
+        tracing::warn!(target: "resq", parent: &self.span, sql, ?elapsed, "slow query");
+    }
 }
 
 struct Outcome<T> {
@@ -122,10 +150,12 @@ impl<W: Work> Task<W> {
     #[inline]
     pub(crate) fn new(work: W, nature: Nature, deadline: Option<Instant>) -> Arc<Self> {
         Arc::new(Self {
-            nature,
-            deadline,
-            span: tracing::debug_span!(target: "resq", "query", sql = work.label()),
             is_finished: AtomicBool::new(false),
+            terms: Terms {
+                nature,
+                deadline,
+                span: tracing::debug_span!(target: "resq", "query", sql = work.label()),
+            },
             work: Mutex::new(work),
             outcome: Mutex::new(Outcome {
                 result: None,
@@ -137,18 +167,11 @@ impl<W: Work> Task<W> {
 
 impl<W: Work> Job for Task<W> {
     fn nature(&self) -> Nature {
-        self.nature
+        self.terms.nature
     }
 
     fn run(&self, connection: &mut Connection) -> Option<Error> {
-        let _entered = self.span.enter();
-        let mut work = self.work.lock();
-        let result = connection.until(self.deadline, |connection| {
-            catch_unwind(AssertUnwindSafe(|| work.run(connection))).unwrap_or_else(|payload| {
-                connection.recover();
-                Err(Error::from_panic(&*payload))
-            })
-        });
+        let result = self.terms.run(&mut *self.work.lock(), connection);
         let error = result.as_ref().err().cloned();
         self.outcome.lock().result = Some(result);
         error
@@ -160,8 +183,7 @@ impl<W: Work> Job for Task<W> {
 
     fn finish(&self, elapsed: Duration, is_slow: bool) {
         if is_slow {
-            let work = self.work.lock();
-            tracing::warn!(target: "resq", parent: &self.span, sql = work.label(), ?elapsed, "slow query");
+            self.terms.report_slow(self.work.lock().label(), elapsed);
         }
         let waker = {
             let mut outcome = self.outcome.lock();
@@ -175,12 +197,24 @@ impl<W: Work> Job for Task<W> {
 }
 
 impl<W: Work> Reply<W::Output> for Task<W> {
-    fn shortcut(&self) -> Option<W::Output> {
-        self.work.lock().shortcut()
+    fn shortcut(&mut self) -> Option<W::Output> {
+        self.work.get_mut().shortcut()
+    }
+
+    fn run_here(&mut self, pool: &Pool, lane: Lane) -> Option<Result<W::Output>> {
+        let (terms, work) = (&self.terms, self.work.get_mut());
+        let stopwatch = Stopwatch::start();
+        let result =
+            pool.with_free(lane, terms.nature, |connection| terms.run(work, connection))?;
+        let elapsed = stopwatch.elapsed();
+        if pool.is_slow(terms.nature, elapsed) {
+            terms.report_slow(work.label(), elapsed);
+        }
+        Some(result)
     }
 
     fn deadline(&self) -> Option<Instant> {
-        self.deadline
+        self.terms.deadline
     }
 
     fn label(&self, error: Error) -> Error {
