@@ -77,10 +77,11 @@ impl Request {
 
 impl PartialEq for Request {
     fn eq(&self, other: &Self) -> bool {
+        let (a, b) = (&self.source, &other.source);
         // Checked and run-time SQL assign columns to fields by different rules.
-        self.source.descriptor().is_some() == other.source.descriptor().is_some()
-            && self.source.sql() == other.source.sql()
-            && self.arguments == other.arguments
+        let is_same_sql =
+            || a.descriptor().is_some() == b.descriptor().is_some() && a.sql() == b.sql();
+        (a.is_same_statement(b) || is_same_sql()) && self.arguments == other.arguments
     }
 }
 

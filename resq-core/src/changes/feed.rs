@@ -140,8 +140,8 @@ impl Feed {
     #[inline]
     pub(crate) fn is_complete(&self) -> bool {
         let outside = self.outside.lock();
-        let live = outside.headers.as_ref().map(WalHeaders::sample);
-        live.is_some() && live == outside.accounted_for
+        (outside.headers.as_ref().zip(outside.accounted_for.as_ref()))
+            .is_some_and(|(headers, accounted_for)| headers.still_match(accounted_for))
     }
 
     /// Without them, the feed is never known to be complete.

@@ -3,7 +3,7 @@
 
 use std::ffi::CString;
 use std::ptr::{self, NonNull};
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicU32, Ordering, fence};
 
 use rusqlite::ffi;
 
@@ -42,17 +42,30 @@ impl WalHeaders {
     }
 
     pub(crate) fn sample(&self) -> HeaderSample {
-        let read = |header: &NonNull<[AtomicU32; WORDS]>| {
-            // SAFETY: the page stays mapped while the connection is open. Others write it at any
-            // time, so it is only read through relaxed atomics, which also work on a read-only
-            // mapping.
-            let words = unsafe { header.as_ref() };
-            words.each_ref().map(|word| word.load(Ordering::Relaxed))
-        };
-        let sample = HeaderSample(self.headers.iter().map(read).collect());
-        std::sync::atomic::fence(Ordering::Acquire);
+        let read = |words: &[AtomicU32; WORDS]| words.each_ref().map(load);
+        let sample = HeaderSample(self.words().map(read).collect());
+        fence(Ordering::Acquire);
         sample
     }
+
+    /// Whether a new sample would equal this one.
+    pub(crate) fn still_match(&self, sample: &HeaderSample) -> bool {
+        let matches = self.headers.len() == sample.0.len()
+            && (self.words().zip(&sample.0))
+                .all(|(live, known)| live.iter().zip(known).all(|(a, b)| load(a) == *b));
+        fence(Ordering::Acquire);
+        matches
+    }
+
+    fn words(&self) -> impl Iterator<Item = &[AtomicU32; WORDS]> {
+        // SAFETY: the page stays mapped while the connection is open. Others write it at any
+        // time, so it is only read through relaxed atomics, which also work on a read-only mapping.
+        self.headers.iter().map(|header| unsafe { header.as_ref() })
+    }
+}
+
+fn load(word: &AtomicU32) -> u32 {
+    word.load(Ordering::Relaxed)
 }
 
 fn map_one(connection: &rusqlite::Connection, schema: &str) -> Option<NonNull<[AtomicU32; WORDS]>> {
