@@ -40,8 +40,9 @@ impl Engine {
         let mut raw = config.open_writer()?;
         match migrations {
             Some(migrations) if config.read_only => migrations.verify(&raw)?,
-            Some(migrations) => migrations.apply(&mut raw)?,
-            None => {}
+            // A migration can leave settings on its connection that the readers would lack.
+            Some(migrations) if migrations.apply(&raw)? > 0 => raw = config.open_writer()?,
+            _ => {}
         }
         let (counters, feed) = (Arc::default(), Feed::new());
         let writer = Connection::writer(raw, &config, &counters, &feed)?;

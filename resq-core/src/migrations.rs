@@ -75,8 +75,8 @@ impl Migrations {
         self
     }
 
-    /// Brings the database up to date; one that already is takes no write lock.
-    pub(crate) fn apply(&self, connection: &mut Connection) -> Result<()> {
+    /// Brings the database up to date; one that already is takes no write lock. Returns how many ran.
+    pub(crate) fn apply(&self, connection: &Connection) -> Result<usize> {
         self.load()
             .and_then(|migrations| migrate::apply(connection, &migrations, &self.policy))
             .map_err(engine_error)

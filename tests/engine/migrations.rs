@@ -334,3 +334,15 @@ fn an_open_waits_beyond_its_busy_timeout_for_another_process_to_migrate() {
     assert_eq!(count(&waiting.join().unwrap().unwrap(), "players"), 3);
     opener.finish();
 }
+
+#[test]
+fn a_migrations_settings_do_not_stay_on_the_writer() -> resq::Result<()> {
+    let files = &[(
+        "1_a.sql",
+        "PRAGMA case_sensitive_like = ON; CREATE TABLE a AS SELECT 'Ada' AS name",
+    )];
+    let db = builder(embedded(files), || {}).open_temporary().wait()?;
+    let delete = resq::sql("DELETE FROM a WHERE name LIKE 'a%'");
+    assert_eq!(delete.execute(&db).wait()?.rows_affected, 1);
+    Ok(())
+}

@@ -83,7 +83,7 @@ impl Content {
         let result = match self {
             Self::Absent => Ok(()),
             Self::Migrations { migrations, .. } => {
-                migrate::apply(to, migrations, &Policy::default())
+                migrate::apply(to, migrations, &Policy::default()).map(drop)
             }
             Self::SqlFile { path, sql } => {
                 migrate::run_schema(to, &path.to_string_lossy(), &without_internal_tables(sql))

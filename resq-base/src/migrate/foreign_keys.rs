@@ -51,7 +51,7 @@ impl Violations {
                 added -= carried;
             }
             if added > 0 {
-                return Err(reference.error(added));
+                return Err(reference.error(added, &now.tables));
             }
         }
         Ok(())
@@ -65,9 +65,14 @@ impl Violations {
 }
 
 impl Reference {
-    fn error(&self, count: i64) -> MigrationError {
+    fn error(&self, count: i64, tables: &[String]) -> MigrationError {
         let child = &self.child;
         MigrationError::new(match &self.parent {
+            Some(parent) if !tables.contains(parent) => format!(
+                "it leaves {count} row(s) of `{child}` with a foreign key to `{parent}`, which does \
+                 not exist; references follow a renamed table, so to rebuild one, fill a new table, \
+                 drop the old one, and only then rename"
+            ),
             Some(parent) => format!(
                 "it leaves {count} row(s) of `{child}` with a foreign key to no row of `{parent}`; \
                  ON DELETE and ON UPDATE actions do not run in a migration, so change those rows too"

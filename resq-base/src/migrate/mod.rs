@@ -33,10 +33,10 @@ type Result<T, E = MigrationError> = std::result::Result<T, E>;
 pub const HISTORY_TABLE: &str = "_resq_migrations";
 
 /// Applies those of `migrations` that the database lacks, in order, each in a transaction of its
-/// own. A database that is up to date is only read.
-pub fn apply(connection: &Connection, migrations: &[Migration], policy: &Policy) -> Result<()> {
+/// own. A database that is up to date is only read. Returns how many it lacked.
+pub fn apply(connection: &Connection, migrations: &[Migration], policy: &Policy) -> Result<usize> {
     if Plan::read(connection, migrations, policy)?.is_empty() {
-        return Ok(());
+        return Ok(0);
     }
     let _lock = MigrationLock::acquire(connection)?;
     // Whoever held the lock may have done the work.
@@ -48,9 +48,10 @@ pub fn apply(connection: &Connection, migrations: &[Migration], policy: &Policy)
         }
         transaction.commit()?;
     }
-    plan.pending.into_iter().try_for_each(|migration| {
-        apply_one(connection, migration).map_err(|error| error.in_file(&migration.file_name))
-    })
+    for migration in &plan.pending {
+        apply_one(connection, migration).map_err(|error| error.in_file(&migration.file_name))?;
+    }
+    Ok(plan.pending.len())
 }
 
 /// Checks, without writing, that the database needs none of `migrations`.

@@ -26,14 +26,34 @@ pub(super) enum Control {
 impl<'a> Script<'a> {
     pub fn new(sql: &'a str) -> Result<Self> {
         let script = Self(with_unix_line_ends(sql));
-        match script.0.find('\0') {
-            // SQLite would stop there and call the rest done.
-            Some(offset) => Err(MigrationError::new(
-                "the file holds a zero byte, as UTF-16 does; save it as UTF-8",
-            )
-            .at_line(script.line_at(offset))),
-            None => Ok(script),
+        let refusal =
+            |offset, message| MigrationError::new(message).at_line(script.line_at(offset));
+        // SQLite would stop there and call the rest done.
+        if let Some(offset) = script.0.find('\0') {
+            let message = "the file holds a zero byte, as UTF-16 does; save it as UTF-8";
+            return Err(refusal(offset, message));
         }
+        if let Some(offset) = script.first_down_statement() {
+            let message = "this statement is in a section that undoes the migration, and would run \
+                           with the rest; remove the section, or move it to a `.down.sql` file";
+            return Err(refusal(offset, message));
+        }
+        Ok(script)
+    }
+
+    /// Where a statement follows the comment with which another tool starts a way back.
+    fn first_down_statement(&self) -> Option<usize> {
+        const MARKERS: [&str; 3] = ["migrate:down", "+goose down", "+migrate down"];
+        let mut end = 0;
+        let follows_marker = |token: &Token<'_>| {
+            let between = &self.0[std::mem::replace(&mut end, token.range().end)..token.start];
+            let comments = between.lines().filter_map(|l| l.trim().strip_prefix("--"));
+            let mut comments = comments.map(|comment| comment.trim().to_ascii_lowercase());
+            comments.any(|comment| MARKERS.iter().any(|marker| comment.starts_with(marker)))
+        };
+        tokens(&self.0)
+            .find(follows_marker)
+            .map(|token| token.start)
     }
 
     pub fn text(&self) -> &str {

@@ -1,8 +1,7 @@
 //! The state of the connection around one migration.
 //!
-//! Each migration starts from the same settings and leaves none behind, so it acts alike at compile
-//! time, on a new database and as the only one pending, and the engine gets its connection back
-//! as it was.
+//! Each migration starts from the same settings, so it acts alike at compile time, on a new
+//! database and as the only one pending.
 
 use rusqlite::config::DbConfig;
 use rusqlite::types::Value;

@@ -107,7 +107,10 @@ impl<'a> Step<'a> {
         let error = MigrationError::from(error).at_line(line);
         let needs_no_transaction = ["within a transaction", "inside a transaction"]
             .iter()
-            .any(|words| error.message().contains(words));
+            .any(|words| error.message().contains(words))
+            || (error.message().ends_with("is locked")
+                && tokens(statement.sql)
+                    .any(|t| t.is_word("DETACH") || t.is_word("wal_checkpoint")));
         if self.is_atomic && needs_no_transaction {
             return error
                 .with_advice("put this in a migration that starts with `-- no-transaction`");

@@ -17,7 +17,7 @@ fn at_baseline(connection: &Connection, version: i64) -> Result<(), MigrationErr
         baseline: Some(version),
         ..Policy::default()
     };
-    migrate::apply(connection, &numbered(&STEPS), &policy)
+    migrate::apply(connection, &numbered(&STEPS), &policy).map(drop)
 }
 
 /// As sqlx leaves a database after the first step; the checksum is from `sha384sum`.

@@ -48,7 +48,11 @@ fn a_rebuild_does_not_cascade_however_it_is_wrapped() {
 fn a_migration_that_breaks_a_reference_is_undone() {
     for (text, cause) in [
         ("DELETE FROM parent", "1 row(s) of `child`"),
-        ("DROP TABLE parent", "no row of `parent`"),
+        ("DROP TABLE parent", "`parent`, which does not exist"),
+        (
+            "ALTER TABLE parent RENAME TO old; CREATE TABLE parent AS SELECT * FROM old; DROP TABLE old",
+            "only then rename",
+        ),
         ("INSERT INTO child VALUES (2), (3)", "2 row(s) of `child`"),
         (
             "-- no-transaction\nBEGIN; DELETE FROM parent; COMMIT",

@@ -19,7 +19,7 @@ fn numbered(texts: &[&str]) -> Vec<Migration> {
 }
 
 fn apply(connection: &Connection, texts: &[&str]) -> Result<(), MigrationError> {
-    migrate::apply(connection, &numbered(texts), &Policy::default())
+    migrate::apply(connection, &numbered(texts), &Policy::default()).map(drop)
 }
 
 fn memory() -> Connection {

@@ -200,3 +200,23 @@ fn the_shells_schema_listing_is_a_schema_file() {
         &["`schema.sql`, line 2"],
     );
 }
+
+#[test]
+fn another_tools_down_section_is_refused_and_not_run() {
+    for marker in [
+        "-- migrate:down",
+        "-- +goose Down",
+        "  --+migrate Down notransaction",
+    ] {
+        let text = format!("CREATE TABLE a (x);\n{marker}\nDROP TABLE a;");
+        assert_refused(apply(&memory(), &[&text]), &["line 3", "`.down.sql`"]);
+        let harmless = format!("CREATE TABLE a (x DEFAULT '\n{marker}\n');\n{marker}\n");
+        assert_eq!(tables(&migrated(&[&harmless])), ["a"]);
+    }
+}
+
+#[test]
+fn a_detach_is_told_to_leave_the_transaction() {
+    let text = "ATTACH ':memory:' AS old; CREATE TABLE old.a (x); DETACH old";
+    assert_refused(apply(&memory(), &[text]), &["`-- no-transaction`"]);
+}
