@@ -254,3 +254,30 @@ fn no_read_is_stale_while_another_thread_commits() {
     let db = Fixture::new();
     assert_no_stale_read(&db, |sql| db.write(sql));
 }
+
+#[test]
+fn a_change_that_a_rows_own_equality_overlooks_is_still_read() {
+    #[derive(resq::Row)]
+    struct User {
+        id: i64,
+        name: String,
+    }
+
+    impl PartialEq for User {
+        fn eq(&self, other: &Self) -> bool {
+            self.id == other.id
+        }
+    }
+
+    let db = Fixture::without_polling();
+    let ada = || sql("SELECT id, name FROM users WHERE id = 1");
+    let mut first = ada().subscribe::<User>(&db);
+    wait(first.next()).unwrap().unwrap();
+    db.write(RENAME);
+    let mut second = ada().subscribe::<User>(&db);
+    assert_eq!(wait(second.next()).unwrap().unwrap()[0].name, "Eve");
+    assert_eq!(
+        wait(ada().fetch_cached::<User>(&*db)).unwrap()[0].name,
+        "Eve"
+    );
+}

@@ -95,7 +95,7 @@ impl Channel {
         self.requests[0].source.sql()
     }
 
-    /// Runs the query and stores its result, if that is new. Runs never overlap.
+    /// Runs the query and stores its result, which is emitted if it is new. Runs never overlap.
     pub(super) fn run(
         &self,
         connection: &mut Connection,
@@ -121,7 +121,9 @@ impl Channel {
         counters.stream_runs.add(1);
         counters.stream_emissions.add(u64::from(!is_same));
         if is_same {
-            self.state.lock().stamp = stamp;
+            // A row's own `PartialEq` may overlook a change, which a later reader must still see.
+            let mut state = self.state.lock();
+            (state.item, state.stamp) = (Some(item), stamp);
         } else {
             self.store(item, stamp);
         }
