@@ -15,6 +15,7 @@ const CHECK_EVERY: i32 = 1000;
 #[derive(Default)]
 pub(crate) struct Interrupt {
     cancelled: AtomicBool,
+    is_suspended: AtomicBool,
     deadline: Mutex<Option<Instant>>,
 }
 
@@ -32,16 +33,21 @@ impl Interrupt {
         self.cancelled.store(cancelled, Ordering::Relaxed);
     }
 
-    /// Returns the deadline that this one replaces.
-    pub(super) fn set_deadline(&self, deadline: Option<Instant>) -> Option<Instant> {
-        std::mem::replace(&mut self.deadline.lock(), deadline)
+    pub(super) fn set_deadline(&self, deadline: Option<Instant>) {
+        *self.deadline.lock() = deadline;
+    }
+
+    /// Lets `work` run to its end. A cancellation still stops what comes after it.
+    pub(super) fn suspended<T>(&self, work: impl FnOnce() -> T) -> T {
+        self.is_suspended.store(true, Ordering::Relaxed);
+        let output = work();
+        self.is_suspended.store(false, Ordering::Relaxed);
+        output
     }
 
     pub(crate) fn is_due(&self) -> bool {
-        self.cancelled.load(Ordering::Relaxed)
-            || self
-                .deadline
-                .lock()
-                .is_some_and(|deadline| Instant::now() >= deadline)
+        let is_late = || (self.deadline.lock()).is_some_and(|deadline| Instant::now() >= deadline);
+        !self.is_suspended.load(Ordering::Relaxed)
+            && (self.cancelled.load(Ordering::Relaxed) || is_late())
     }
 }

@@ -59,12 +59,9 @@ impl Connection {
             *statement = Statement::prepare(&self.raw, control.sql())?.0;
         }
         // An interrupted COMMIT can report failure and yet commit.
-        self.interrupt.set_cancelled(false);
-        let deadline = self.interrupt.set_deadline(None);
-        let result = statement
-            .iter_mut()
-            .try_for_each(|statement| statement.bind(&[])?.step().map(drop));
-        self.interrupt.set_deadline(deadline);
+        let result = self.interrupt.suspended(|| {
+            (statement.iter_mut()).try_for_each(|statement| statement.bind(&[])?.step().map(drop))
+        });
         self.publish_if_ended();
         result.map_err(|error| error.in_sql(control.sql()))
     }
@@ -204,5 +201,24 @@ impl Connection {
         if self.scope == Scope::Script {
             self.scope = Scope::Pooled;
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::config::Config;
+
+    #[test]
+    fn a_cancellation_outlives_the_start_and_end_of_a_snapshot() {
+        let raw = rusqlite::Connection::open_in_memory().unwrap();
+        let mut connection = Connection::new(raw, &Config::default(), &Arc::default()).unwrap();
+        connection.interrupt.set_cancelled(true);
+        connection.begin_snapshot().unwrap();
+        assert!(connection.interrupt.is_due());
+        connection.roll_back(0);
+        assert!(connection.raw.is_autocommit());
     }
 }
