@@ -211,6 +211,13 @@ impl Builder {
 }
 
 fn absolute(path: &Path) -> Result<PathBuf> {
+    // Taken for a name, it would give a new, empty database. The rest may hold a secret.
+    let is_scheme = |scheme: &&str| path.to_string_lossy().starts_with(scheme);
+    if let Some(scheme) = ["sqlite:", "file:"].into_iter().find(is_scheme) {
+        return Err(Error::misuse(format!(
+            "a database is opened by its path, not by a `{scheme}` URL; options go on the builder"
+        )));
+    }
     std::path::absolute(path)
         .map_err(|error| Error::io(format_args!("cannot open {path:?}"), error))
 }

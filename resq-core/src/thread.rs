@@ -39,7 +39,8 @@ pub(crate) fn block_on<T>(future: impl Future<Output = T>) -> T {
     }
     let _restore = Restore(IS_BLOCKING.replace(true));
 
-    let mut future = pin!(future);
+    // Inside a tokio task, a budget that ran out would be renewed only after this has returned.
+    let mut future = pin!(tokio::task::coop::unconstrained(future));
     // Most calls finish at once, and then need no waker.
     if let Poll::Ready(output) = future
         .as_mut()

@@ -277,3 +277,22 @@ fn settings_that_cannot_work_are_refused_before_a_file_is_made() {
     }
     assert!(files_in(&folder).is_empty());
 }
+
+#[tokio::test]
+async fn blocking_calls_inside_a_task_outlast_its_budget() -> resq::Result<()> {
+    let db = database();
+    let mut numbers = sql(format!("{NUMBERS} SELECT i FROM n LIMIT 200000")).fetch::<i64>(&db);
+    assert_eq!(
+        std::iter::from_fn(|| numbers.blocking_next()).count(),
+        200_000
+    );
+    Ok(())
+}
+
+#[test]
+fn a_url_is_refused_and_not_taken_for_a_new_file() {
+    for url in ["sqlite:app.db", "sqlite::memory:", "file:app.db?mode=ro"] {
+        let error = Database::open(url).wait().unwrap_err();
+        assert!(error.to_string().contains("by its path"), "{error}");
+    }
+}
