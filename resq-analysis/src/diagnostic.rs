@@ -69,7 +69,8 @@ impl Diagnostic {
     }
 }
 
-fn excerpt(sql: &str, range: &Range<usize>, file: Option<&str>) -> String {
+/// The line of `sql` where `range` starts, with a caret. `file` is where `sql` is from.
+pub fn excerpt(sql: &str, range: &Range<usize>, file: Option<&str>) -> String {
     let start = sql.floor_char_boundary(range.start);
     let (above, rest) = sql.split_at(start);
     let number = (above.matches('\n').count() + 1).to_string();

@@ -12,7 +12,7 @@ mod types;
 pub mod watch;
 
 pub use check::{CheckedColumn, CheckedQuery, Request, check};
-pub use diagnostic::{Diagnostic, Subject, did_you_mean, one_of};
+pub use diagnostic::{Diagnostic, Subject, did_you_mean, excerpt, one_of};
 pub use infer::infer;
 pub use project::{Project, ProjectError};
 pub use schema::{Affinity, Column, ForeignKey, Schema, Table, TableKind};

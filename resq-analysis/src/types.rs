@@ -44,6 +44,8 @@ impl Type {
 pub struct ResultColumn {
     /// The name that SQLite gives it.
     pub name: String,
+    /// Whether AS gives it another name than it had.
+    pub is_renamed: bool,
     /// Its type.
     pub ty: Type,
     /// The item of the outermost FROM clause that it is read from, counted from zero. `None`
@@ -60,6 +62,8 @@ pub struct StatementTypes {
     pub columns: Vec<ResultColumn>,
     /// The type of `?1`, `?2` and so on. `Dynamic` accepts any value.
     pub parameters: Vec<Type>,
+    /// The indexes of those that are used as two kinds of value, such as text and integers.
+    pub mixed_parameters: Vec<usize>,
 }
 
 /// What `resq.toml` adds to a schema.

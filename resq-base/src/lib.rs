@@ -1,11 +1,13 @@
 //! What resq's macros and its engine must agree on. Depend on `resq`, not on this crate.
 
 mod affinity;
+mod column_facts;
 pub mod lexer;
 pub mod migrate;
 mod names;
 mod statement_kind;
 
 pub use affinity::Affinity;
-pub use names::{field_digits, field_key, field_name, fingerprint, quote_identifier};
+pub use column_facts::{ColumnFacts, Content, Nulls};
+pub use names::{field_digits, field_key, field_name, fingerprint, is_numbered, quote_identifier};
 pub use statement_kind::StatementKind;

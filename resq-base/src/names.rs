@@ -23,6 +23,13 @@ pub fn field_digits(name: &str) -> [u8; 10] {
     std::array::from_fn(|place| (folded >> (3 * place)) as u8 & 7)
 }
 
+/// Whether `name` is what SQLite makes of `plain` to tell it from a namesake: `id:1`.
+pub fn is_numbered(name: &str, plain: &str) -> bool {
+    name.rsplit_once(':').is_some_and(|(start, number)| {
+        start.eq_ignore_ascii_case(plain) && number.parse::<u32>().is_ok()
+    })
+}
+
 /// `name` as an SQL identifier, whatever it contains.
 pub fn quote_identifier(name: &str) -> String {
     format!("\"{}\"", name.replace('"', "\"\""))

@@ -5,14 +5,13 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use resq_base::StatementKind;
 
-use crate::row::Column;
-
 /// One checked statement, held in a `static`.
 #[derive(Debug)]
 pub struct Descriptor {
     pub(crate) sql: &'static str,
     pub(crate) kind: StatementKind,
-    pub(crate) columns: &'static [Column],
+    /// As `ColumnFacts::pack` writes them.
+    pub(crate) columns: &'static str,
     pub(crate) watch: Option<&'static WatchPlan>,
     slot: OnceLock<usize>,
 }
@@ -22,7 +21,7 @@ impl Descriptor {
     pub const fn new(
         sql: &'static str,
         kind: StatementKind,
-        columns: &'static [Column],
+        columns: &'static str,
         watch: Option<&'static WatchPlan>,
     ) -> Self {
         Self {

@@ -65,8 +65,8 @@ pub mod __private {
     pub use crate::migrations::migrations;
     pub use crate::query::{batch, batch_returning, change_existing, query, variant};
     pub use crate::row::{
-        Column, Content, Generated, Nulls, Place, Planner, ReadRows, Reader, Record,
-        read_generated, serialize_generated, shape, table,
+        Generated, Place, Planner, ReadRows, Reader, Record, read_generated, serialize_generated,
+        shape, table,
     };
     // Named in compile errors, which print the shortest path.
     pub use crate::row::shape::{RowType, TupleField};

@@ -3,7 +3,7 @@
 use proc_macro2::Span;
 use syn::{Block, Expr, ExprLit, Lit, LitInt, LitStr, Stmt};
 
-/// An expression whose every branch is a string literal.
+/// An expression whose every branch is a string literal, or never gives a value.
 pub(crate) struct Choices {
     pub(crate) literals: Vec<LitStr>,
     /// The same expression, giving the index of the literal. Since it is the user's own `match`,
@@ -15,7 +15,7 @@ impl Choices {
     pub(crate) fn of(expression: &Expr) -> Option<Self> {
         let (mut literals, mut index) = (Vec::new(), expression.clone());
         number_branches(&mut index, &mut literals)?;
-        Some(Self { literals, index })
+        (!literals.is_empty()).then_some(Self { literals, index })
     }
 }
 
@@ -44,6 +44,14 @@ fn number_branches(expression: &mut Expr, literals: &mut Vec<LitStr>) -> Option<
         }
         Expr::Group(inner) => number_branches(&mut inner.expr, literals),
         Expr::Paren(inner) => number_branches(&mut inner.expr, literals),
+        Expr::Return(_) | Expr::Break(_) | Expr::Continue(_) => Some(()),
+        Expr::Macro(call) => {
+            let never_returns = ["panic", "todo", "unimplemented", "unreachable"];
+            (never_returns
+                .iter()
+                .any(|name| call.mac.path.is_ident(name)))
+            .then_some(())
+        }
         _ => None,
     }
 }

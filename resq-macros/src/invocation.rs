@@ -69,6 +69,11 @@ impl Parse for Sql {
 }
 
 impl Sql {
+    /// The file that it is from, as the call spells it.
+    pub(crate) fn file_name(&self) -> Option<String> {
+        self.file.as_ref().map(|_| self.literal.value())
+    }
+
     fn read(literal: LitStr) -> syn::Result<Self> {
         let name = literal.value();
         let path = crate_root()?.join(&name);

@@ -5,14 +5,14 @@ use quote::{format_ident, quote};
 use resq_analysis::watch::WatchPlan;
 use resq_analysis::{
     Argument, CheckedColumn, CheckedQuery, Diagnostic, Input, Parameter, Request, Segment, Subject,
-    Type,
+    excerpt,
 };
 use syn::spanned::Spanned;
 use syn::{Expr, Ident};
 
 use crate::choices::Choices;
 use crate::invocation::Invocation;
-use crate::typed::{self, Shape, TypedColumn};
+use crate::typed::{self, Placeholder, Shape, TypedColumn};
 use crate::{schema, watch};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -111,7 +111,7 @@ impl Expander<'_> {
         let statement = |input: &Input| match input {
             Input::Parameter(parameter) => {
                 number += 1;
-                self.push(parameter, number, &checked.parameters[number - 1])
+                self.push(parameter, number, checked)
             }
             Input::Sort(argument) => {
                 let (name, index) = (chosen(*argument), &self.choices_of(*argument).index);
@@ -121,8 +121,13 @@ impl Expander<'_> {
         checked.inputs.iter().map(statement).collect()
     }
 
-    fn push(&self, parameter: &Parameter, number: usize, ty: &Type) -> syn::Result<TokenStream> {
-        let Invocation { krate, .. } = self.call;
+    fn push(
+        &self,
+        parameter: &Parameter,
+        number: usize,
+        checked: &CheckedQuery,
+    ) -> syn::Result<TokenStream> {
+        let Invocation { krate, sql, .. } = self.call;
         let (arguments, name) = (local("arguments"), &parameter.name);
         let value = match parameter.argument {
             Some(index) => &self.call.arguments[index].value,
@@ -134,7 +139,14 @@ impl Expander<'_> {
             (true, false) => Shape::Optional,
             (true, true) => Shape::OptionalList,
         };
-        let encoded = typed::argument(krate, name, value, ty, shape);
+        let placeholder = Placeholder {
+            ty: &checked.parameters[number - 1],
+            shape,
+            is_mixed: checked.mixed_parameters.contains(&(number - 1)),
+            name: (!name.starts_with('?')).then_some(name),
+            excerpt: excerpt(&sql.text, &parameter.range, sql.file_name().as_deref()),
+        };
+        let encoded = typed::argument(krate, value, &placeholder);
         let push = local(if parameter.list { "push_list" } else { "push" });
         if !parameter.optional {
             return Ok(quote!(#arguments.#push(#name, #encoded);));
@@ -190,8 +202,7 @@ impl Expander<'_> {
         match mistake.subject {
             Subject::Sql => {
                 let sql = &self.call.sql;
-                let file = sql.file.as_ref().map(|_| sql.literal.value());
-                let message = mistake.render(&sql.text, file.as_deref());
+                let message = mistake.render(&sql.text, sql.file_name().as_deref());
                 syn::Error::new(sql.literal.span(), message)
             }
             Subject::Argument(index) => {

@@ -116,3 +116,19 @@ async fn filters_work_in_joins_groups_and_writes() {
     let clear = query!("UPDATE users SET email = NULL WHERE {team = ?}", Some(2));
     assert_eq!(clear.execute(&db).await.unwrap().rows_affected, 1);
 }
+
+#[tokio::test]
+async fn types_hold_for_every_sort_order() {
+    let db = database().await;
+    for (is_framed, expected) in [(false, Some(1)), (true, None)] {
+        let first = query!(
+            "SELECT first_value(id) OVER (ORDER BY {order}) AS id FROM users",
+            order = match u8::from(is_framed) {
+                0 => "id",
+                1 => "id ROWS BETWEEN 2 PRECEDING AND 1 PRECEDING",
+                _ => unreachable!(),
+            },
+        );
+        assert_eq!(first.fetch_one(&db).await.unwrap().id, expected);
+    }
+}

@@ -317,3 +317,101 @@ async fn a_stream_of_parents_follows_their_children() {
         ["Debut"]
     );
 }
+
+#[test]
+fn plain_values_take_the_unclaimed_columns_in_select_order() {
+    let name = |name: &str| Name { name: name.into() };
+    let around_an_expression = all!(
+        (Name, i64, i64, i64),
+        "SELECT a.Name, b.AlbumId, count(*), b.ArtistId FROM Artist a JOIN Album b USING (ArtistId)
+         JOIN Track USING (AlbumId) WHERE AlbumId = 10 GROUP BY AlbumId"
+    );
+    assert_eq!(around_an_expression, [(name("Ada"), 10, 2, 1)]);
+    let around_a_struct = all!(
+        (i64, Name, String),
+        "SELECT b.AlbumId, a.Name, b.Name FROM Artist a JOIN Album b USING (ArtistId) WHERE AlbumId = 12"
+    );
+    assert_eq!(around_a_struct, [(12, name("Ada"), "Second".into())]);
+    let among_a_structs_columns = all!(
+        (Name, i64, String, i64),
+        "SELECT a.Name, b.AlbumId, a.Country, b.Name, a.ArtistId, 7 AS seven
+         FROM Artist a JOIN Album b USING (ArtistId) WHERE AlbumId = 12"
+    );
+    assert_eq!(
+        among_a_structs_columns,
+        [(name("Ada"), 12, "Second".into(), 7)]
+    );
+}
+
+#[test]
+fn a_plain_value_can_follow_many_interleaved_columns() {
+    let db = database();
+    let row = query!(
+        (Name, Name, Name, Name, i64),
+        "SELECT a.Name, b.Name, t.Name, w.Name,
+                a.Name a1, b.Name b1, t.Name t1, w.Name w1, a.Name a2, b.Name b2, t.Name t2, w.Name w2,
+                a.Name a3, b.Name b3, t.Name t3, w.Name w3, a.Name a4, b.Name b4, t.Name t4, w.Name w4,
+                a.Name a5, b.Name b5, t.Name t5, w.Name w5, a.Name a6, b.Name b6, t.Name t6, w.Name w6,
+                a.Name a7, b.Name b7, t.Name t7, w.Name w7, a.Name a8, b.Name b8, t.Name t8, w.Name w8,
+                7 AS seven
+         FROM Artist a JOIN Album b USING (ArtistId) JOIN Track t USING (AlbumId)
+         JOIN Award w USING (ArtistId)"
+    );
+    assert_eq!(row.fetch_one(&db).wait().unwrap().4, 7);
+}
+
+#[test]
+fn a_nested_struct_reads_a_renamed_column_of_another_table() {
+    #[derive(Row, Debug, PartialEq)]
+    struct Song {
+        name: String,
+        #[resq(default)]
+        artist: Option<String>,
+        artist_number: i64,
+    }
+
+    #[derive(Row, Debug, PartialEq)]
+    struct Disc {
+        name: String,
+        songs: Vec<Song>,
+    }
+
+    let discs = all!(
+        Disc,
+        "SELECT b.Name, t.Name, a.Name AS artist, a.ArtistId AS artist_number
+         FROM Album b JOIN Track t USING (AlbumId) JOIN Artist a USING (ArtistId) WHERE AlbumId = 11"
+    );
+    let song = Song {
+        name: "Solo".into(),
+        artist: Some("Ada".into()),
+        artist_number: 3,
+    };
+    assert_eq!(
+        discs,
+        [Disc {
+            name: "Other".into(),
+            songs: vec![song]
+        }]
+    );
+}
+
+#[test]
+fn columns_of_a_join_in_parentheses_keep_their_names() {
+    let db = database();
+    let rows = query!(
+        (Name, Option<Name>, Option<Name>),
+        "SELECT a.Name, b.Name, t.Name FROM Artist a
+         LEFT JOIN (Album b JOIN Track t ON t.AlbumId = b.AlbumId) ON b.ArtistId = a.ArtistId
+         WHERE a.ArtistId = 3"
+    );
+    let (_, album, track) = rows.fetch_one(&db).wait().unwrap();
+    assert_eq!(
+        [album.unwrap().name, track.unwrap().name],
+        ["Other", "Solo"]
+    );
+    let track = query!(
+        "SELECT t.Name FROM Artist a JOIN (Album b JOIN Track t ON t.AlbumId = b.AlbumId)
+         ON b.ArtistId = a.ArtistId WHERE a.ArtistId = 3"
+    );
+    assert_eq!(track.fetch_one(&db).wait().unwrap().name, "Solo");
+}

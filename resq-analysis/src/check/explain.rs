@@ -115,6 +115,14 @@ impl Refusal<'_> {
             "this crate has no schema yet: create `migrations/0001_name.sql` beside its \
              Cargo.toml, or name a schema in resq.toml"
                 .to_owned()
+        } else if !self
+            .tokens
+            .iter()
+            .any(|token| token.unquoted().eq_ignore_ascii_case(name))
+        {
+            "a foreign key, a view or a trigger that this statement uses still refers to it; mend \
+             that in a migration"
+                .to_owned()
         } else {
             let local = (self.tokens.windows(3))
                 .filter(|three| three[1].is_word("AS") && three[2].is_symbol('('))
@@ -139,7 +147,14 @@ impl Refusal<'_> {
         let mentions = self.mentions();
         let is_double_quoted = |t: &Token<'_>| t.range() == range && t.text.starts_with('"');
         let is_string_like = self.tokens.iter().any(is_double_quoted);
+        let is_returned =
+            (self.tokens.iter()).any(|t| t.is_word("RETURNING") && t.start < range.start);
         let message = match name.rsplit_once('.').filter(|_| !is_string_like) {
+            Some((_, column)) if is_returned && mentions.first().is_some_and(|m| m.has(column)) => {
+                format!(
+                    "no column `{name}`; RETURNING sees only the written table, and not by its alias: write `{column}`"
+                )
+            }
             Some((qualifier, column)) => self.not_in_qualifier(qualifier, column, &mentions),
             None if is_string_like && self.near_column(name, &mentions).is_none() => format!(
                 "no column `{0}`; double quotes make a name, so for a string write '{0}'",
@@ -241,6 +256,16 @@ impl Refusal<'_> {
                 "a placeholder is a value, and cannot name a table".into(),
                 token,
             )
+        } else if token.is_word("DEFAULT")
+            && before.is_some_and(|t| "(,=".chars().any(|c| t.is_symbol(c)))
+        {
+            let way_out =
+                "SQLite has no DEFAULT value; an INSERT that leaves the column out gives it one";
+            (way_out.into(), token)
+        } else if token.is_word("DO") && self.tokens.iter().any(|t| t.is_word("SELECT")) {
+            let way_out =
+                "ON CONFLICT after a FROM is read as a join's ON; put `WHERE true` before it";
+            (way_out.into(), token)
         } else if let Some(misspelt) = misspelt {
             misspelt
         } else if is_keyword(token) && self.is_in_schema(token.text) {

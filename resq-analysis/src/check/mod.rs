@@ -40,6 +40,8 @@ pub struct CheckedQuery {
     pub inputs: Vec<Input>,
     /// The types of `?1`, `?2` and so on; for a list, that of an element.
     pub parameters: Vec<Type>,
+    /// The indexes of those that are used as two kinds of value.
+    pub mixed_parameters: Vec<usize>,
     /// Its result, with types that hold in every combination.
     pub columns: Vec<CheckedColumn>,
     /// With every optional filter kept, one text for each sort order. Lists are `IN (?1)` here.
@@ -104,6 +106,7 @@ fn check_template(
     let mut filtered_sql = vec![full.sql];
     for choice in template.other_choices() {
         filtered_sql.push(check_choice(judge, &template, choice)?);
+        allow_for_choice(judge, &template, choice, &mut types.columns)?;
     }
     Ok(CheckedQuery {
         sql: template.render(Variant::AT_RUN_TIME).sql,
@@ -111,6 +114,7 @@ fn check_template(
         kind,
         inputs: template.inputs,
         parameters: types.parameters,
+        mixed_parameters: types.mixed_parameters,
         columns: (types.columns.into_iter().zip(overrides).map(apply_override)).collect(),
         filtered_sql,
         unfiltered_sql,
@@ -178,6 +182,30 @@ fn check_choice(
         Ok(_) => Ok(rendered.sql),
         Err(mistake) => Err(mistake.moved_to(Subject::Choice { argument, choice })),
     }
+}
+
+/// Widens the types of `columns`, since a window's order can bring a frame or an aggregate with it.
+fn allow_for_choice(
+    judge: Judge<'_>,
+    template: &Template<'_>,
+    choice: (usize, usize),
+    columns: &mut [ResultColumn],
+) -> Result<(), Diagnostic> {
+    let rendered = template.render(Variant {
+        choice: Some(choice),
+        filters: Filters::Unknown,
+        ..Variant::FULL
+    });
+    let statement = judge.prepare(&rendered)?;
+    let types = crate::infer(judge.project.schema(), &statement, &rendered.sql);
+    for (column, other) in columns.iter_mut().zip(types.columns) {
+        column.present_with_source &= other.present_with_source;
+        column.ty.nullable |= other.ty.nullable;
+        if column.ty.base != other.ty.base {
+            column.ty = Type::DYNAMIC;
+        }
+    }
+    Ok(())
 }
 
 /// Moves `mistake` to the first choice of a sort order, if the statement is valid without that.

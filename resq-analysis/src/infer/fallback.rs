@@ -20,6 +20,7 @@ pub(super) fn fallback(schema: &Schema, statement: &Statement<'_>, sql: &str) ->
         };
         let ty = traceable.then(declared).flatten();
         ResultColumn {
+            is_renamed: false,
             name: column.name().to_owned(),
             ty: Type {
                 nullable: true,
@@ -30,6 +31,7 @@ pub(super) fn fallback(schema: &Schema, statement: &Statement<'_>, sql: &str) ->
         }
     });
     StatementTypes {
+        mixed_parameters: Vec::new(),
         columns: columns.collect(),
         parameters: vec![Type::DYNAMIC; statement.parameter_count()],
     }

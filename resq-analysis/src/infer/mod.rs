@@ -26,6 +26,7 @@ mod using;
 mod value;
 mod writes;
 
+use resq_base::is_numbered;
 use rusqlite::Statement;
 use sqlparser::ast::{ObjectName, SetExpr};
 
@@ -71,13 +72,20 @@ fn follow(schema: &Schema, statement: &Statement<'_>, sql: &str) -> Followed<Sta
     }
     let columns = statement.column_names().zip(fields);
     let columns = columns.map(|(name, field)| ResultColumn {
-        name: name.to_owned(),
+        // In a join in parentheses, SQLite numbers a repeated name even if it is selected alone.
+        name: if is_numbered(name, &field.name) {
+            field.name.to_string()
+        } else {
+            name.to_owned()
+        },
+        is_renamed: field.is_renamed,
         ty: field.domain.to_type(),
         source: field.source.map(|(source, _)| source),
         present_with_source: field.source.is_some_and(|(_, is_present)| is_present),
     });
     Some(StatementTypes {
         columns: columns.collect(),
+        mixed_parameters: parameters.mixed(),
         parameters: parameters.into_types(),
     })
 }

@@ -18,12 +18,15 @@ struct Use {
     strength: Strength,
     base: SqlType,
     mapping: Mapping,
+    /// Whether something is computed from it first.
+    is_computed: bool,
 }
 
 #[derive(Debug, Clone, Default)]
 struct Parameter {
     uses: Vec<Use>,
     nullable: bool,
+    is_mixed: bool,
     /// Fixed once set, since result types are inferred from it.
     settled: Option<Type>,
 }
@@ -98,6 +101,7 @@ impl Parameters {
                 strength,
                 base,
                 mapping,
+                is_computed: flow.computed,
             });
         }
     }
@@ -112,8 +116,16 @@ impl Parameters {
         let is_last = is_last || self.0.iter().all(|parameter| parameter.uses.is_empty());
         for parameter in self.0.iter_mut().filter(|p| p.settled.is_none()) {
             parameter.settled = (parameter.decide()).or(is_last.then_some(Type::DYNAMIC));
+            let direct = parameter.uses.iter().filter(|usage| !usage.is_computed);
+            let mut bases = direct.map(|usage| usage.base);
+            parameter.is_mixed =
+                (bases.next()).is_some_and(|first| bases.any(|base| base != first));
             parameter.uses.clear();
         }
+    }
+
+    pub fn mixed(&self) -> Vec<usize> {
+        (0..self.0.len()).filter(|&i| self.0[i].is_mixed).collect()
     }
 
     pub fn into_types(self) -> Vec<Type> {

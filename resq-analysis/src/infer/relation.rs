@@ -53,6 +53,8 @@ pub(super) struct Field {
     pub present: Terms,
     /// The FROM item that it is read from, and whether it is NULL only where that has no row.
     pub source: Option<(usize, bool)>,
+    /// Whether AS gives it another name than it had.
+    pub is_renamed: bool,
 }
 
 impl Field {
@@ -65,6 +67,7 @@ impl Field {
             witness: None,
             present: Terms::default(),
             source: None,
+            is_renamed: false,
         }
     }
 

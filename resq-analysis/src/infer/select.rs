@@ -10,7 +10,7 @@ use super::aggregates::any_row;
 use super::facts::{Facts, Rule, Term, Terms};
 use super::query::Rows;
 use super::relation::{Field, Relation};
-use super::scope::{Item, Scope, unqualified};
+use super::scope::{Item, Scope, same_name, unqualified};
 use super::value::Value;
 use super::{Analysis, Followed};
 
@@ -93,7 +93,9 @@ impl<'q> Analysis<'q, '_> {
                     continue;
                 }
                 SelectItem::ExprWithAlias { expr, alias } => {
-                    outputs.push(self.output(expr, &alias.value, &scope)?);
+                    let mut output = self.output(expr, &alias.value, &scope)?;
+                    output.field.is_renamed = !same_name(&alias.value, implicit_name(expr));
+                    outputs.push(output);
                     continue;
                 }
                 SelectItem::Wildcard(_) => sources.star.iter().collect(),

@@ -82,3 +82,33 @@ fn is_unindexed(sql: &str, column: &str) -> bool {
     let mut pairs = tokens(sql).zip(tokens(sql).skip(1));
     pairs.any(|(name, option)| option.is_word("UNINDEXED") && name.unquoted() == column)
 }
+
+/// A full-text table with external content gives its content table's values, whatever their type.
+pub(super) fn follow_external_content(tables: &mut [Table]) {
+    for index in 0..tables.len() {
+        let is_content = |name: String| tables.iter().find(|t| t.name.eq_ignore_ascii_case(&name));
+        let Some(content) = content_table(&tables[index]).and_then(is_content) else {
+            continue;
+        };
+        let bases: Vec<_> = (content.columns.iter())
+            .map(|column| (column.name.clone(), column.ty.base))
+            .collect();
+        // A view's expressions declare no type, and are nearly always text here.
+        for (name, base) in bases.into_iter().filter(|(_, base)| *base != Dynamic) {
+            let is_it = |c: &&mut Column| !c.hidden && c.name.eq_ignore_ascii_case(&name);
+            if let Some(column) = tables[index].columns.iter_mut().find(is_it) {
+                column.ty.base = base;
+            }
+        }
+    }
+}
+
+fn content_table(table: &Table) -> Option<String> {
+    table
+        .module()
+        .filter(|module| matches!(*module, "fts4" | "fts5"))?;
+    let all: Vec<_> = tokens(&table.sql).collect();
+    let option =
+        (all.windows(3)).find(|three| three[0].is_word("content") && three[1].is_symbol('='))?;
+    Some(option[2].unquoted())
+}

@@ -47,7 +47,9 @@ pub(super) fn declared_tables(connection: &Connection) -> Result<Vec<Table>> {
         table.triggers = (triggers.remove(&table.name.to_ascii_lowercase())).unwrap_or_default();
         describe(connection, table)
     });
-    tables?.collect()
+    let mut tables = tables?.collect::<Result<Vec<_>>>()?;
+    modules::follow_external_content(&mut tables);
+    Ok(tables)
 }
 
 /// The tables that need no `CREATE`: the catalogue and the table-valued functions.

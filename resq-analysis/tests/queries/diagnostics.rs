@@ -24,6 +24,18 @@ const MISTAKES: &[(&str, &str)] = &[
         "SELECT «title» FROM users WHERE id IN (SELECT id FROM posts)",
         "can be seen from here",
     ),
+    (
+        "INSERT INTO users VALUES (1, '', «DEFAULT», '')",
+        "leaves the column out",
+    ),
+    (
+        "INSERT INTO users SELECT * FROM users ON CONFLICT «DO» NOTHING",
+        "put `WHERE true`",
+    ),
+    (
+        "UPDATE users AS u SET name = '' RETURNING «u.id»",
+        "not by its alias: write `id`",
+    ),
     ("UPDATE users SET «emial» = ''", "did you mean `email`?"),
     (
         "INSERT INTO users («nam») VALUES ('')",
@@ -239,4 +251,18 @@ fn damaged_queries_never_cause_a_panic() {
         }
     }
     assert!((100..2900).contains(&accepted), "{accepted}");
+}
+
+#[test]
+fn a_missing_table_that_only_the_schema_names_is_blamed_on_the_schema() {
+    let schema = "CREATE TABLE users (id INTEGER PRIMARY KEY); CREATE TABLE posts (author REFERENCES users);
+        ALTER TABLE users RENAME TO old; CREATE TABLE users (id INTEGER PRIMARY KEY); DROP TABLE old";
+    let project = crate::Crate::with(&[("migrations/1_schema.sql", schema)]).load();
+    let message = checked(&project, "INSERT INTO posts VALUES (1)")
+        .unwrap_err()
+        .message;
+    assert!(
+        message.starts_with("no table `old`; a foreign key"),
+        "{message}"
+    );
 }

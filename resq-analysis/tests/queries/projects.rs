@@ -171,3 +171,17 @@ fn a_migration_that_never_ends_is_stopped() {
     let refusal = Crate::with(&[("migrations/1_a.sql", endless)]).refusal();
     assert!(refusal.contains("1_a.sql:1: this statement was stopped"));
 }
+
+#[test]
+fn a_full_text_table_has_the_types_of_its_external_content() {
+    use resq_analysis::SqlType::{Integer, Text};
+    let schema =
+        "CREATE VIRTUAL TABLE search USING fts5(title, year, shelf UNINDEXED, content='Docs');
+        CREATE TABLE docs (title TEXT, year INTEGER NOT NULL, shelf INTEGER)";
+    let project = Crate::with(&[("migrations/1_schema.sql", schema)]).load();
+    let columns = checked(&project, "SELECT * FROM search").unwrap().columns;
+    let types = columns
+        .iter()
+        .map(|c| (c.column.ty.base, c.column.ty.nullable));
+    assert!(types.eq([(Text, true), (Integer, true), (Integer, true)]));
+}

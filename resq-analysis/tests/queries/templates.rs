@@ -148,3 +148,23 @@ fn a_trigger_is_one_statement() {
     assert!(checked(&project(), sql).is_ok());
     assert!(checked(&project(), &format!("{sql}\nSELECT 1")).is_err());
 }
+
+#[test]
+fn a_placeholder_is_mixed_if_it_is_used_as_two_kinds_of_value() {
+    for (sql, mixed) in [
+        ("UPDATE posts SET author = :a, title = :a", true),
+        ("UPDATE posts SET author = :a WHERE title < :a", true),
+        ("SELECT date(:a) AS day FROM posts WHERE author > :a", true),
+        (
+            "UPDATE posts SET author = :a WHERE id BETWEEN :a - 1.5 AND :a",
+            false,
+        ),
+        (
+            "SELECT id FROM posts WHERE :a IS NULL OR title > date(:a)",
+            false,
+        ),
+    ] {
+        let found = checked(&project(), sql).unwrap().mixed_parameters;
+        assert_eq!(found == [0], mixed, "{sql}");
+    }
+}

@@ -1,6 +1,7 @@
 //! One SQLite connection, used by one thread at a time.
 
 mod interrupt;
+mod layout;
 mod prepared;
 mod run;
 mod script;

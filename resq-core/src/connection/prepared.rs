@@ -6,12 +6,13 @@ use std::sync::Arc;
 use resq_base::StatementKind;
 use resq_base::lexer::tokens;
 
+use super::layout::Layout;
 use crate::arguments::Argument;
 use crate::authorizer::{Access, Authorizer};
 use crate::changes::{ReadSet, WriteSet};
 use crate::error::{Error, Result};
 use crate::request::Source;
-use crate::row::{Column, KeptPlan};
+use crate::row::KeptPlan;
 use crate::sqlite::{Cursor, Statement};
 
 pub(super) struct Prepared {
@@ -41,13 +42,6 @@ pub(super) struct Learnt {
     plan: Option<Box<KeptPlan>>,
     pub reads: Option<Arc<ReadSet>>,
     pub writes: Option<WriteSet>,
-}
-
-enum Layout {
-    AsExpected,
-    /// Where each expected column is.
-    Moved(Box<[usize]>),
-    RunTime(Box<[Column]>),
 }
 
 impl Prepared {
@@ -103,7 +97,7 @@ impl Prepared {
     pub(super) fn query<'a>(
         &'a mut self,
         arguments: &'a [Argument],
-        expected: Option<&'a [Column]>,
+        expected: Option<&str>,
     ) -> Result<Cursor<'a>> {
         let mut bound = self.statement.bind(arguments)?;
         let has_row = bound.step()?;
@@ -112,12 +106,7 @@ impl Prepared {
             Some(layout) => layout,
             unknown => unknown.insert(Layout::of(bound.statement().columns(), expected)?),
         };
-        let expected = expected.unwrap_or_default();
-        let (columns, positions) = match layout {
-            Layout::AsExpected => (expected, None),
-            Layout::Moved(positions) => (expected, Some(&**positions)),
-            Layout::RunTime(columns) => (&**columns, None),
-        };
+        let (columns, positions) = (&layout.columns, layout.positions.as_deref());
         let plan = &mut self.learnt.plan;
         Ok(Cursor::new(bound, has_row, columns, positions, plan))
     }
@@ -172,43 +161,5 @@ impl Traits {
             }
         }
         traits
-    }
-}
-
-impl Layout {
-    /// The file can differ from the schema that a query was checked against, and then `SELECT *`
-    /// gives other columns, or the same in another order.
-    #[cold]
-    fn of(actual: Vec<Column>, expected: Option<&[Column]>) -> Result<Self> {
-        let Some(expected) = expected else {
-            return Ok(Self::RunTime(actual.into()));
-        };
-        let same = |a: &Column, b: &Column| a.name.eq_ignore_ascii_case(&b.name);
-        // An unnamed expression is called by its text, which quotes, lists and filters rewrite.
-        let is_rewritten =
-            |a: &Column, b: &Column| a.is_expression() && b.name.contains(['"', '(']);
-        let in_place = |(a, b)| same(a, b) || is_rewritten(a, b);
-        if actual.len() == expected.len() && actual.iter().zip(expected).all(in_place) {
-            return Ok(Self::AsExpected);
-        }
-        let position = |wanted: &Column| {
-            let namesakes = |columns: &[Column]| -> Vec<usize> {
-                (0..columns.len())
-                    .filter(|&i| same(&columns[i], wanted))
-                    .collect()
-            };
-            match (&namesakes(&actual)[..], namesakes(expected).len()) {
-                (&[position], 1) => Ok(position),
-                _ => Err(Error::decode(
-                    &wanted.name,
-                    "the file does not give it as the schema did when the query was compiled",
-                )),
-            }
-        };
-        expected
-            .iter()
-            .map(position)
-            .collect::<Result<_>>()
-            .map(Self::Moved)
     }
 }

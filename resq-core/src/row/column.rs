@@ -1,53 +1,20 @@
 //! What is known of a result column.
 
-use std::borrow::Cow;
-
-use resq_base::{field_key, field_name};
+use resq_base::{ColumnFacts, Content, Nulls, field_key, field_name};
 
 /// One column of a result.
-#[derive(Debug, Clone)]
-pub struct Column {
+#[derive(Debug)]
+pub(crate) struct Column {
     /// SQLite's name for it.
-    pub(crate) name: Cow<'static, str>,
+    pub(crate) name: String,
     /// Its key in JSON.
-    pub(super) field: Cow<'static, str>,
+    pub(super) field: String,
     /// The `field_key` by which derived structs find it.
     pub(super) key: u64,
     pub(super) content: Content,
     pub(super) nulls: Nulls,
     pub(super) origin: Origin,
-}
-
-/// What a column holds, which decides how it is written as JSON.
-#[derive(Debug, Clone, Copy)]
-pub enum Content {
-    /// Integers.
-    Integer,
-    /// Numbers.
-    Real,
-    /// Text.
-    Text,
-    /// Blobs.
-    Blob,
-    /// 0 and 1.
-    Boolean,
-    /// JSON documents.
-    Json,
-    /// Anything.
-    Any,
-    /// Anything, where 0 and 1 mean false and true.
-    DeclaredBoolean,
-}
-
-/// When a column is NULL.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Nulls {
-    /// Never.
-    Never,
-    /// Exactly when an outer join found no row of its source.
-    IfUnmatched,
-    /// In any row.
-    Possible,
+    is_renamed: bool,
 }
 
 /// Where a column is read from.
@@ -57,57 +24,58 @@ pub(super) enum Origin {
     /// An item of the FROM clause.
     Source(usize),
     /// All that SQLite tells of run-time SQL. One table can be several sources.
-    Table(Cow<'static, str>),
+    Table(String),
 }
 
 impl Column {
-    /// A column of a checked query. `source` is `None` for an expression.
-    pub const fn new(
-        name: &'static str,
-        field: &'static str,
-        key: u64,
-        content: Content,
-        nulls: Nulls,
-        source: Option<usize>,
-    ) -> Self {
+    /// A column of a checked query.
+    pub(crate) fn checked(facts: ColumnFacts<'_>) -> Self {
+        let origin = facts.source.map_or(Origin::Expression, Origin::Source);
         Self {
-            name: Cow::Borrowed(name),
-            field: Cow::Borrowed(field),
-            key,
-            content,
-            nulls,
-            origin: match source {
-                Some(source) => Origin::Source(source),
-                None => Origin::Expression,
-            },
+            is_renamed: facts.is_renamed,
+            ..Self::new(facts.name.into(), facts.content, facts.nulls, origin)
         }
-    }
-
-    pub(crate) fn is_expression(&self) -> bool {
-        self.origin == Origin::Expression
     }
 
     /// A column of run-time SQL, from what SQLite reports of it.
     pub(crate) fn at_run_time(
         name: String,
         declared_type: Option<&str>,
-        table: Option<&str>,
+        table: Option<String>,
+        name_in_table: Option<&str>,
     ) -> Self {
         let declared_as = |word| declared_type.is_some_and(|ty| ty.eq_ignore_ascii_case(word));
+        let content = if declared_as("BOOLEAN") || declared_as("BOOL") {
+            Content::DeclaredBoolean
+        } else {
+            Content::Any
+        };
+        let origin = table.map_or(Origin::Expression, Origin::Table);
+        Self {
+            is_renamed: name_in_table.is_some_and(|own| !own.eq_ignore_ascii_case(&name)),
+            ..Self::new(name, content, Nulls::Possible, origin)
+        }
+    }
+
+    fn new(name: String, content: Content, nulls: Nulls, origin: Origin) -> Self {
         let field = Some(field_name(&name)).filter(|field| !field.is_empty());
         Self {
-            field: field.unwrap_or_else(|| name.clone()).into(),
+            field: field.unwrap_or_else(|| name.clone()),
             key: field_key(&name),
-            content: if declared_as("BOOLEAN") || declared_as("BOOL") {
-                Content::DeclaredBoolean
-            } else {
-                Content::Any
-            },
-            nulls: Nulls::Possible,
-            origin: table.map_or(Origin::Expression, |table| {
-                Origin::Table(table.to_owned().into())
-            }),
-            name: name.into(),
+            name,
+            content,
+            nulls,
+            origin,
+            is_renamed: false,
         }
+    }
+
+    /// Whether any nested struct can read it, and not only the one that has its source.
+    pub(super) fn is_shared(&self) -> bool {
+        self.is_expression() || self.is_renamed
+    }
+
+    pub(crate) fn is_expression(&self) -> bool {
+        self.origin == Origin::Expression
     }
 }

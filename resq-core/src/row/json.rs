@@ -1,9 +1,10 @@
 //! Writes a result as JSON, straight from its cells.
 
+use resq_base::{Content, Nulls};
 use serde::Serialize;
 use serde::de::IgnoredAny;
 
-use super::column::{Column, Content, Nulls};
+use super::column::Column;
 use super::reader::failure;
 use crate::error::{BoxError, Error, Result};
 use crate::sqlite::Cursor;

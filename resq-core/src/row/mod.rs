@@ -15,7 +15,7 @@ pub mod shape;
 mod sources;
 pub mod table;
 
-pub use column::{Column, Content, Nulls};
+pub(crate) use column::Column;
 pub use generated::{Generated, read_generated, serialize_generated};
 pub(crate) use json::write_json;
 pub(crate) use plan::KeptPlan;

@@ -3,9 +3,11 @@
 use std::any::type_name;
 use std::mem;
 
+use resq_base::Nulls;
+
 use super::Row;
-use super::column::{Column, Nulls, Origin};
-use super::sources::{self, Part};
+use super::column::{Column, Origin};
+use super::sources;
 use crate::error::{Error, ErrorKind, Result};
 
 /// How a value finds its column.
@@ -64,17 +66,17 @@ pub(super) struct List {
 ///
 /// A type with no struct inside it sees the whole result. Otherwise each struct claims the next
 /// free source as soon as one of its fields is found there. Its other fields come from that source
-/// or from expressions, and for the outermost struct from any column.
+/// or from expressions and renamed columns, and for the outermost struct from any column.
 pub struct Planner<'a> {
     columns: &'a [Column],
     plan: Plan,
-    /// Empty unless the type nests.
-    parts: Vec<Part>,
-    /// The first part that is not used up.
-    next_part: usize,
-    /// How many columns of that part were taken by position; with no parts, of the result.
-    taken: usize,
-    /// The part that the current struct has claimed.
+    /// The columns of each source; none unless the type nests.
+    sources: Vec<Vec<usize>>,
+    /// The columns of the sources that structs have claimed.
+    claimed: Vec<usize>,
+    /// The columns before this one have been taken or passed over.
+    position: usize,
+    /// The source that the current struct has claimed.
     own: Option<usize>,
     /// How many structs, tuples, options and lists enclose the current place.
     depth: usize,
@@ -87,21 +89,21 @@ impl<'a> Planner<'a> {
         let mut planner = Planner {
             columns,
             plan: Plan::default(),
-            parts: if T::NESTS {
+            sources: if T::NESTS {
                 sources::split(columns)
             } else {
                 Vec::new()
             },
-            next_part: 0,
-            taken: 0,
+            claimed: Vec::new(),
+            position: 0,
             own: None,
             depth: 0,
             identity: T::GATHERS.then(Vec::new),
         };
         T::plan(&mut planner, Place::Next)?;
-        if !T::NESTS && (1..columns.len()).contains(&planner.taken) {
+        if !T::NESTS && (1..columns.len()).contains(&planner.position) {
             let reason = format!("`{}` has no place for it", type_name::<T>());
-            return Err(Error::decode(&columns[planner.taken].name, reason));
+            return Err(Error::decode(&columns[planner.position].name, reason));
         }
         planner.finish_list::<T>(None);
         Ok(planner.plan)
@@ -191,10 +193,8 @@ impl<'a> Planner<'a> {
                 "no table's columns are left for `{name}`"
             )));
         };
-        if source != self.next_part {
-            (self.next_part, self.taken) = (source, 0);
-        }
-        let own = &self.parts[source].columns;
+        let own = &self.sources[source];
+        self.position = self.position.max(own[0]);
         let tells = |&&index: &&usize| self.columns[index].nulls != Nulls::Possible;
         let witnesses = match (own.iter().find(tells), &self.columns[own[0]].origin) {
             (Some(&witness), _) => vec![witness],
@@ -210,44 +210,43 @@ impl<'a> Planner<'a> {
     }
 
     fn take_next(&mut self) -> Result<usize> {
-        let too_few = || mismatch("the result has too few columns for the row type".into());
-        let position = self.taken;
-        self.taken += 1;
-        if self.parts.is_empty() {
-            return (position < self.columns.len())
-                .then_some(position)
-                .ok_or_else(too_few);
-        }
-        let part = self.parts.get(self.next_part).ok_or_else(too_few)?;
-        if self.taken == part.columns.len() {
-            (self.next_part, self.taken) = (self.next_part + 1, 0);
-        }
-        Ok(part.columns[position])
+        let column = (self.position..self.columns.len())
+            .find(|column| !self.claimed.contains(column))
+            .ok_or_else(|| mismatch("the result has too few columns for the row type".into()))?;
+        self.position = column + 1;
+        Ok(column)
     }
 
+    /// A source is used up once the columns that stand together at its start are.
     fn next_source(&self) -> Option<usize> {
-        (self.next_part..self.parts.len()).find(|&part| self.parts[part].is_source)
+        self.sources.iter().position(|own| {
+            let together = (own[0]..)
+                .zip(own)
+                .take_while(|(next, column)| next == *column);
+            own[0] + together.count() > self.position && !self.claimed.contains(&own[0])
+        })
     }
 
     fn find(&mut self, name: &str, key: u64) -> Result<Option<usize>> {
         if let Some(source) = self.own.or_else(|| self.next_source())
-            && let own = self.parts[source].columns.iter().copied()
+            && let own = self.sources[source].iter().copied()
             && let Some(column) = self.only(own, name, key)?
         {
             self.claim(source);
             return Ok(Some(column));
         }
-        let visible =
-            |&index: &usize| self.depth == 1 || self.columns[index].origin == Origin::Expression;
+        let visible = |&index: &usize| self.depth == 1 || self.columns[index].is_shared();
         self.only((0..self.columns.len()).filter(visible), name, key)
     }
 
     fn claim(&mut self, source: usize) {
         if self.own.replace(source).is_none() {
-            (self.next_part, self.taken) = (source + 1, 0);
+            let own = &self.sources[source];
+            self.position = self.position.max(own[0]);
+            self.claimed.extend(own);
             // A selected key tells two parents apart even if no field reads it.
             if let Some(identity) = &mut self.identity {
-                identity.extend(&self.parts[source].columns);
+                identity.extend(own);
             }
         }
     }

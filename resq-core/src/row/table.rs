@@ -1,15 +1,12 @@
 //! What the methods of a struct with `#[resq(table = "...")]` use.
 
 use crate::error::BoxError;
-use crate::value::argument::Takes;
 use crate::value::storage::Class;
 use crate::value::{Encode, Value};
 
-/// A field that any placeholder takes. The derive checks each field in one statement of its own,
-/// so that a wrong type is one error and not one for each method.
+/// An argument that `query!` does not check. The derive checks each field in one statement of its
+/// own, so that a wrong type is one error and not one for each method.
 pub struct Checked<'a>(pub &'a dyn Encode);
-
-impl<P> Takes<P> for Checked<'_> {}
 
 impl Encode for Checked<'_> {
     fn encode(&self) -> Result<Value, BoxError> {

@@ -51,7 +51,7 @@ impl<'a> Cursor<'a> {
 
     /// The columns of the result: the descriptor's for a checked query.
     #[inline]
-    pub fn columns(&self) -> &'a [Column] {
+    pub(crate) fn columns(&self) -> &'a [Column] {
         self.columns
     }
 

@@ -106,15 +106,21 @@ impl Statement {
         let raw = self.0.as_ptr();
         let describe = |index| {
             // SAFETY: the index is in range, and each string is copied before the next call.
-            let (name, declared_type, table) = unsafe {
+            let (name, declared_type, table, name_in_table) = unsafe {
                 (
                     copy_text(ffi::sqlite3_column_name(raw, index)),
                     copy_text(ffi::sqlite3_column_decltype(raw, index)),
                     copy_text(ffi::sqlite3_column_table_name(raw, index)),
+                    copy_text(ffi::sqlite3_column_origin_name(raw, index)),
                 )
             };
             let name = name.unwrap_or_default();
-            Column::at_run_time(name, declared_type.as_deref(), table.as_deref())
+            Column::at_run_time(
+                name,
+                declared_type.as_deref(),
+                table,
+                name_in_table.as_deref(),
+            )
         };
         (0..self.column_count() as c_int).map(describe).collect()
     }

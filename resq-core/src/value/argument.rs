@@ -9,7 +9,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 pub use super::Value;
-use super::storage::{BoundTo, Class, Storage};
+use super::storage::{BoundTo, Class, Mixed, Storage};
 use super::{Converting, Encode, Json, SqlType};
 use crate::error::BoxError;
 
@@ -40,33 +40,8 @@ impl<P: Placeholder> Placeholder for Option<P> {
     type Shown = Option<P::Shown>;
 }
 
-/// A `T` can be bound to the placeholder `P`. `Self` picks the error: it is `()`, or `(Name,)` to
-/// call the argument after the type `Name`.
-pub trait Binds<T: ?Sized, P> {}
-
-impl<T: Unnamed<P, P::Shown> + ?Sized, P: Placeholder> Binds<T, P> for () {}
-impl<T: Named<P, P::Shown, Name> + ?Sized, P: Placeholder, Name> Binds<T, P> for (Name,) {}
-
-/// The error for an argument that has tokens to point at.
-#[diagnostic::on_unimplemented(
-    message = "this argument is `{Self}`, but its placeholder takes `{Shown}`",
-    label = "wrong type"
-)]
-pub trait Unnamed<P, Shown> {}
-
-/// The error for a captured variable.
-#[diagnostic::on_unimplemented(
-    message = "`{Name}` is `{Self}`, but its placeholder takes `{Shown}`",
-    label = "wrong type"
-)]
-pub trait Named<P, Shown, Name> {}
-
-#[diagnostic::do_not_recommend]
-impl<T: Takes<P> + ?Sized, P, Shown> Unnamed<P, Shown> for T {}
-#[diagnostic::do_not_recommend]
-impl<T: Takes<P> + ?Sized, P, Shown, Name> Named<P, Shown, Name> for T {}
-
-/// The rules behind `Binds`, kept out of the compiler's suggestions.
+/// `Self` can be bound to the placeholder `P`. Each argument asks through a trait of its own, whose
+/// error can show the SQL.
 pub trait Takes<P> {}
 
 impl<T: SqlType<Stored: BoundTo<Base>> + ?Sized, Base: Storage> Takes<Base> for T {}
@@ -82,34 +57,29 @@ impl<T, Base> Takes<Mapped<T, Base>> for &mut T {}
 impl<T, Base> Takes<Mapped<Json<T>, Base>> for Json<&T> {}
 impl<T, Via, Base> Takes<Mapped<Via, Base>> for Converting<'_, T, Via> {}
 
+/// A type that is spelled alike for every placeholder, as a point in time and a UUID are not.
+pub trait OneSpelling {}
+
+impl<T: SqlType<Stored: BoundTo<Mixed>> + ?Sized> OneSpelling for T {}
+impl<T: OneSpelling> OneSpelling for Option<T> {}
+impl<T: OneSpelling> OneSpelling for &Option<T> {}
+impl<T: OneSpelling> OneSpelling for &&Option<T> {}
+impl<T: OneSpelling> OneSpelling for &mut Option<T> {}
+
+/// An encoded argument.
+pub type One = Result<Value, BoxError>;
+/// An encoded list.
+pub type Many = Result<Vec<Value>, BoxError>;
+
 /// The value for one placeholder.
 #[inline]
-pub fn one<P: Placeholder, Name: Binds<T, P>, T: Encode + ?Sized>(
-    value: &T,
-) -> Result<Value, BoxError> {
+pub fn one<P: Placeholder>(value: &(impl Encode + ?Sized)) -> One {
     value.encode_as(P::CLASS)
 }
 
 /// The values for a list placeholder.
-pub fn list<P: Placeholder, Name: Binds<L::Item, P>, L: List<Item: Encode> + ?Sized>(
-    list: &L,
-) -> Result<Vec<Value>, BoxError> {
-    list.items().map(one::<P, Name, _>).collect()
-}
-
-/// The value for an optional filter, if it applies.
-#[inline]
-pub fn optional<P: Placeholder, Name: Binds<T, P>, T: Encode>(
-    value: &Option<T>,
-) -> Option<Result<Value, BoxError>> {
-    value.as_ref().map(one::<P, Name, T>)
-}
-
-/// The list for an optional filter, if it applies.
-pub fn optional_list<P: Placeholder, Name: Binds<L::Item, P>, L: List<Item: Encode>>(
-    values: &Option<L>,
-) -> Option<Result<Vec<Value>, BoxError>> {
-    values.as_ref().map(list::<P, Name, L>)
+pub fn list<P: Placeholder>(list: &(impl List<Item: Encode> + ?Sized)) -> Many {
+    list.items().map(one::<P>).collect()
 }
 
 /// A collection that can be bound to `IN (...)`.

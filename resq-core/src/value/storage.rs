@@ -33,6 +33,9 @@ pub enum TextOrBlob {}
 #[allow(dead_code, reason = "only optional features use it")]
 pub enum TextOrNumber {}
 
+/// A placeholder that is used as two kinds of value.
+pub enum Mixed {}
+
 impl Storage for i64 {
     const CLASS: Class = Class::Integer;
 }
@@ -64,12 +67,12 @@ macro_rules! compatible {
 }
 
 compatible! {
-    i64: reads i64, bool; binds i64, f64;
-    f64: reads f64, i64; binds f64;
-    bool: reads bool, i64; binds bool, i64;
-    String: reads String; binds String;
-    Vec<u8>: reads Vec<u8>; binds Vec<u8>;
+    i64: reads i64, bool; binds i64, f64, Mixed;
+    f64: reads f64, i64; binds f64, Mixed;
+    bool: reads bool, i64; binds bool, i64, Mixed;
+    String: reads String; binds String, Mixed;
+    Vec<u8>: reads Vec<u8>; binds Vec<u8>, Mixed;
     TextOrBlob: reads String, Vec<u8>; binds String, Vec<u8>;
     TextOrNumber: reads String, i64, f64; binds String, i64, f64;
-    Value: reads i64, f64, bool, String, Vec<u8>; binds i64, f64, bool, String, Vec<u8>;
+    Value: reads i64, f64, bool, String, Vec<u8>; binds i64, f64, bool, String, Vec<u8>, Mixed;
 }

@@ -1,10 +1,11 @@
 //! Checks one argument against its placeholder, and encodes it.
 
+use heck::ToUpperCamelCase;
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use resq_analysis::{SqlType, Type};
 use syn::spanned::Spanned;
-use syn::{Expr, Lit, UnOp};
+use syn::{Expr, Ident, Lit, UnOp};
 
 use super::generated_at;
 use super::rust_type::RustType;
@@ -22,47 +23,118 @@ pub(crate) enum Shape {
     OptionalList,
 }
 
-/// An expression that borrows `value` and encodes it for the placeholder `name`. For a list, `ty`
-/// is the type of an element.
-pub(crate) fn argument(
-    krate: &TokenStream,
-    name: &str,
-    value: &Expr,
-    ty: &Type,
-    shape: Shape,
-) -> TokenStream {
+const MIXED: &str = "a point in time or a UUID is written differently for text, numbers and blobs; \
+                     give each kind of use a placeholder of its own";
+
+/// Where an argument is bound.
+pub(crate) struct Placeholder<'a> {
+    /// For a list, the type of an element.
+    pub(crate) ty: &'a Type,
+    pub(crate) shape: Shape,
+    /// Whether it is used as two kinds of value.
+    pub(crate) is_mixed: bool,
+    /// Its name, if the user gave it one.
+    pub(crate) name: Option<&'a str>,
+    /// Its line of SQL, with a caret.
+    pub(crate) excerpt: String,
+}
+
+/// An expression that borrows `value`, checks it and encodes it.
+pub(crate) fn argument(krate: &TokenStream, value: &Expr, to: &Placeholder) -> TokenStream {
     let span = generated_at(value.span());
-    let ty = match RustType::new(ty, None, span) {
+    let ty = match RustType::new(to.ty, None, span) {
         Ok(ty) => ty,
         Err(error) => return error.into_compile_error(),
     };
     let module = quote!(#krate::__private::argument);
-    let placeholder = ty.optional(ty.marker(&module));
-    let function = match shape {
-        Shape::One => "one",
-        Shape::List => "list",
-        Shape::Optional => "optional",
-        Shape::OptionalList => "optional_list",
+    let marker = ty.optional(ty.marker(&module));
+    if is_checked_by_derive(value) {
+        return quote!(#module::one::<#marker>(&#value));
+    }
+    // Named after the type, or rustc would point out other arguments' traits of the same name.
+    let fits = format_ident!("__Fits{}", ty.shown().to_upper_camel_case());
+    let encoder = encoder(&module, &marker, &fits, to.shape);
+    let typed = with_type(krate, value, &ty, to.shape).unwrap_or_else(|| value.to_token_stream());
+    let (call, message) = (
+        quote_spanned!(span=> __argument(&(#typed))),
+        to.message(&ty),
+    );
+    let note = to.is_mixed.then(|| quote!(note = #MIXED));
+    let spelling = to.is_mixed.then(|| quote!(+ #module::OneSpelling));
+    quote!({
+        #[diagnostic::on_unimplemented(message = #message, label = "wrong type", #note)]
+        trait #fits: #krate::Encode {}
+        #[diagnostic::do_not_recommend]
+        impl<__T: ?::core::marker::Sized> #fits for __T
+        where __T: #module::Takes<#marker> + #krate::Encode #spelling {}
+        #[inline]
+        #encoder
+        #call
+    })
+}
+
+/// The function `__argument`. It has one bound, so that a wrong type is one error.
+fn encoder(module: &TokenStream, marker: &TokenStream, fits: &Ident, shape: Shape) -> TokenStream {
+    let (bound, output, encode) = match shape {
+        Shape::One | Shape::Optional => (quote!(#fits), quote!(One), quote!(one)),
+        Shape::List | Shape::OptionalList => (
+            quote!(#module::List<Item: #fits>),
+            quote!(Many),
+            quote!(list),
+        ),
     };
-    let function = format_ident!("{function}", span = span);
-    let inferred = quote_spanned!(span=> _);
-    let typed = with_type(krate, value, &ty, shape).unwrap_or_else(|| value.to_token_stream());
-    let call = |name| quote_spanned!(span=> #module::#function::<#placeholder, #name, #inferred>(&(#typed)));
-    // A captured variable has no token of its own to point at, so its error needs the name.
-    match ungrouped(value) {
-        Expr::Path(path)
-            if let Some(variable) = path.path.get_ident().filter(|ident| is_named(ident, name)) =>
-        {
-            let call = call(quote_spanned!(value.span()=> (__name::#variable,)));
-            quote!({ mod __name { #[allow(non_camel_case_types)] pub(super) enum #variable {} } #call })
-        }
-        _ => call(quote_spanned!(value.span()=> ())),
+    let (output, encode) = (
+        quote!(#module::#output),
+        quote!(#module::#encode::<#marker>),
+    );
+    match shape {
+        Shape::One | Shape::List => quote! {
+            fn __argument<__T: #bound + ?::core::marker::Sized>(__value: &__T) -> #output {
+                #encode(__value)
+            }
+        },
+        Shape::Optional | Shape::OptionalList => quote! {
+            fn __argument<__T: #bound>(
+                __value: &::core::option::Option<__T>,
+            ) -> ::core::option::Option<#output> {
+                __value.as_ref().map(#encode)
+            }
+        },
     }
 }
 
-fn is_named(variable: &syn::Ident, placeholder: &str) -> bool {
-    syn::ext::IdentExt::unraw(variable) == placeholder.trim_start_matches([':', '@', '$'])
-        && variable != "self"
+impl Placeholder<'_> {
+    /// The error for a wrong type, as a template for rustc.
+    fn message(&self, ty: &RustType) -> String {
+        let subject = self
+            .name
+            .map_or("this argument".into(), |name| format!("`{name}`"));
+        let verb = if self.shape == Shape::One {
+            "is"
+        } else {
+            "holds"
+        };
+        let wants = match (self.is_mixed, ty.base) {
+            (true, SqlType::Dynamic) => "is used as two kinds of value".into(),
+            (true, _) => format!("takes `{}` and is used as two kinds of value", ty.shown()),
+            (false, _) => format!("takes `{}`", ty.shown()),
+        };
+        let rest = format!("but its placeholder {wants}\n{}", self.excerpt);
+        let rest = rest.replace('{', "{{").replace('}', "}}");
+        format!("{subject} {verb} `{{Self}}`, {rest}")
+    }
+}
+
+/// Whether it is `__private::table::Checked(..)`, which the methods of a table's struct bind.
+fn is_checked_by_derive(value: &Expr) -> bool {
+    let Expr::Call(call) = value else {
+        return false;
+    };
+    let Expr::Path(function) = &*call.func else {
+        return false;
+    };
+    let names = function.path.segments.iter().map(|segment| &segment.ident);
+    names.rev().take(3).eq(["Checked", "table", "__private"])
 }
 
 /// Gives a type to the expressions that would have none, or the wrong one by default.

@@ -2,7 +2,7 @@
 
 use proc_macro2::Span;
 use resq_analysis::{ResultColumn, SqlType};
-use resq_base::{field_key, field_name};
+use resq_base::{ColumnFacts, Content, Nulls, field_name};
 
 use super::rust_type::{RustType, argument_of};
 
@@ -18,16 +18,9 @@ pub(super) struct Column<'a> {
     /// The name in snake_case, which may be no identifier, or empty.
     pub(super) field: String,
     pub(super) ty: RustType,
+    pub(super) is_renamed: bool,
     pub(super) source: Option<usize>,
     pub(super) nulls: Nulls,
-}
-
-/// The variants are named as the engine's are.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Nulls {
-    Never,
-    IfUnmatched,
-    Possible,
 }
 
 impl<'a> Column<'a> {
@@ -45,41 +38,32 @@ impl<'a> Column<'a> {
             name: &column.name,
             field: field_name(&column.name),
             ty,
+            is_renamed: column.is_renamed,
             source: column.source,
             nulls,
         })
     }
 
-    /// The engine's `Column`, where `__resq` is `resq::__private`.
-    pub(super) fn description(&self) -> String {
-        let Self {
-            name,
-            nulls,
-            source,
-            ..
-        } = self;
-        let field = if self.field.is_empty() {
-            name
-        } else {
-            self.field.as_str()
-        };
-        let (key, content) = (field_key(name), self.content());
-        format!(
-            "__resq::Column::new({name:?}, {field:?}, {key}, __resq::Content::{content}, \
-             __resq::Nulls::{nulls:?}, ::core::option::Option::{source:?}),"
-        )
+    pub(super) fn facts(&self) -> ColumnFacts<'a> {
+        ColumnFacts {
+            name: self.name,
+            is_renamed: self.is_renamed,
+            content: self.content(),
+            nulls: self.nulls,
+            source: self.source,
+        }
     }
 
-    fn content(&self) -> &'static str {
+    fn content(&self) -> Content {
         match (&self.ty.mapped, self.ty.base) {
-            (Some(mapped), _) if argument_of("Json", mapped).is_some() => "Json",
-            (Some(_), SqlType::Boolean) => "DeclaredBoolean",
-            (Some(_), _) | (None, SqlType::Dynamic) => "Any",
-            (None, SqlType::Integer) => "Integer",
-            (None, SqlType::Real) => "Real",
-            (None, SqlType::Text) => "Text",
-            (None, SqlType::Blob) => "Blob",
-            (None, SqlType::Boolean) => "Boolean",
+            (Some(mapped), _) if argument_of("Json", mapped).is_some() => Content::Json,
+            (Some(_), SqlType::Boolean) => Content::DeclaredBoolean,
+            (Some(_), _) | (None, SqlType::Dynamic) => Content::Any,
+            (None, SqlType::Integer) => Content::Integer,
+            (None, SqlType::Real) => Content::Real,
+            (None, SqlType::Text) => Content::Text,
+            (None, SqlType::Blob) => Content::Blob,
+            (None, SqlType::Boolean) => Content::Boolean,
         }
     }
 }

@@ -7,10 +7,11 @@ mod rust_type;
 mod shape;
 
 use proc_macro2::{Span, TokenStream};
-use quote::{quote, quote_spanned};
+use quote::quote_spanned;
+use resq_base::ColumnFacts;
 use syn::spanned::Spanned;
 
-pub(crate) use argument::{Shape, argument};
+pub(crate) use argument::{Placeholder, Shape, argument};
 pub(crate) use column::TypedColumn;
 
 use self::column::Column;
@@ -19,8 +20,8 @@ use self::column::Column;
 pub(crate) struct RowTokens {
     /// Items that `read` needs in scope.
     pub(crate) items: TokenStream,
-    /// A constant `&'static [Column]`.
-    pub(crate) columns: TokenStream,
+    /// For the descriptor.
+    pub(crate) columns: String,
     /// A `ReadRows<T>`.
     pub(crate) read: TokenStream,
 }
@@ -38,12 +39,7 @@ pub(crate) fn row(
         Some(row_type) => (TokenStream::new(), checked(krate, row_type, &columns)),
         None => generated::expand(krate, &columns, span)?,
     };
-    let descriptions = lex(&columns.iter().map(Column::description).collect::<String>());
-    let columns = if columns.is_empty() {
-        quote!(&[])
-    } else {
-        quote!(const { use #krate::__private as __resq; &[#descriptions] })
-    };
+    let columns = ColumnFacts::pack(columns.iter().map(Column::facts));
     Ok(RowTokens {
         items,
         columns,

@@ -71,6 +71,21 @@ impl RustType {
         }
     }
 
+    /// As an error spells it.
+    pub(super) fn shown(&self) -> String {
+        let plain = match (&self.mapped, self.base) {
+            (Some(mapped), _) => mapped.to_token_stream().to_string().replace(' ', ""),
+            (None, SqlType::Text) => "String".into(),
+            (None, SqlType::Blob) => "Vec<u8>".into(),
+            (None, _) => self.base_tokens(&quote!(Value)).to_string(),
+        };
+        if self.nullable {
+            format!("Option<{plain}>")
+        } else {
+            plain
+        }
+    }
+
     /// `plain`, in an `Option` if this type is nullable.
     pub(super) fn optional(&self, plain: TokenStream) -> TokenStream {
         if self.nullable {

@@ -3,12 +3,16 @@
 //! The text expects that module in scope as `__resq`, and its digits under their own names.
 
 use quote::quote;
-use resq_base::field_digits;
+use resq_base::{Nulls, field_digits};
 
-use super::column::{Column, Nulls};
+use super::column::Column;
 
 /// One more than the longest tuple, which is enough to see that a tuple is too short.
 const MOST_POSITIONS: usize = 17;
+
+/// Skipping more would pass the compiler's recursion limit. A value that takes one of the rest by
+/// position is checked against the wrong column, or none.
+const MOST_LATER: usize = 24;
 
 /// A column, and the type that describes it.
 struct Cell<'a> {
@@ -21,24 +25,14 @@ pub(super) fn spell(columns: &[Column]) -> String {
     let cells: Vec<_> = columns.iter().map(Cell::new).collect();
     let all: Vec<_> = cells.iter().collect();
     let (every_name, every_position) = (names(&all, 0), positions(&all));
-    let parts = parts(&cells);
-    if let [only] = parts.as_slice()
-        && only[0].column.source.is_some()
-    {
-        return format!(
-            "__resq::OneSource<{every_name}, {every_position}, {}>",
-            presence(only)
-        );
+    let is_shared = |cell: &&Cell| cell.column.source.is_none() || cell.column.is_renamed;
+    let shared: Vec<_> = cells.iter().filter(is_shared).collect();
+    let source = columns.first().map(|first| first.source);
+    if shared.is_empty() && columns.iter().all(|column| Some(column.source) == source) {
+        let presence = presence(&all);
+        return format!("__resq::OneSource<{every_name}, {every_position}, {presence}>");
     }
-    let expressions: Vec<_> = (cells.iter().filter(|cell| cell.column.source.is_none())).collect();
-    let expressions = names(&expressions, 0);
-    let parts = parts.iter().rfold("()".to_owned(), |rest, part| {
-        if part[0].column.source.is_none() {
-            return lone(part[0], &rest);
-        }
-        let (names, presence, positions) = (names(part, 0), presence(part), positions(part));
-        format!("__resq::Source<{names}, {presence}, {positions}, {rest}>")
-    });
+    let (expressions, parts) = (names(&shared, 0), parts(&all));
     format!("__resq::Columns<{every_name}, {every_position}, {expressions}, {parts}>")
 }
 
@@ -60,20 +54,37 @@ impl<'a> Cell<'a> {
     }
 }
 
-/// The columns of each source, and each expression alone, in the order of their first columns.
-fn parts<'a>(cells: &'a [Cell<'a>]) -> Vec<Vec<&'a Cell<'a>>> {
-    let mut parts: Vec<Vec<&Cell>> = Vec::new();
-    for cell in cells {
-        let source = cell.column.source;
-        match parts
-            .iter_mut()
-            .find(|part| part[0].column.source == source)
-        {
-            Some(part) if source.is_some() => part.push(cell),
-            _ => parts.push(vec![cell]),
+/// The list of sources, their later columns and expressions, in the order of the result.
+fn parts(cells: &[&Cell]) -> String {
+    let is_same_source = |a: &&Cell, b: &&Cell| a.column.source == b.column.source;
+    let (mut sources, mut later) = (Vec::new(), 0);
+    // Each lacks its last argument, which is the rest of the list.
+    let mut entries = Vec::new();
+    for run in cells.chunk_by(is_same_source) {
+        let Some(source) = run[0].column.source else {
+            entries.extend(run.iter().map(|cell| format!("Lone<{}", cell.ty)));
+            continue;
+        };
+        if let Some(index) = sources.iter().position(|seen| *seen == source) {
+            let (id, room) = (unary(index + 1), MOST_LATER.saturating_sub(later));
+            entries.extend((run.iter().take(room)).map(|cell| format!("Later<{id}, {}", cell.ty)));
+            later += run.len();
+            continue;
         }
+        sources.push(source);
+        let mut own = cells.to_vec();
+        own.retain(|cell| is_same_source(cell, &run[0]));
+        let (names, presence, positions) = (names(&own, 0), presence(&own), positions(run));
+        let id = unary(sources.len());
+        entries.push(format!("Source<{id}, {names}, {presence}, {positions}"));
     }
-    parts
+    (entries.iter()).rfold("()".to_owned(), |rest, entry| {
+        format!("__resq::{entry}, {rest}>")
+    })
+}
+
+fn unary(number: usize) -> String {
+    format!("{}(){}", "(".repeat(number), ",)".repeat(number))
 }
 
 fn presence(source: &[&Cell]) -> &'static str {

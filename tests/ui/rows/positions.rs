@@ -2,10 +2,16 @@ use resq::query;
 
 struct NotARow;
 
+#[derive(resq::Row)]
+struct Name {
+    name: String,
+}
+
 fn main() {
     let _too_many = query!(i64, "SELECT id, name FROM users");
     let _too_few = query!((i64, String), "SELECT id FROM users");
     let _wrong_type = query!((i64, i64), "SELECT id, name FROM users");
     let _nullable = query!(String, "SELECT email FROM users");
+    let _nested = query!((Name, i64), "SELECT u.name, t.name FROM users u, teams t");
     let _not_a_row = query!(NotARow, "SELECT id FROM users");
 }

@@ -8,6 +8,7 @@
 mod cell;
 mod form;
 mod names;
+mod positions;
 mod scope;
 
 use std::marker::PhantomData;
@@ -16,7 +17,7 @@ use std::ops::Deref;
 pub use cell::{Cell, NotNull, NullIfUnmatched, Nullable, Repeated};
 pub use form::{Any, Defaulted, Field, Fields, Flattened, Member, Shaped, Struct, TupleField};
 pub use names::{Leaf, digit};
-pub use scope::{Blind, Lone, Named, Source, Telling};
+pub use scope::{Blind, Later, Lone, Named, Source, Telling};
 
 use self::form::{If, Joined, No, Reads, Single, Tuple, Yes};
 use self::scope::{Next, Scope, Unclaimed, Whole};
@@ -24,14 +25,14 @@ use super::{ReadRows, Row};
 pub use crate::value::argument::{Mapped, Value};
 
 /// A result: `All` its columns by name, their `Positions` as a list of `Lone`, its
-/// `Expressions` by name, and its `Parts` as a list of `Source` and `Lone`.
+/// `Expressions` and renamed columns by name, and its `Parts` as a list of `Source`, `Later` and `Lone`.
 pub struct Columns<All, Positions, Expressions, Parts>(
     PhantomData<(All, Positions, Expressions, Parts)>,
 );
 
 /// The commonest result, spelled in half the tokens: columns of one source.
 pub type OneSource<All, Positions, Presence> =
-    Columns<All, Positions, (), Source<All, Presence, Positions, ()>>;
+    Columns<All, Positions, (), Source<((),), All, Presence, Positions, ()>>;
 
 /// `Check::<T>::NEW.reader(columns)` is the `ReadRows` of `T`, and compiles if `T` fits.
 ///

@@ -4,14 +4,22 @@ use std::marker::PhantomData;
 
 use super::cell::{Absent, IfFound};
 use super::names::Find;
+use super::positions::Pop;
 
 /// A list's entry for one column, taken by position.
 pub struct Lone<Cell, Rest>(PhantomData<(Cell, Rest)>);
 
-/// A list's entry for the columns of one source, by name and as a list of `Lone`.
-pub struct Source<Names, Presence, Positions, Rest>(
-    PhantomData<(Names, Presence, Positions, Rest)>,
+/// A list's entry for the source `Id`: all its columns by name, and as a list of `Lone` those that
+/// stand together at its start. An `Id` is a number in unary: `()`, `((),)` and so on.
+pub struct Source<Id, Names, Presence, Positions, Rest>(
+    PhantomData<(Id, Names, Presence, Positions, Rest)>,
 );
+
+/// A list's entry for a column of the source `Id` that stands apart from its first.
+pub struct Later<Id, Cell, Rest>(PhantomData<(Id, Cell, Rest)>);
+
+/// The list `Parts`, once a struct has claimed the source `Id` with its `Later` columns.
+pub struct Without<Id, Parts>(PhantomData<(Id, Parts)>);
 
 /// The presence of a source none of whose columns tells whether it matched.
 pub enum Blind {}
@@ -66,6 +74,7 @@ where
     type Found = Found;
 }
 
+// Through `Pop`, rustc would infer the rest of these two lists and report the wrong mistake.
 impl<O, S, E> Lookup<Next> for Scope<O, S, E, ()> {
     type Found = (Absent, Blind, Self);
 }
@@ -74,20 +83,21 @@ impl<O, S, E, Cell, Rest> Lookup<Next> for Scope<O, S, E, Lone<Cell, Rest>> {
     type Found = (Cell, Blind, Scope<O, S, E, Rest>);
 }
 
-impl<O, S, E, Names, Presence, Cell, Rest> Lookup<Next>
-    for Scope<O, S, E, Source<Names, Presence, Lone<Cell, ()>, Rest>>
-{
-    type Found = (Cell, Presence, Scope<O, S, E, Rest>);
+macro_rules! next_is_popped {
+    ($([$($generics:ident)*] $parts:ty;)*) => {$(
+        impl<O, S, E, Entry, Presence, Of, Rest, $($generics),*> Lookup<Next> for Scope<O, S, E, $parts>
+        where
+            $parts: Pop<Popped = (Entry, Presence, Of, Rest)>,
+        {
+            type Found = (Entry, Presence, Scope<O, S, E, Rest>);
+        }
+    )*};
 }
 
-impl<O, S, E, Names, Presence, Cell, Second, Others, Rest> Lookup<Next>
-    for Scope<O, S, E, Source<Names, Presence, Lone<Cell, Lone<Second, Others>>, Rest>>
-{
-    type Found = (
-        Cell,
-        Presence,
-        Scope<O, S, E, Source<Names, Presence, Lone<Second, Others>, Rest>>,
-    );
+next_is_popped! {
+    [A B C] Later<A, B, C>;
+    [A B C D F] Source<A, B, C, D, F>;
+    [A B] Without<A, B>;
 }
 
 /// The source where a struct looks first: its own, or else the next of `Parts`.
@@ -100,21 +110,39 @@ impl<Names, Presence, Parts> Candidate<Parts> for Claimed<Names, Presence> {
     type Source = (Names, Presence, Parts);
 }
 
-impl Candidate<()> for Unclaimed {
+impl<Parts: NextSource> Candidate<Parts> for Unclaimed {
+    type Source = Parts::Source;
+}
+
+/// The first source of a list of parts. With the list as `Self`, rustc waits until it knows it.
+pub trait NextSource {
+    /// As for `Candidate`.
+    type Source;
+}
+
+impl NextSource for () {
     type Source = ((), Blind, ());
 }
 
-impl<Cell, Rest> Candidate<Lone<Cell, Rest>> for Unclaimed
-where
-    Self: Candidate<Rest>,
-{
-    type Source = <Self as Candidate<Rest>>::Source;
+impl<Cell, Rest: NextSource> NextSource for Lone<Cell, Rest> {
+    type Source = Rest::Source;
 }
 
-impl<Names, Presence, Positions, Rest> Candidate<Source<Names, Presence, Positions, Rest>>
-    for Unclaimed
+impl<Id, Cell, Rest: NextSource> NextSource for Later<Id, Cell, Rest> {
+    type Source = Rest::Source;
+}
+
+impl<Id, Names, Presence, Positions, Rest> NextSource
+    for Source<Id, Names, Presence, Positions, Rest>
 {
-    type Source = (Names, Presence, Rest);
+    type Source = (Names, Presence, Without<Id, Rest>);
+}
+
+impl<Id, Parts, Names, Presence, Rest> NextSource for Without<Id, Parts>
+where
+    Parts: NextSource<Source = (Names, Presence, Rest)>,
+{
+    type Source = (Names, Presence, Without<Id, Rest>);
 }
 
 /// Marks the next source as matched, for the sake of the `Option` or `Vec` called `Name`.
@@ -132,10 +160,18 @@ impl<Cell, Rest: Guard<Name>, Name> Guard<Name> for Lone<Cell, Rest> {
     type Parts = Rest::Parts;
 }
 
-impl<Names, Presence: Tells<Name>, Positions, Rest, Name> Guard<Name>
-    for Source<Names, Presence, Positions, Rest>
+impl<Id, Cell, Rest: Guard<Name>, Name> Guard<Name> for Later<Id, Cell, Rest> {
+    type Parts = Rest::Parts;
+}
+
+impl<Id, Parts: Guard<Name>, Name> Guard<Name> for Without<Id, Parts> {
+    type Parts = Without<Id, Parts::Parts>;
+}
+
+impl<Id, Names, Presence: Tells<Name>, Positions, Rest, Name> Guard<Name>
+    for Source<Id, Names, Presence, Positions, Rest>
 {
-    type Parts = Source<Names, Matched, Positions, Rest>;
+    type Parts = Source<Id, Names, Matched, Positions, Rest>;
 }
 
 /// The presence of a source that can fill an `Option` or a `Vec`.

@@ -1,0 +1,125 @@
+//! What the macros tell the engine about each column of a result.
+//!
+//! It travels as one string literal, which costs rustc far less to check than a constant for each
+//! column. The text is read by the same build of resq that wrote it, and never stored.
+
+/// One column of a checked query.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct ColumnFacts<'a> {
+    /// SQLite's name for it, which has no NUL.
+    pub name: &'a str,
+    /// Whether AS gives it another name than it had.
+    pub is_renamed: bool,
+    /// What it holds.
+    pub content: Content,
+    /// When it is NULL.
+    pub nulls: Nulls,
+    /// The item of the FROM clause that it comes from, or `None` for an expression.
+    pub source: Option<usize>,
+}
+
+/// What a column holds, which decides how it is written as JSON.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Content {
+    /// Integers.
+    Integer,
+    /// Numbers.
+    Real,
+    /// Text.
+    Text,
+    /// Blobs.
+    Blob,
+    /// 0 and 1.
+    Boolean,
+    /// JSON documents.
+    Json,
+    /// Anything.
+    Any,
+    /// Anything, where 0 and 1 mean false and true.
+    DeclaredBoolean,
+}
+
+/// When a column is NULL.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Nulls {
+    /// Never.
+    Never,
+    /// Exactly when an outer join found no row of its source.
+    IfUnmatched,
+    /// In any row.
+    Possible,
+}
+
+impl Content {
+    const ALL: [Self; 8] = [
+        Self::Integer,
+        Self::Real,
+        Self::Text,
+        Self::Blob,
+        Self::Boolean,
+        Self::Json,
+        Self::Any,
+        Self::DeclaredBoolean,
+    ];
+}
+
+impl Nulls {
+    const ALL: [Self; 3] = [Self::Never, Self::IfUnmatched, Self::Possible];
+}
+
+impl<'a> ColumnFacts<'a> {
+    /// The text that [`Self::unpack`] reads.
+    pub fn pack(columns: impl IntoIterator<Item = Self>) -> String {
+        let one = |column: Self| {
+            let (content, nulls) = (column.content as usize, column.nulls as usize);
+            let source = column.source.map(|source| source.to_string());
+            let (source, name) = (source.unwrap_or_default(), column.name);
+            let is_renamed = u8::from(column.is_renamed);
+            format!("{content},{nulls},{source},{is_renamed},{name}\0")
+        };
+        columns.into_iter().map(one).collect()
+    }
+
+    /// The columns that [`Self::pack`] was given.
+    pub fn unpack(packed: &'a str) -> impl Iterator<Item = Self> {
+        let one = |text: &'a str| {
+            let mut parts = text.splitn(5, ',');
+            let mut number = || parts.next()?.parse::<usize>().ok();
+            Some(Self {
+                content: *Content::ALL.get(number()?)?,
+                nulls: *Nulls::ALL.get(number()?)?,
+                source: number(),
+                is_renamed: number()? == 1,
+                name: parts.next()?,
+            })
+        };
+        (packed.split_terminator('\0')).map(move |text| one(text).expect("`pack` wrote it"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_column_survives_packing() {
+        let mut columns = Vec::new();
+        for (content, name) in Content::ALL
+            .into_iter()
+            .zip(["", "f(a, b)", "é\n"].iter().cycle())
+        {
+            for (nulls, source) in Nulls::ALL.into_iter().zip([None, Some(0), Some(63)]) {
+                columns.push(ColumnFacts {
+                    name,
+                    is_renamed: source == Some(0),
+                    content,
+                    nulls,
+                    source,
+                });
+            }
+        }
+        let packed = ColumnFacts::pack(columns.iter().copied());
+        assert_eq!(ColumnFacts::unpack(&packed).collect::<Vec<_>>(), columns);
+        assert_eq!(ColumnFacts::unpack("").count(), 0);
+    }
+}
