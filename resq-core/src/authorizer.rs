@@ -29,10 +29,8 @@ pub(crate) enum Access {
     Trigger {
         name: String,
     },
-    /// `direct` unless a view or a trigger calls it.
     Function {
         name: String,
-        direct: bool,
     },
     /// BEGIN, COMMIT, ROLLBACK, SAVEPOINT or RELEASE.
     TransactionControl,
@@ -114,7 +112,6 @@ fn record(context: &AuthContext<'_>, accesses: &mut Vec<Access>) {
         },
         AuthAction::Function { function_name } => Access::Function {
             name: function_name.to_ascii_lowercase(),
-            direct: context.accessor.is_none(),
         },
         AuthAction::Transaction { .. } | AuthAction::Savepoint { .. } => Access::TransactionControl,
         // The file is unnamed when it is an expression.

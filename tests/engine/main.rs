@@ -10,6 +10,7 @@ mod migrations;
 mod observability;
 mod pool;
 mod queries;
+mod schema_changes;
 mod setup;
 mod shared_commits;
 mod support;

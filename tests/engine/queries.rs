@@ -347,3 +347,49 @@ fn an_error_is_the_last_item_of_a_fetch() {
     assert_eq!(kind(items.pop().unwrap()), ErrorKind::Decode);
     assert!(!items.is_empty() && items.iter().all(Result::is_ok));
 }
+
+#[test]
+fn a_trigger_that_reads_the_last_rowid_sees_it_and_changes_no_answer() -> resq::Result<()> {
+    let db = database();
+    db.execute_script(
+        "CREATE TABLE seen (rowid_before PRIMARY KEY) WITHOUT ROWID;
+         CREATE TRIGGER note BEFORE INSERT ON teams BEGIN REPLACE INTO seen VALUES (last_insert_rowid()); END;
+         INSERT INTO users (id, name) VALUES (999, 'Ada')",
+    ).wait()?;
+    let upsert = || sql("INSERT INTO teams VALUES (999, 'a') ON CONFLICT DO UPDATE SET name = 'b'");
+    assert_eq!(upsert().execute(&db).wait()?.last_insert_rowid, Some(999));
+    assert_eq!(upsert().execute(&db).wait()?.last_insert_rowid, None);
+    assert_eq!(
+        sql("SELECT * FROM seen").fetch_all::<i64>(&db).wait()?,
+        [999]
+    );
+    let hidden = sql("WITH x AS (SELECT last_insert_rowid() AS id) SELECT id FROM x");
+    assert_eq!(kind(hidden.execute(&db).wait()), ErrorKind::Misuse);
+    Ok(())
+}
+
+#[test]
+fn a_write_that_fails_for_want_of_a_row_keeps_nothing() -> resq::Result<()> {
+    let db = database();
+    add_team(&db, "red").wait()?;
+    let trigger = "CREATE TRIGGER note BEFORE INSERT ON teams BEGIN INSERT INTO users (name) VALUES ('x'); END";
+    db.execute_script(trigger).wait()?;
+    let insert = sql("INSERT INTO teams VALUES (1, 'blue') ON CONFLICT DO NOTHING RETURNING id");
+    assert_eq!(kind(insert.fetch_one::<i64>(&db).wait()), ErrorKind::NoRows);
+    assert_eq!(number(&db, "SELECT count(*) FROM users"), 0);
+    Ok(())
+}
+
+#[test]
+fn a_script_that_fails_does_not_leave_foreign_keys_off() {
+    let db = database();
+    for end in ["SELECT nothing; COMMIT; PRAGMA foreign_keys = ON", ""] {
+        let script = format!("PRAGMA foreign_keys = OFF; BEGIN; {end}");
+        assert!(db.execute_script(&script).wait().is_err());
+        let orphan = sql("INSERT INTO users (name, team) VALUES ('Ada', 404)");
+        assert_eq!(
+            kind(orphan.execute(&db).wait()),
+            ErrorKind::ForeignKeyViolation
+        );
+    }
+}

@@ -4,6 +4,7 @@ mod interrupt;
 mod layout;
 mod prepared;
 mod run;
+mod schema;
 mod script;
 mod statements;
 mod transactions;
@@ -26,8 +27,9 @@ use crate::authorizer::Authorizer;
 use crate::changes::{Catalog, Feed, Inspector, ReadSet, Recorder};
 use crate::config::Config;
 use crate::counters::Counters;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::request::Source;
+use crate::sqlite::LastRowid;
 
 pub(crate) struct Connection {
     // Fields drop in order: statements must go before `raw`, and the recorder's helper
@@ -40,6 +42,7 @@ pub(crate) struct Connection {
     authorizer: Authorizer,
     interrupt: Arc<Interrupt>,
     catalog: Option<Arc<Catalog>>,
+    last_rowid: LastRowid,
     scope: Scope,
     /// The program has done something to this connection that it has not to the others.
     is_customised: bool,
@@ -67,6 +70,7 @@ impl Connection {
         feed: &Arc<Feed>,
     ) -> Result<Self> {
         let mut writer = Self::new(raw, config, counters)?;
+        (writer.last_rowid.install(&writer.raw)).map_err(Error::from_rusqlite)?;
         writer.wal_guard.install(&mut writer.raw)?;
         writer.recorder = Some(Recorder::new(&writer.raw, config, feed)?);
         Ok(writer)
@@ -85,6 +89,7 @@ impl Connection {
             interrupt: Interrupt::install(&mut raw)?,
             raw,
             catalog: None,
+            last_rowid: LastRowid::default(),
             scope: Scope::Pooled,
             is_customised: false,
             wal_guard: WalGuard::default(),

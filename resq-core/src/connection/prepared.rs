@@ -7,6 +7,7 @@ use resq_base::StatementKind;
 use resq_base::lexer::tokens;
 
 use super::layout::Layout;
+use super::schema;
 use crate::arguments::Argument;
 use crate::authorizer::{Access, Authorizer};
 use crate::changes::{ReadSet, WriteSet};
@@ -27,8 +28,8 @@ pub(super) struct Traits {
     pub attaches: bool,
     /// It calls a function whose answer is the connection's own, such as `changes()`.
     pub asks_connection: bool,
-    /// It, or one of its triggers, calls `last_insert_rowid()`.
-    pub reads_last_rowid: bool,
+    /// SQLite would go on running it after another connection had changed what it reads.
+    pub misses_schema_changes: bool,
     /// It may make this connection differ from the others.
     pub is_local: bool,
     optimizes: bool,
@@ -51,14 +52,26 @@ impl Prepared {
         authorizer: &Authorizer,
         sql: &'s str,
     ) -> Result<(Option<Self>, &'s str)> {
-        let (prepared, accesses) = authorizer.observe(|| Statement::prepare(connection, sql));
-        let (statement, rest) = prepared?;
-        let prepared = statement.map(|statement| Self {
+        let prepare = || {
+            let (prepared, accesses) = authorizer.observe(|| Statement::prepare(connection, sql));
+            prepared.map(|prepared| (prepared, accesses))
+        };
+        let ((statement, rest), accesses) = prepare().or_else(|error| {
+            let may_be_outdated = error.sqlite_code() == Some(rusqlite::ffi::SQLITE_ERROR);
+            if may_be_outdated && schema::reload(connection).is_ok() {
+                return prepare();
+            }
+            Err(error)
+        })?;
+        let Some(statement) = statement else {
+            return Ok((None, rest));
+        };
+        let prepared = Self {
             statement,
-            traits: Traits::of(&accesses),
+            traits: Traits::of(connection, &sql[..sql.len() - rest.len()], &accesses)?,
             learnt: Learnt::default(),
-        });
-        Ok((prepared, rest))
+        };
+        Ok((Some(prepared), rest))
     }
 
     pub(super) fn only(
@@ -143,23 +156,32 @@ impl Learnt {
 }
 
 impl Traits {
-    fn of(accesses: &[Access]) -> Self {
-        let mut traits = Self::default();
+    fn of(connection: &rusqlite::Connection, sql: &str, accesses: &[Access]) -> Result<Self> {
+        let mut traits = Self {
+            misses_schema_changes: StatementKind::of(sql) == StatementKind::Read
+                && schema::is_unchecked_by(connection, sql, accesses)?,
+            ..Self::default()
+        };
         for access in accesses {
             match access {
                 Access::TransactionControl => traits.controls_transaction = true,
                 Access::Attachment => (traits.attaches, traits.is_local) = (true, true),
                 Access::Local => traits.is_local = true,
                 Access::Optimize => traits.optimizes = true,
-                Access::Function { name, direct } => {
-                    let is_own =
-                        matches!(&**name, "last_insert_rowid" | "changes" | "total_changes");
-                    traits.asks_connection |= is_own && *direct;
-                    traits.reads_last_rowid |= name == "last_insert_rowid";
+                // The authorizer cannot tell a CTE's call from that of a view or a trigger.
+                Access::Function { name } => {
+                    traits.asks_connection |=
+                        matches!(&**name, "last_insert_rowid" | "changes" | "total_changes")
+                            && calls(sql, name);
                 }
                 _ => {}
             }
         }
-        traits
+        Ok(traits)
     }
+}
+
+fn calls(sql: &str, function: &str) -> bool {
+    let mut pairs = tokens(sql).zip(tokens(sql).skip(1));
+    pairs.any(|(name, next)| next.is_symbol('(') && name.unquoted().eq_ignore_ascii_case(function))
 }

@@ -4,13 +4,13 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use resq_base::StatementKind;
 
-use super::prepared::{Prepared, Traits};
-use super::{Connection, Scope};
+use super::prepared::Prepared;
+use super::{Connection, Scope, schema};
 use crate::arguments::Argument;
 use crate::changes::{Catalog, Inspector, WriteSet};
 use crate::error::{Error, Result};
 use crate::request::{Request, Source};
-use crate::sqlite::{Cursor, set_last_insert_rowid};
+use crate::sqlite::Cursor;
 
 /// What a write did.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
@@ -32,9 +32,6 @@ impl Done {
 }
 
 type ReadCursor<'a> = &'a mut dyn FnMut(&mut Cursor<'_>) -> Result<()>;
-
-/// Put in place of the last rowid before an INSERT: two inserts in a row can give the same one.
-const NO_ROWID: i64 = i64::MIN + 0x7265_7371;
 
 impl Connection {
     /// Runs a statement to its end and ignores its rows.
@@ -104,6 +101,10 @@ impl Connection {
     ) -> Result<()> {
         let prepare = || Prepared::only(&self.raw, &self.authorizer, source);
         let prepared = self.statements.get(source, prepare)?;
+        if prepared.traits.misses_schema_changes {
+            schema::reload(&self.raw)?;
+            *prepared = prepare()?;
+        }
         check_use(prepared, source, arguments, self.scope)?;
         step(prepared, source, arguments, read)
     }
@@ -128,10 +129,12 @@ impl Connection {
             });
             recorder.expect(writes);
         }
-        let insertion = (source.kind() == StatementKind::Insert)
-            .then(|| Insertion::watch(&self.raw, prepared.traits));
+        let inserts = source.kind() == StatementKind::Insert;
+        if inserts {
+            self.last_rowid.mark(&self.raw);
+        }
         let result = step(prepared, source, arguments, read);
-        let last_insert_rowid = insertion.and_then(|insertion| insertion.rowid(&self.raw));
+        let last_insert_rowid = inserts.then(|| self.last_rowid.unmark(&self.raw)).flatten();
         let rows_affected = self.raw.changes();
         if is_recorded {
             prepared.learnt.expire(&prepared.statement);
@@ -241,33 +244,5 @@ fn step(
     match source.kind() {
         StatementKind::Read => Ok(()),
         _ => cursor.finish(),
-    }
-}
-
-/// Finds out whether an INSERT inserted a row with a rowid.
-struct Insertion {
-    before: i64,
-    is_marked: bool,
-}
-
-impl Insertion {
-    #[inline]
-    fn watch(connection: &rusqlite::Connection, traits: Traits) -> Self {
-        let before = connection.last_insert_rowid();
-        let is_marked = !traits.reads_last_rowid;
-        if is_marked {
-            set_last_insert_rowid(connection, NO_ROWID);
-        }
-        Self { before, is_marked }
-    }
-
-    #[inline]
-    fn rowid(self, connection: &rusqlite::Connection) -> Option<i64> {
-        let after = connection.last_insert_rowid();
-        if after == NO_ROWID {
-            set_last_insert_rowid(connection, self.before);
-            return None;
-        }
-        (self.is_marked || after != self.before || connection.changes() > 0).then_some(after)
     }
 }

@@ -2,10 +2,13 @@
 
 use resq_base::StatementKind;
 use resq_base::lexer::tokens;
+use rusqlite::config::DbConfig;
 
 use super::prepared::Prepared;
 use super::{Connection, Scope};
 use crate::error::{Error, Result};
+
+const FOREIGN_KEYS: DbConfig = DbConfig::SQLITE_DBCONFIG_ENABLE_FKEY;
 
 impl Connection {
     pub(crate) fn execute_script(&mut self, script: &str) -> Result<()> {
@@ -72,10 +75,19 @@ impl Connection {
             }
             return Ok(output);
         }
+        let foreign_keys = self
+            .raw
+            .db_config(FOREIGN_KEYS)
+            .map_err(Error::from_rusqlite)?;
         self.scope = Scope::Script;
         let result = work(self);
         self.scope = Scope::Pooled;
-        if self.roll_back_if_open() && result.is_ok() {
+        let was_open = self.roll_back_if_open();
+        if was_open || result.is_err() {
+            // A rebuild that fails never gets as far as turning them on again.
+            (self.raw.set_db_config(FOREIGN_KEYS, foreign_keys)).map_err(Error::from_rusqlite)?;
+        }
+        if was_open && result.is_ok() {
             return Err(Error::misuse(
                 "a transaction was left open, and has been rolled back",
             ));

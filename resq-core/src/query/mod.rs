@@ -128,8 +128,10 @@ impl<T: Send + 'static> Query<T> {
     /// The first row, or [`ErrorKind::NoRows`](crate::ErrorKind::NoRows).
     pub fn fetch_one<'a>(self, on: impl Executor<'a>) -> Call<'a, T> {
         self.run(on, |query, connection| {
-            let row = query.fetch_on(connection, 1)?.into_iter().next();
-            row.ok_or_else(|| Error::no_rows().in_sql(query.sql()))
+            connection.fetch(&query.request, |cursor| {
+                let row = (query.read)(cursor, 1)?.into_iter().next();
+                row.ok_or_else(Error::no_rows)
+            })
         })
     }
 
@@ -141,6 +143,8 @@ impl<T: Send + 'static> Query<T> {
     }
 
     /// The rows as a JSON array of objects, written straight from SQLite's cells.
+    ///
+    /// The row type plays no part: every selected column is written, under its own name.
     pub fn fetch_json<'a>(self, on: impl Executor<'a>) -> Call<'a, Vec<u8>> {
         self.run(on, |query, connection| {
             connection.fetch(&query.request, write_json)

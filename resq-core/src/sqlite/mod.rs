@@ -2,13 +2,15 @@
 #![allow(unsafe_code)]
 
 mod cursor;
+mod last_rowid;
 mod list;
 mod statement;
 mod status;
 mod wal_header;
 
 pub use cursor::Cursor;
+pub(crate) use last_rowid::LastRowid;
 pub(crate) use list::register_list_function;
 pub(crate) use statement::{Bound, Statement};
-pub(crate) use status::{has_deferred_violations, memory_used, set_last_insert_rowid};
+pub(crate) use status::{has_deferred_violations, memory_used};
 pub(crate) use wal_header::{HeaderSample, WalHeaders};

@@ -2,11 +2,6 @@
 
 use rusqlite::ffi;
 
-pub(crate) fn set_last_insert_rowid(connection: &rusqlite::Connection, rowid: i64) {
-    // SAFETY: the connection is open.
-    unsafe { ffi::sqlite3_set_last_insert_rowid(connection.handle(), rowid) }
-}
-
 /// Whether COMMIT would fail on a deferred foreign key.
 pub(crate) fn has_deferred_violations(connection: &rusqlite::Connection) -> bool {
     let (mut current, mut highest) = (0, 0);
