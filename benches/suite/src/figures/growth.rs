@@ -49,8 +49,10 @@ pub fn tenfold(bench: &Bench) -> Result<Vec<Figure>> {
         let [small, large, base_small, base_large] = alternate(bench.rounds(16), |side| {
             Ok(round(side, Load::Tasks(1))?.time)
         })?;
-        let mut peak =
-            |side: usize| peak_heap(|| sides[side].round(ops[..1].into(), Load::Tasks(1)));
+        // Several, since the first use of a statement on a connection allocates more.
+        let [small_peak, large_peak] = alternate(bench.rounds(8), |side| {
+            peak_heap(|| sides[side].round(ops[..1].into(), Load::Tasks(1)))
+        })?;
         let limit = Limit::AtMost(growth * NOISE);
         figures.extend([
             Figure::new(
@@ -66,7 +68,7 @@ pub fn tenfold(bench: &Bench) -> Result<Vec<Figure>> {
             .target(limit),
             Figure::new(
                 format!("{name}: resq's peak heap grows"),
-                peak(1)? / peak(0)?,
+                ratio(&large_peak, &small_peak),
                 Unit::Ratio,
             )
             .target(limit),
