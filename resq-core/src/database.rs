@@ -159,6 +159,16 @@ impl IntoTarget for &&Database {
     }
 }
 
+/// For a program that shares its database that way, though a clone would do.
+impl Executor<'_> for &Arc<Database> {}
+
+impl IntoTarget for &Arc<Database> {
+    #[inline]
+    fn into_target(self) -> Target {
+        Arc::as_ref(self).into_target()
+    }
+}
+
 impl fmt::Debug for Database {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Database")

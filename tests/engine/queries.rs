@@ -1,5 +1,8 @@
 //! Single statements, batches and scripts.
 
+use std::pin::pin;
+use std::task::{Context, Waker};
+
 use resq::{Database, ErrorKind, query, sql};
 
 use crate::support::*;
@@ -392,4 +395,26 @@ fn a_script_that_fails_does_not_leave_foreign_keys_off() {
             ErrorKind::ForeignKeyViolation
         );
     }
+}
+
+#[test]
+fn a_fetch_of_a_write_waits_for_the_writer() -> resq::Result<()> {
+    let (db, gate) = Gate::on(builder());
+    let _busy = gate.block_writer(&db);
+    let insert = || query!(i64, "INSERT INTO teams VALUES (1, 'red') RETURNING id").fetch(&db);
+    let mut streams = [insert(), insert()];
+    for stream in &mut streams {
+        let mut cx = Context::from_waker(Waker::noop());
+        assert!(pin!(stream.next()).poll(&mut cx).is_pending());
+    }
+    gate.open();
+    let [first, second] = &mut streams;
+    assert_eq!(first.blocking_next().transpose()?, Some(1));
+    assert!(first.blocking_next().is_none());
+    assert_eq!(
+        kind(second.blocking_next().unwrap()),
+        ErrorKind::UniqueViolation
+    );
+    assert_eq!(teams(&std::sync::Arc::new(db.clone())), ["red"]);
+    Ok(())
 }

@@ -80,7 +80,11 @@ impl<T> RowStream<'_, T> {
                 (self.reader, self.ending) = (None, Some(ending));
             }
             let chunk = match self.reader {
-                Some(_) => ready!(self.chunks.poll_recv(cx)).map(Ok),
+                Some(_) => match ready!(self.chunks.poll_recv(cx)) {
+                    Some(rows) => Some(Ok(rows)),
+                    // A write sends no chunks, and `reader` will wake this task.
+                    None => return Poll::Pending,
+                },
                 None => self
                     .chunks
                     .try_recv()
