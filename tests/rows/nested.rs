@@ -415,3 +415,44 @@ fn columns_of_a_join_in_parentheses_keep_their_names() {
     );
     assert_eq!(track.fetch_one(&db).wait().unwrap().name, "Solo");
 }
+
+#[test]
+fn a_plain_value_passes_over_the_columns_that_fields_read() {
+    #[derive(Row, Debug, PartialEq)]
+    struct Counted {
+        name: String,
+        albums: i64,
+    }
+
+    let rows = all!(
+        (Counted, i64),
+        "SELECT a.Name, count(*) AS albums, max(AlbumId) AS last
+         FROM Artist a JOIN Album USING (ArtistId) WHERE ArtistId = 1 GROUP BY ArtistId"
+    );
+    assert_eq!(
+        rows,
+        [(
+            Counted {
+                name: "Ada".into(),
+                albums: 2
+            },
+            12
+        )]
+    );
+}
+
+#[test]
+fn a_struct_is_never_present_by_another_tables_match() {
+    #[derive(Row, Debug)]
+    struct Title {
+        #[resq(rename = "title")]
+        _text: String,
+    }
+
+    let db = database();
+    let query = resq::sql(
+        "SELECT a.Name, w.AwardId, b.Name AS title
+         FROM Artist a LEFT JOIN Award w USING (ArtistId) JOIN Album b USING (ArtistId)",
+    );
+    crate::refusal(query.fetch_all::<(Name, Option<Title>)>(&db), "title");
+}

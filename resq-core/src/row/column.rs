@@ -14,7 +14,8 @@ pub(crate) struct Column {
     pub(super) content: Content,
     pub(super) nulls: Nulls,
     pub(super) origin: Origin,
-    is_renamed: bool,
+    /// Whether AS gives it another name than it had.
+    pub(super) is_renamed: bool,
 }
 
 /// Where a column is read from.
@@ -68,11 +69,6 @@ impl Column {
             origin,
             is_renamed: false,
         }
-    }
-
-    /// Whether any nested struct can read it, and not only the one that has its source.
-    pub(super) fn is_shared(&self) -> bool {
-        self.is_expression() || self.is_renamed
     }
 
     pub(crate) fn is_expression(&self) -> bool {

@@ -74,6 +74,8 @@ pub struct Planner<'a> {
     sources: Vec<Vec<usize>>,
     /// The columns of the sources that structs have claimed.
     claimed: Vec<usize>,
+    /// The columns that fields read from outside their struct's source.
+    borrowed: Vec<usize>,
     /// The columns before this one have been taken or passed over.
     position: usize,
     /// The source that the current struct has claimed.
@@ -95,6 +97,7 @@ impl<'a> Planner<'a> {
                 Vec::new()
             },
             claimed: Vec::new(),
+            borrowed: Vec::new(),
             position: 0,
             own: None,
             depth: 0,
@@ -211,7 +214,7 @@ impl<'a> Planner<'a> {
 
     fn take_next(&mut self) -> Result<usize> {
         let column = (self.position..self.columns.len())
-            .find(|column| !self.claimed.contains(column))
+            .find(|column| !self.claimed.contains(column) && !self.borrowed.contains(column))
             .ok_or_else(|| mismatch("the result has too few columns for the row type".into()))?;
         self.position = column + 1;
         Ok(column)
@@ -235,8 +238,14 @@ impl<'a> Planner<'a> {
             self.claim(source);
             return Ok(Some(column));
         }
-        let visible = |&index: &usize| self.depth == 1 || self.columns[index].is_shared();
-        self.only((0..self.columns.len()).filter(visible), name, key)
+        // Before a claim, a renamed column could give a struct the presence of the wrong source.
+        let visible = |&index: &usize| {
+            let column = &self.columns[index];
+            self.depth == 1 || column.is_expression() || (column.is_renamed && self.own.is_some())
+        };
+        let found = self.only((0..self.columns.len()).filter(visible), name, key)?;
+        self.borrowed.extend(found);
+        Ok(found)
     }
 
     fn claim(&mut self, source: usize) {

@@ -25,18 +25,27 @@ pub(super) fn spell(columns: &[Column]) -> String {
     let cells: Vec<_> = columns.iter().map(Cell::new).collect();
     let all: Vec<_> = cells.iter().collect();
     let (every_name, every_position) = (names(&all, 0), positions(&all));
-    let is_shared = |cell: &&Cell| cell.column.source.is_none() || cell.column.is_renamed;
-    let shared: Vec<_> = cells.iter().filter(is_shared).collect();
+    let shared: Vec<_> = cells.iter().filter_map(Cell::shared).collect();
     let source = columns.first().map(|first| first.source);
     if shared.is_empty() && columns.iter().all(|column| Some(column.source) == source) {
         let presence = presence(&all);
         return format!("__resq::OneSource<{every_name}, {every_position}, {presence}>");
     }
-    let (expressions, parts) = (names(&shared, 0), parts(&all));
+    let (expressions, parts) = (names(&Vec::from_iter(&shared), 0), parts(&all));
     format!("__resq::Columns<{every_name}, {every_position}, {expressions}, {parts}>")
 }
 
 impl<'a> Cell<'a> {
+    /// As the structs of other sources see it, if they do.
+    fn shared(&self) -> Option<Self> {
+        let ty = match self.column.source {
+            None => self.ty.clone(),
+            Some(_) if self.column.is_renamed => format!("__resq::Renamed<{}>", self.ty),
+            Some(_) => return None,
+        };
+        Some(Self { ty, ..*self })
+    }
+
     fn new(column: &'a Column) -> Self {
         let nulls = match column.nulls {
             Nulls::Never => "NotNull",

@@ -13,5 +13,6 @@ fn main() {
     let _wrong_type = query!((i64, i64), "SELECT id, name FROM users");
     let _nullable = query!(String, "SELECT email FROM users");
     let _nested = query!((Name, i64), "SELECT u.name, t.name FROM users u, teams t");
+    let _wrong_table = query!((i64, Option<Name>), "SELECT 1, t.id, u.email AS name FROM users u LEFT JOIN teams t");
     let _not_a_row = query!(NotARow, "SELECT id FROM users");
 }

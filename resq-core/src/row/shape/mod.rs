@@ -17,7 +17,7 @@ use std::ops::Deref;
 pub use cell::{Cell, NotNull, NullIfUnmatched, Nullable, Repeated};
 pub use form::{Any, Defaulted, Field, Fields, Flattened, Member, Shaped, Struct, TupleField};
 pub use names::{Leaf, digit};
-pub use scope::{Blind, Later, Lone, Named, Source, Telling};
+pub use scope::{Blind, Later, Lone, Named, Renamed, Source, Telling};
 
 use self::form::{If, Joined, No, Reads, Single, Tuple, Yes};
 use self::scope::{Next, Scope, Unclaimed, Whole};

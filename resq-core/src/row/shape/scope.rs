@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use super::cell::{Absent, IfFound};
+use super::cell::{Absent, Cell, IfFound, Repeated};
 use super::names::Find;
 use super::positions::Pop;
 
@@ -60,18 +60,43 @@ impl<Own, Shared, E, Parts, Name, Names, Presence, Rest, Entry, Found> Lookup<Na
 where
     Own: Candidate<Parts, Source = (Names, Presence, Rest)>,
     Names: Find<Name, Entry = Entry>,
-    Shared: Find<Name>,
+    Shared: Find<Name, Entry: SeenBy<Own>>,
     Entry: IfFound<
             (
                 Entry,
                 Presence,
                 Scope<Claimed<Names, Presence>, Shared, E, Rest>,
             ),
-            (Shared::Entry, Blind, Self),
+            (<Shared::Entry as SeenBy<Own>>::Entry, Blind, Self),
             Picked = Found,
         >,
 {
     type Found = Found;
+}
+
+/// A shared entry for a renamed column, which a struct sees once it has claimed a source.
+pub struct Renamed<Entry>(PhantomData<Entry>);
+
+/// What a shared entry is to a struct whose source is `Own`.
+pub trait SeenBy<Own> {
+    /// The entry, or `Absent`.
+    type Entry;
+}
+
+macro_rules! seen {
+    ($([$($generics:ident)*] $entry:ty, $own:ty => $seen:ty;)*) => {$(
+        impl<$($generics),*> SeenBy<$own> for $entry {
+            type Entry = $seen;
+        }
+    )*};
+}
+
+seen! {
+    [Own] Absent, Own => Self;
+    [Own] Repeated, Own => Self;
+    [Own T Null] Cell<T, Null>, Own => Self;
+    [E] Renamed<E>, Unclaimed => Absent;
+    [E Names Presence] Renamed<E>, Claimed<Names, Presence> => E;
 }
 
 // Through `Pop`, rustc would infer the rest of these two lists and report the wrong mistake.
