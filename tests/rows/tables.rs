@@ -392,3 +392,21 @@ fn a_public_struct_can_hold_private_types() {
     let expected = r#"Hidden { name: Name("Ada"), country: Some(Label(Name("NO"))) }"#;
     assert_eq!(format!("{:?}", rows[0]), expected);
 }
+
+#[test]
+fn a_key_that_sqlite_does_not_pick_cannot_be_none() {
+    #[derive(Row, Debug)]
+    #[resq(table = "countries", schema = "rows")]
+    struct Country {
+        code: Option<String>,
+        name: String,
+    }
+
+    let (db, name) = (database(), String::from("Norway"));
+    let mut country = Country { code: None, name };
+    let error = country.insert(&db).wait().unwrap_err();
+    assert!(error.to_string().contains("cannot be `None`"), "{error}");
+    country.code = Some("NO".into());
+    country.upsert(&db).wait().unwrap();
+    assert_eq!(Country::all(&db).wait().unwrap().len(), 1);
+}

@@ -281,3 +281,10 @@ fn a_uuid_is_text_in_a_text_column_and_bytes_elsewhere() {
     );
     misfit::<Uuid>(&db, [0_u8; 15]);
 }
+
+#[test]
+fn floats_in_json_come_back_exactly() {
+    let floats: Vec<f64> = (1..500).map(|n| f64::from(n * 1000).sqrt()).collect();
+    let read: resq::Json<Vec<f64>> = crate::echo(&database(), resq::Json(&floats)).unwrap();
+    assert_eq!(read.0, floats);
+}

@@ -19,6 +19,26 @@ impl Encode for Checked<'_> {
     }
 }
 
+/// An `Option` in a primary key that is no rowid. SQLite would store its `None` as NULL.
+pub struct Key<'a>(pub &'a dyn Encode);
+
+impl Encode for Key<'_> {
+    fn encode(&self) -> Result<Value, BoxError> {
+        self.encode_as(Class::Other)
+    }
+
+    fn encode_as(&self, class: Class) -> Result<Value, BoxError> {
+        match self.0.encode_as(class)? {
+            Value::Null => Err(
+                "a primary key cannot be `None`; for its default, insert a struct \
+                                that has `returns` and leaves it out"
+                    .into(),
+            ),
+            value => Ok(value),
+        }
+    }
+}
+
 /// Never implemented: the bound of a method that needs a column which the struct lacks.
 #[diagnostic::on_unimplemented(
     message = "`{Row}` has no field for the column `{Self}`, which this method needs",

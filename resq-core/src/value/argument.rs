@@ -3,6 +3,7 @@
 //! A placeholder is described by a type: `i64`, `Option<String>`, or for a column that
 //! `resq.toml` maps, `Mapped<UserId, i64>` and `Option<Mapped<UserId, i64>>`.
 
+use std::borrow::Cow;
 use std::collections::{BTreeSet, HashSet, VecDeque};
 use std::marker::PhantomData;
 use std::rc::Rc;
@@ -112,6 +113,7 @@ collections! {
     [T] [T],
     [T, const N: usize] [T; N],
     [T] Vec<T>,
+    [T: Clone] Cow<'_, [T]>,
     [T] VecDeque<T>,
     [T] BTreeSet<T>,
     [T, S] HashSet<T, S>,

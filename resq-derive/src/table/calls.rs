@@ -83,7 +83,14 @@ impl<'a> Calls<'a> {
 
     /// What to bind for these fields of `self`.
     pub(super) fn values(&self, pairs: &[Pair]) -> Vec<TokenStream> {
-        pairs.iter().map(|pair| self.value(pair)).collect()
+        let bound = |pair: &Pair| {
+            let (resq, value) = (self.resq, self.value(pair));
+            if pair.is_given_key && pair.field.is_option() {
+                return quote!(#resq::__private::table::Key(&#value));
+            }
+            value
+        };
+        pairs.iter().map(bound).collect()
     }
 
     fn value(&self, Pair { field, .. }: &Pair) -> TokenStream {

@@ -37,11 +37,12 @@ impl RustType {
             self.nullable = true;
             return self.replaced_by(inner);
         }
-        match ty.to_token_stream().to_string().replace(' ', "").as_str() {
+        let written = ty.to_token_stream().to_string().replace(' ', "");
+        match written.trim_start_matches("::") {
             "i64" => self.base = SqlType::Integer,
             "f64" => self.base = SqlType::Real,
-            "String" => self.base = SqlType::Text,
-            "Vec<u8>" => self.base = SqlType::Blob,
+            "String" | "std::string::String" => self.base = SqlType::Text,
+            "Vec<u8>" | "std::vec::Vec<u8>" => self.base = SqlType::Blob,
             "bool" => self.base = SqlType::Boolean,
             // `AS "n: _"` leaves the type to the field that reads it.
             "_" | "resq::Value" => self.base = SqlType::Dynamic,

@@ -40,4 +40,12 @@ struct Flattened {
     rest: NoTable,
 }
 
+#[derive(Row)]
+#[resq(table = "users")]
+struct MisspeltDefault {
+    id: i64,
+    #[resq(default)]
+    emial: Option<String>,
+}
+
 fn main() {}
