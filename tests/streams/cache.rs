@@ -274,10 +274,33 @@ fn a_change_that_a_rows_own_equality_overlooks_is_still_read() {
     let mut first = ada().subscribe::<User>(&db);
     wait(first.next()).unwrap().unwrap();
     db.write(RENAME);
+    wait_until(|| db.stats().stream_runs == 2);
+    assert_eq!(
+        wait(ada().fetch_cached::<User>(&*db)).unwrap()[0].name,
+        "Eve"
+    );
     let mut second = ada().subscribe::<User>(&db);
     assert_eq!(wait(second.next()).unwrap().unwrap()[0].name, "Eve");
     assert_eq!(
         wait(ada().fetch_cached::<User>(&*db)).unwrap()[0].name,
         "Eve"
     );
+}
+
+#[test]
+fn a_common_table_beside_a_virtual_one_is_kept_but_an_undeclared_table_is_not() {
+    let db = Fixture::without_polling();
+    for (from, is_kept) in [
+        ("mine, json_each('[1]')", true),
+        ("mine, pragma_table_list", false),
+        ("mine, dbstat", false),
+    ] {
+        let text =
+            format!("WITH mine AS (SELECT DISTINCT name FROM users) SELECT count(*) FROM {from}");
+        let hits = db.stats().read_cache_hits;
+        for _ in 0..8 {
+            wait(sql(&text).fetch_cached::<i64>(&*db)).unwrap();
+        }
+        assert_eq!(db.stats().read_cache_hits > hits, is_kept, "{from}");
+    }
 }

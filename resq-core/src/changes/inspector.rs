@@ -22,6 +22,8 @@ pub(super) struct Program {
     /// The table of each b-tree that it reads; `None` for one that the catalog lacks.
     pub opened: Vec<Option<Arc<Table>>>,
     pub opens_virtual_table: bool,
+    /// If it does, the modules, some of which are tables without being declared.
+    pub modules: Vec<String>,
     /// It empties a table at once, which the update hook does not report.
     pub truncates: bool,
 }
@@ -89,12 +91,21 @@ impl<'a> Inspector<'a> {
                 _ => {}
             }
         }
+        if program.opens_virtual_table {
+            program.modules = self.modules().map_err(Error::from_rusqlite)?;
+        }
         Ok(program)
     }
 
+    fn modules(&self) -> rusqlite::Result<Vec<String>> {
+        let mut list =
+            (self.connection).prepare_cached("SELECT lower(name) FROM pragma_module_list")?;
+        list.query_map([], |row| row.get(0))?.collect()
+    }
+
     /// Whether `function` is built in, and its result follows from its arguments alone.
-    pub(super) fn is_deterministic(&self, function: &str) -> Result<bool> {
-        if SEARCH_FUNCTIONS.contains(&function) {
+    pub(super) fn is_deterministic(&self, function: &str, program: &Program) -> Result<bool> {
+        if program.opens_virtual_table && SEARCH_FUNCTIONS.contains(&function) {
             return Ok(true);
         }
         let every_overload = "SELECT ifnull(min(builtin AND (type <> 's' OR flags & ?2)), 0) FROM pragma_function_list WHERE name = ?1";

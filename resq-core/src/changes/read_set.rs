@@ -91,7 +91,7 @@ impl ReadSet {
                     );
                 }
                 Access::Function { name, .. } if reads.is_deterministic => {
-                    reads.is_deterministic = inspector.is_deterministic(name)?;
+                    reads.is_deterministic = inspector.is_deterministic(name, &program)?;
                 }
                 _ => {}
             }
@@ -124,8 +124,8 @@ impl ReadSet {
             self.add(catalog, table, table.column_set(column));
         }
         // Otherwise it is a CTE, or a table that exists without being declared, such as `dbstat`.
-        self.follows_every_commit |=
-            !is_known && (program.opens_virtual_table || name.starts_with("sqlite_"));
+        let is_module = program.modules.iter().any(|module| module == name);
+        self.follows_every_commit |= !is_known && (is_module || name.starts_with("sqlite_"));
     }
 
     fn add_opened(&mut self, catalog: &Catalog, program: &Program, has_hidden_reads: bool) {
