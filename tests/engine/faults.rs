@@ -224,3 +224,18 @@ fn a_setup_that_fails_or_panics_fails_the_open() {
     let panicking = builder().on_connect(|_| panic!("in a setup"));
     assert_eq!(kind(panicking.open_temporary().wait()), ErrorKind::Panic);
 }
+
+#[test]
+fn a_panic_does_not_leave_foreign_keys_off() {
+    let db = database();
+    let rebuild = db.with_connection(|connection| -> resq::rusqlite::Result<()> {
+        connection.execute_batch("PRAGMA foreign_keys = OFF; BEGIN")?;
+        panic!("half-way")
+    });
+    assert_eq!(kind(rebuild.wait()), ErrorKind::Panic);
+    let orphan = sql("INSERT INTO users (name, team) VALUES ('Ada', 404)");
+    assert_eq!(
+        kind(orphan.execute(&db).wait()),
+        ErrorKind::ForeignKeyViolation
+    );
+}

@@ -49,7 +49,12 @@ impl<'a> Script<'a> {
             let between = &self.0[std::mem::replace(&mut end, token.range().end)..token.start];
             let comments = between.lines().filter_map(|l| l.trim().strip_prefix("--"));
             let mut comments = comments.map(|comment| comment.trim().to_ascii_lowercase());
-            comments.any(|comment| MARKERS.iter().any(|marker| comment.starts_with(marker)))
+            comments.any(|comment| {
+                let mut rests = MARKERS
+                    .iter()
+                    .filter_map(|marker| comment.strip_prefix(marker));
+                comment == "down" || rests.any(|rest| !rest.starts_with(char::is_alphanumeric))
+            })
         };
         tokens(&self.0)
             .find(follows_marker)

@@ -205,6 +205,7 @@ fn the_shells_schema_listing_is_a_schema_file() {
 fn another_tools_down_section_is_refused_and_not_run() {
     for marker in [
         "-- migrate:down",
+        "-- Down",
         "-- +goose Down",
         "  --+migrate Down notransaction",
     ] {

@@ -1,5 +1,7 @@
 //! Work that is not one statement: scripts, and the program's own use of rusqlite.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
 use resq_base::StatementKind;
 use resq_base::lexer::tokens;
 use rusqlite::config::DbConfig;
@@ -80,7 +82,9 @@ impl Connection {
             .db_config(FOREIGN_KEYS)
             .map_err(Error::from_rusqlite)?;
         self.scope = Scope::Script;
-        let result = work(self);
+        let result = catch_unwind(AssertUnwindSafe(|| work(self)))
+            .unwrap_or_else(|payload| Err(Error::from_panic(&*payload)));
+        self.publish_if_ended();
         self.scope = Scope::Pooled;
         let was_open = self.roll_back_if_open();
         if was_open || result.is_err() {

@@ -198,9 +198,6 @@ impl Connection {
     pub(crate) fn recover(&mut self) {
         self.roll_back_if_open();
         self.publish_if_ended();
-        if self.scope == Scope::Script {
-            self.scope = Scope::Pooled;
-        }
     }
 }
 
