@@ -57,9 +57,9 @@ impl Builder {
 
     /// How long an idle transaction may keep writes waiting, and idle snapshots or `fetch` streams
     /// reads, before the waiting calls fail. Waiting behind real work has no limit. Default: 10
-    /// seconds.
+    /// seconds. The least is a millisecond.
     pub fn wait_timeout(mut self, timeout: Duration) -> Self {
-        self.config.wait_timeout = timeout.min(LONGEST_TIME);
+        self.config.wait_timeout = timeout.clamp(Duration::from_millis(1), LONGEST_TIME);
         self
     }
 

@@ -79,8 +79,8 @@ impl Database {
         Subscription::new(Arc::clone(&self.engine), queries)
     }
 
-    /// Lends the writer's connection to `work`, on one of resq's threads. Afterwards every stream
-    /// runs again, and a transaction left open is rolled back and reported.
+    /// Lends the writer's connection to `work`, which may run on another thread. Afterwards every
+    /// stream runs again, and a transaction left open is rolled back and reported.
     ///
     /// The types here are [`rusqlite`]'s, and follow its versions.
     pub fn with_connection<T: Send + 'static>(

@@ -146,3 +146,20 @@ fn writes_that_wait_together_for_a_lock_fail_together() -> resq::Result<()> {
     );
     Ok(())
 }
+
+#[test]
+fn a_lock_on_an_attached_file_fails_no_write_to_the_main_one() -> resq::Result<()> {
+    let (_folder, side) = new_path();
+    let settings = builder().busy_timeout(Duration::ZERO).attach("side", &side);
+    let (db, gate) = Gate::on(settings);
+    let other = Connection::open(&side).unwrap();
+    other.execute_batch("BEGIN IMMEDIATE").unwrap();
+    let _busy = gate.block_writer(&db);
+    let writes = ["red", "blue"].map(|name| start(add_team(&db, name)));
+    gate.open();
+    for write in writes {
+        write.wait()?;
+    }
+    assert_eq!(teams(&db).len(), 2);
+    Ok(())
+}

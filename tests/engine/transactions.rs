@@ -215,3 +215,30 @@ fn waiting_behind_a_holder_that_is_at_work_has_no_limit() -> resq::Result<()> {
     });
     Ok(())
 }
+
+#[tokio::test]
+async fn with_no_patience_an_idle_database_still_answers() -> resq::Result<()> {
+    let db = open(builder().wait_timeout(Duration::ZERO));
+    let _snapshot = db.snapshot().await?;
+    for number in 0..20 {
+        add_team(&db, &number.to_string()).await?;
+    }
+    assert_eq!(teams(&db).len(), 20);
+    Ok(())
+}
+
+#[test]
+fn a_full_text_flush_is_not_taken_for_an_insert() -> resq::Result<()> {
+    let db = database();
+    let schema =
+        "CREATE VIRTUAL TABLE search USING fts4(body); INSERT INTO teams VALUES (1, 'red');
+        CREATE TRIGGER note AFTER INSERT ON teams BEGIN INSERT INTO users (name) VALUES ('x'); END";
+    db.execute_script(schema).wait()?;
+    let mut tx = db.begin().wait()?;
+    sql("INSERT INTO search VALUES ('words')")
+        .execute(&mut tx)
+        .wait()?;
+    let ignored = sql("INSERT INTO teams VALUES (1, 'red') ON CONFLICT DO NOTHING");
+    assert_eq!(ignored.execute(&mut tx).wait()?.last_insert_rowid, None);
+    Ok(())
+}

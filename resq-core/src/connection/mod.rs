@@ -25,7 +25,7 @@ use wal::WalGuard;
 use self::prepared::Prepared;
 use crate::authorizer::Authorizer;
 use crate::changes::{Catalog, Feed, Inspector, ReadSet, Recorder};
-use crate::config::Config;
+use crate::config::{Config, schemas};
 use crate::counters::Counters;
 use crate::error::{Error, Result};
 use crate::request::Source;
@@ -102,6 +102,10 @@ impl Connection {
 
     pub(crate) fn reads_like_a_reader(&self) -> bool {
         !self.is_customised
+    }
+
+    pub(crate) fn has_attachments(&self) -> bool {
+        schemas(&self.raw).is_ok_and(|schemas| schemas.len() > 1)
     }
 
     /// For work that only reads, and leaves no transaction open.

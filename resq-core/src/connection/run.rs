@@ -147,7 +147,8 @@ impl Connection {
         self.publish_if_ended();
         result.map(|()| Done {
             rows_affected,
-            last_insert_rowid,
+            // FTS4 sets a rowid when any statement makes it flush.
+            last_insert_rowid: last_insert_rowid.filter(|_| rows_affected > 0),
         })
     }
 

@@ -18,7 +18,8 @@ pub(super) fn run(jobs: &[Arc<dyn Job>], connection: &mut Connection, counters: 
                 return counters.shared_writes.add(jobs.len() as u64);
             }
             // All have waited out the busy timeout. Singly, the first would wait for every other.
-            Err(error) if error.kind() == ErrorKind::Busy => {
+            // But a group locks every attached file, and a write alone only its own.
+            Err(error) if error.kind() == ErrorKind::Busy && !connection.has_attachments() => {
                 return jobs.iter().for_each(|job| job.fail(error.without_sql()));
             }
             Err(_) => {}

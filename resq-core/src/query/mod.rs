@@ -25,8 +25,8 @@ use crate::rows::Rows;
 
 /// A checked statement with its arguments, whose rows are `T`. `query!` makes one.
 ///
-/// On `&db`, a statement that writes goes to the writer and any other to a reader. If a write
-/// run with a `fetch` method fails, also in decoding its rows, none of it is kept.
+/// On `&db`, a statement that writes goes to the writer and any other to a reader. If an INSERT,
+/// UPDATE or DELETE run with a `fetch` method fails, also in decoding its rows, none of it is kept.
 #[must_use = "a query does nothing until you run it"]
 pub struct Query<T> {
     pub(crate) request: Request,

@@ -23,7 +23,8 @@ const MOST_ROWS_IN_CHUNK: usize = 512;
 const CHUNK_BYTES: usize = 256 << 10;
 const CHUNKS_AHEAD: usize = 2;
 
-/// The rows of [`Query::fetch`]. An error is the last item.
+/// The rows of [`Query::fetch`]. An error is the last item. Rows are read in chunks of up to 512,
+/// and those before the error in its chunk are not given.
 #[must_use = "a stream does nothing until you read from it"]
 pub struct RowStream<'a, T> {
     rows: std::vec::IntoIter<T>,
