@@ -37,12 +37,22 @@ impl<Id, Names, Presence, Cell, Second, Others, Rest> Pop
     );
 }
 
-impl<Id, Parts, Cell, Presence, Of, Rest, Popped> Pop for Without<Id, Parts>
+// With `Parts` taken apart here, rustc overflows while it explains a mistake.
+impl<Id, Parts: Pop<Popped: Unless<Id>>> Pop for Without<Id, Parts> {
+    type Popped = <Parts::Popped as Unless<Id>>::Popped;
+}
+
+/// What has been popped, or the next column that is not of the source `Id`.
+pub trait Unless<Id> {
+    /// As for `Pop`.
+    type Popped;
+}
+
+impl<Id, Cell, Presence, Of, Rest> Unless<Id> for (Cell, Presence, Of, Rest)
 where
-    Parts: Pop<Popped = (Cell, Presence, Of, Rest)>,
-    (Cell, Presence, Of, Without<Id, Rest>): SkipIfEqual<Id, Of, Popped = Popped>,
+    (Cell, Presence, Of, Without<Id, Rest>): SkipIfEqual<Id, Of>,
 {
-    type Popped = Popped;
+    type Popped = <(Cell, Presence, Of, Without<Id, Rest>) as SkipIfEqual<Id, Of>>::Popped;
 }
 
 /// What has been popped, or the column after it if the numbers `A` and `B` are equal.
