@@ -38,23 +38,38 @@ impl<'a> Script<'a> {
                            with the rest; remove the section, or move it to a `.down.sql` file";
             return Err(refusal(offset, message));
         }
+        if let Some(offset) = script.unclosed_comment() {
+            let message = "this comment is never closed, so it hides the rest of the file";
+            return Err(refusal(offset, message));
+        }
         Ok(script)
+    }
+
+    /// Only such a comment would swallow a semicolon on a line after the last.
+    fn unclosed_comment(&self) -> Option<usize> {
+        let end = tokens(&self.0).last().map_or(0, |last| last.range().end);
+        let tail = &self.0[end..];
+        let is_open = tokens(&format!("{tail}\n;")).next().is_none();
+        tail.rfind("/*")
+            .filter(|_| is_open)
+            .map(|start| end + start)
     }
 
     /// Where a statement follows the comment with which another tool starts a way back.
     fn first_down_statement(&self) -> Option<usize> {
         const MARKERS: [&str; 3] = ["migrate:down", "+goose down", "+migrate down"];
-        let mut end = 0;
+        let (mut end, mut starts_statement) = (0, true);
         let follows_marker = |token: &Token<'_>| {
             let between = &self.0[std::mem::replace(&mut end, token.range().end)..token.start];
             let comments = between.lines().filter_map(|l| l.trim().strip_prefix("--"));
             let mut comments = comments.map(|comment| comment.trim().to_ascii_lowercase());
-            comments.any(|comment| {
-                let mut rests = MARKERS
-                    .iter()
-                    .filter_map(|marker| comment.strip_prefix(marker));
-                comment == "down" || rests.any(|rest| !rest.starts_with(char::is_alphanumeric))
-            })
+            std::mem::replace(&mut starts_statement, token.is_symbol(';'))
+                && comments.any(|comment| {
+                    let mut rests = MARKERS
+                        .iter()
+                        .filter_map(|marker| comment.strip_prefix(marker));
+                    comment == "down" || rests.any(|rest| !rest.starts_with(char::is_alphanumeric))
+                })
         };
         tokens(&self.0)
             .find(follows_marker)

@@ -221,3 +221,11 @@ fn a_detach_is_told_to_leave_the_transaction() {
     let text = "ATTACH ':memory:' AS old; CREATE TABLE old.a (x); DETACH old";
     assert_refused(apply(&memory(), &[text]), &["`-- no-transaction`"]);
 }
+
+#[test]
+fn a_comment_that_hides_the_rest_of_the_file_is_refused() {
+    let text = "CREATE TABLE a (x);\n/* unclosed\nINSERT INTO a VALUES (1);\n";
+    assert_refused(apply(&memory(), &[text]), &["line 2", "never closed"]);
+    let closed = "CREATE TABLE a (\n-- down\nx); /* closed */ -- /*";
+    assert_eq!(tables(&migrated(&[closed])), ["a"]);
+}
