@@ -4,9 +4,28 @@ use heck::ToSnakeCase;
 
 use crate::lexer::tokens;
 
-/// The Rust field that holds a column: `ArtistId` is `artist_id`.
+/// The Rust field that holds a column: `ArtistId` is `artist_id`. It is empty if the column's
+/// name has no letter or digit.
 pub fn field_name(column: &str) -> String {
-    column.to_snake_case()
+    // heck would drop leading underscores, and take a combining mark for the end of a word.
+    let is_mark =
+        |c: char| !c.is_ascii() && !c.is_alphanumeric() && unicode_ident::is_xid_continue(c);
+    let mut field = String::new();
+    for piece in column.split_inclusive(is_mark) {
+        let letters = piece.trim_end_matches(is_mark);
+        let words = letters.to_snake_case();
+        if !field.is_empty() && !words.is_empty() && !letters.starts_with(char::is_alphanumeric) {
+            field.push('_');
+        }
+        field.extend([&*words, &piece[letters.len()..]]);
+    }
+    if !field.is_empty() {
+        field.insert_str(
+            0,
+            &column[..column.len() - column.trim_start_matches('_').len()],
+        );
+    }
+    field
 }
 
 /// A number that is equal for a column and the field that holds it.
@@ -46,4 +65,25 @@ fn hash(bytes: impl Iterator<Item = u8>) -> u64 {
     bytes.fold(0xcbf2_9ce4_8422_2325, |hash, byte| {
         (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3)
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::field_name;
+
+    #[test]
+    fn a_name_in_snake_case_is_kept_and_others_are_put_in_it() {
+        for kept in ["_id", "prénom", "संख्या", "ไม่", "ไม่_มี", "名前"]
+        {
+            assert_eq!(field_name(kept), kept);
+        }
+        for (column, field) in [
+            ("ArtistId", "artist_id"),
+            ("_SyncState", "_sync_state"),
+            ("ไม่ มี", "ไม่_มี"),
+            ("_", ""),
+        ] {
+            assert_eq!(field_name(column), field);
+        }
+    }
 }

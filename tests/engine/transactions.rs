@@ -242,3 +242,16 @@ fn a_full_text_flush_is_not_taken_for_an_insert() -> resq::Result<()> {
     assert_eq!(ignored.execute(&mut tx).wait()?.last_insert_rowid, None);
     Ok(())
 }
+
+#[test]
+fn a_write_that_fails_at_its_own_commit_is_named() -> resq::Result<()> {
+    let db = database();
+    db.execute_script(DEFERRED).wait()?;
+    let text = "INSERT INTO members VALUES (404) RETURNING team";
+    let error = sql(text).fetch_one::<i64>(&db).wait().unwrap_err();
+    assert_eq!(
+        (error.kind(), error.sql()),
+        (ErrorKind::ForeignKeyViolation, Some(text))
+    );
+    Ok(())
+}

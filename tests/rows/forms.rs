@@ -163,3 +163,19 @@ fn one_statement_serves_each_row_type_and_follows_the_schema() {
     db.execute_script(swap).wait().unwrap();
     assert_eq!(forward(), Forward { low: 1, high: 2 });
 }
+
+#[test]
+fn unquoted_names_of_any_script_become_fields() {
+    let row = query!(
+        "SELECT prénom, संख्या, _id, id FROM (SELECT 1 AS prénom, 2 AS संख्या, 3 AS _id, 4 AS id)"
+    );
+    let row = row.fetch_one(&database()).wait().unwrap();
+    let fields = [row.prénom, row.संख्या, row._id, row.id];
+    assert_eq!(fields, [1, 2, 3, 4]);
+}
+
+#[test]
+fn the_least_integer_is_an_integer() {
+    let least = query!("SELECT -9223372036854775808 AS n").fetch_one(&database());
+    assert_eq!(least.wait().unwrap().n, i64::MIN);
+}

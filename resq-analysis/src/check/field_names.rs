@@ -18,7 +18,7 @@ pub(super) fn check(template: &Template<'_>, names: &[String]) -> Result<(), Dia
             ));
         }
         let field = field_name(name);
-        let message = if !field.starts_with(char::is_alphabetic) {
+        let message = if !field.starts_with(|c: char| c.is_alphabetic() || c == '_') {
             let name = shorten(name);
             format!("the column `{name}` cannot name a Rust field; rename it with `AS`")
         } else if let Some(earlier) = fields.insert(field.clone(), name) {

@@ -120,7 +120,12 @@ impl<'q> Analysis<'q, '_> {
                 Value::strict(Term::named("~"), Class::Integer, &[&operand])
             }
             UnaryOperator::Minus => {
-                let operand = self.expr(expr, scope)?;
+                let mut operand = self.expr(expr, scope)?;
+                // Too large for an integer without its sign, but SQLite reads the two together.
+                if matches!(expr, Expr::Value(v) if v.to_string().parse() == Ok(i64::MIN.unsigned_abs()))
+                {
+                    operand.domain.class = Class::Integer;
+                }
                 Value {
                     domain: operand.domain.numeric(),
                     constant: (operand.number())

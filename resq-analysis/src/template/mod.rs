@@ -85,7 +85,9 @@ impl<'a> Template<'a> {
 
     /// Where the expression stands that SQLite calls `name` for want of an alias.
     pub(crate) fn unnamed_columns(&self, name: &str) -> impl Iterator<Item = Range<usize>> {
-        let is_word = name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_');
+        let is_word = name
+            .bytes()
+            .all(|b| b.is_ascii_alphanumeric() || b"_$".contains(&b) || !b.is_ascii());
         let is_number = name.starts_with(|c: char| c.is_ascii_digit());
         let expressions = (!is_word || is_number).then(|| self.result_lists.all_columns());
         expressions.into_iter().flatten().filter(move |range| {

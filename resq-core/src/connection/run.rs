@@ -68,6 +68,8 @@ impl Connection {
         let (source, arguments) = (&request.source, request.encoded()?);
         if source.kind().changes_rows() {
             self.atomically(|connection| connection.run(source, arguments, Some(read)))
+                // The caller did not write the COMMIT that a deferred foreign key fails.
+                .map_err(|error| error.without_sql().in_sql(source.sql()))
         } else {
             self.run(source, arguments, Some(read))
         }

@@ -68,7 +68,13 @@ impl<'a> Mapping<'a> {
     fn add(&mut self, field: &'a Field) -> syn::Result<()> {
         let error = |message: String| Err(Error::new(field.ident.span(), message));
         let columns = self.table.columns.iter().enumerate();
-        let mut matches = columns.filter(|(_, column)| field_key(&column.name) == field.key());
+        // snake_case drops symbols, and `Price (€)` must not be written to `Price ($)`.
+        let has_symbols =
+            (field.column).contains(|c: char| !c.is_alphanumeric() && !"_- ".contains(c));
+        let mut matches = columns.filter(|(_, column)| {
+            field_key(&column.name) == field.key()
+                && (!has_symbols || column.name.eq_ignore_ascii_case(&field.column))
+        });
         let (index, column) = match (matches.next(), matches.next()) {
             (Some(found), None) => found,
             (Some((_, first)), Some((_, second))) => {

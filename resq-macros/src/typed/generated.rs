@@ -104,6 +104,6 @@ fn identifier(field: &str) -> Option<Ident> {
         "self" | "super" | "crate" => format!("{field}_"),
         _ => format!("r#{field}"),
     };
-    let starts_well = field.starts_with(char::is_alphabetic);
+    let starts_well = field.starts_with(|c: char| c.is_alphabetic() || c == '_');
     starts_well.then(|| syn::parse_str(&spelling).ok())?
 }

@@ -48,4 +48,11 @@ struct MisspeltDefault {
     emial: Option<String>,
 }
 
+#[derive(Row)]
+#[resq(table = "users")]
+struct OtherSymbols {
+    #[resq(rename = "email?")]
+    has_email: Option<String>,
+}
+
 fn main() {}
