@@ -111,7 +111,8 @@ fn scan(bytes: &[u8]) -> (Option<TokenKind>, usize) {
     (Some(kind), length)
 }
 
-fn in_word(byte: u8) -> bool {
+/// Whether `byte` can be part of a name without quotes.
+pub fn in_word(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | 0x80..)
 }
 

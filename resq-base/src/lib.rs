@@ -9,5 +9,7 @@ mod statement_kind;
 
 pub use affinity::Affinity;
 pub use column_facts::{ColumnFacts, Content, Nulls};
-pub use names::{field_digits, field_key, field_name, fingerprint, is_numbered, quote_identifier};
+pub use names::{
+    field_and_key, field_digits, field_key, field_name, fingerprint, is_numbered, quote_identifier,
+};
 pub use statement_kind::StatementKind;

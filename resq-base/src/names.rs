@@ -30,8 +30,15 @@ pub fn field_name(column: &str) -> String {
 
 /// A number that is equal for a column and the field that holds it.
 pub fn field_key(name: &str) -> u64 {
-    let field = field_name(name);
-    hash(if field.is_empty() { name } else { &field }.bytes())
+    field_and_key(name).1
+}
+
+/// A column's [`field_name`], or its own name if that is empty, and its [`field_key`].
+pub fn field_and_key(name: &str) -> (String, u64) {
+    let field = Some(field_name(name)).filter(|field| !field.is_empty());
+    let field = field.unwrap_or_else(|| name.to_owned());
+    let key = hash(field.bytes());
+    (field, key)
 }
 
 /// Octal digits of a name's [`field_key`], from which the macros spell the name as a type.

@@ -1,7 +1,6 @@
 //! The future that every operation returns.
 
 use std::fmt;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
@@ -10,7 +9,7 @@ use std::time::Instant;
 use tokio::sync::oneshot;
 
 use crate::engine::Engine;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, catch_panic};
 use crate::pool::{Lane, Nature, Task, Work};
 use crate::ticket::Ticket;
 
@@ -64,9 +63,7 @@ impl<'a, T> Call<'a, T> {
         Self::steps(async move {
             let (sender, receiver) = oneshot::channel();
             crate::thread::spawn(name, move || {
-                let result = catch_unwind(AssertUnwindSafe(work));
-                let _ =
-                    sender.send(result.unwrap_or_else(|payload| Err(Error::from_panic(&*payload))));
+                let _ = sender.send(catch_panic(work));
             })?;
             receiver.await.unwrap_or_else(|_| Err(Error::closed()))
         })

@@ -1,6 +1,5 @@
 //! The settings of one database, and how they are applied to a new connection.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -11,7 +10,7 @@ use rusqlite::config::DbConfig;
 use rusqlite::ffi;
 use rusqlite::types::{ToSqlOutput, ValueRef};
 
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result, catch_panic};
 use crate::sqlite::register_list_function;
 
 /// How far a commit is pushed towards the disk before it returns.
@@ -108,9 +107,7 @@ impl Config {
             self.configure(&connection, access).map(|()| connection)
         };
         // A connection opened late runs the program's set-up on a thread that must live on.
-        catch_unwind(AssertUnwindSafe(open))
-            .map_err(|payload| Error::from_panic(&*payload))?
-            .map_err(|error| self.explain(Error::from_rusqlite(error)))
+        catch_panic(|| open().map_err(|error| self.explain(Error::from_rusqlite(error))))
     }
 
     /// A bare connection to the main file, or to one that is encrypted as it is.

@@ -1,6 +1,7 @@
 //! The one error type.
 
 use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use rusqlite::ffi;
@@ -192,6 +193,12 @@ impl Error {
         change(Arc::make_mut(&mut self.0));
         self
     }
+}
+
+/// Runs `work`, and turns a panic into an error.
+#[inline]
+pub(crate) fn catch_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| Err(Error::from_panic(&*payload)))
 }
 
 fn kind_of(code: i32) -> ErrorKind {

@@ -86,8 +86,13 @@ fn is_unindexed(sql: &str, column: &str) -> bool {
 /// A full-text table with external content gives its content table's values, whatever their type.
 pub(super) fn follow_external_content(tables: &mut [Table]) {
     for index in 0..tables.len() {
-        let is_content = |name: String| tables.iter().find(|t| t.name.eq_ignore_ascii_case(&name));
-        let Some(content) = content_table(&tables[index]).and_then(is_content) else {
+        let table = &tables[index];
+        let is_full_text = matches!(table.module(), Some("fts4" | "fts5"));
+        let named = |name: String| tables.iter().find(|t| t.name.eq_ignore_ascii_case(&name));
+        let Some(content) = is_full_text
+            .then(|| table.content_option().and_then(named))
+            .flatten()
+        else {
             continue;
         };
         let bases: Vec<_> = (content.columns.iter())
@@ -101,14 +106,4 @@ pub(super) fn follow_external_content(tables: &mut [Table]) {
             }
         }
     }
-}
-
-fn content_table(table: &Table) -> Option<String> {
-    table
-        .module()
-        .filter(|module| matches!(*module, "fts4" | "fts5"))?;
-    let all: Vec<_> = tokens(&table.sql).collect();
-    let option =
-        (all.windows(3)).find(|three| three[0].is_word("content") && three[1].is_symbol('='))?;
-    Some(option[2].unquoted())
 }

@@ -1,6 +1,7 @@
 //! Tables, views and their columns.
 
 use resq_base::Affinity;
+use resq_base::lexer::tokens;
 
 use std::sync::{Arc, OnceLock};
 
@@ -111,6 +112,13 @@ impl Table {
             TableKind::Virtual { module } => Some(module),
             _ => None,
         }
+    }
+
+    /// The table that a virtual table's `content` option names.
+    pub(crate) fn content_option(&self) -> Option<String> {
+        let all: Vec<_> = tokens(&self.sql).collect();
+        let option = (all.windows(3)).find(|t| t[0].is_word("content") && t[1].is_symbol('='))?;
+        Some(option[2].unquoted())
     }
 }
 

@@ -8,7 +8,7 @@ mod render;
 
 use std::ops::Range;
 
-use resq_base::lexer::{Token, tokens};
+use resq_base::lexer::{Token, in_word, tokens};
 
 use crate::diagnostic::{Diagnostic, Subject};
 use braces::Braces;
@@ -85,9 +85,7 @@ impl<'a> Template<'a> {
 
     /// Where the expression stands that SQLite calls `name` for want of an alias.
     pub(crate) fn unnamed_columns(&self, name: &str) -> impl Iterator<Item = Range<usize>> {
-        let is_word = name
-            .bytes()
-            .all(|b| b.is_ascii_alphanumeric() || b"_$".contains(&b) || !b.is_ascii());
+        let is_word = name.bytes().all(in_word);
         let is_number = name.starts_with(|c: char| c.is_ascii_digit());
         let expressions = (!is_word || is_number).then(|| self.result_lists.all_columns());
         expressions.into_iter().flatten().filter(move |range| {

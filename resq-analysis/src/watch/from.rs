@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use resq_base::fingerprint;
-use resq_base::lexer::tokens;
 use sqlparser::ast::{
     Cte, Expr, FunctionArg, Join, JoinConstraint, JoinOperator, ObjectName, TableAlias,
     TableFactor, TableWithJoins,
@@ -269,11 +268,7 @@ impl<'s> Walker<'_, 's> {
 
     /// A full-text index may read any row of the table that holds its text.
     fn external_content(&mut self, index: &Table) -> Option<()> {
-        let all: Vec<_> = tokens(&index.sql).collect();
-        let option = all
-            .windows(3)
-            .find(|t| t[0].is_word("content") && t[1].is_symbol('='));
-        let Some(content) = option.and_then(|option| self.schema.table(&option[2].unquoted()))
+        let Some(content) = (index.content_option()).and_then(|name| self.schema.table(&name))
         else {
             return Some(());
         };

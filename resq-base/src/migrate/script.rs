@@ -57,23 +57,14 @@ impl<'a> Script<'a> {
 
     /// Where a statement follows the comment with which another tool starts a way back.
     fn first_down_statement(&self) -> Option<usize> {
-        const MARKERS: [&str; 3] = ["migrate:down", "+goose down", "+migrate down"];
         let (mut end, mut starts_statement) = (0, true);
-        let follows_marker = |token: &Token<'_>| {
-            let between = &self.0[std::mem::replace(&mut end, token.range().end)..token.start];
-            let comments = between.lines().filter_map(|l| l.trim().strip_prefix("--"));
-            let mut comments = comments.map(|comment| comment.trim().to_ascii_lowercase());
-            std::mem::replace(&mut starts_statement, token.is_symbol(';'))
-                && comments.any(|comment| {
-                    let mut rests = MARKERS
-                        .iter()
-                        .filter_map(|marker| comment.strip_prefix(marker));
-                    comment == "down" || rests.any(|rest| !rest.starts_with(char::is_alphanumeric))
-                })
-        };
-        tokens(&self.0)
-            .find(follows_marker)
-            .map(|token| token.start)
+        for token in tokens(&self.0) {
+            if starts_statement && line_comments(&self.0[end..token.start]).any(is_down_marker) {
+                return Some(token.start);
+            }
+            (end, starts_statement) = (token.range().end, token.is_symbol(';'));
+        }
+        None
     }
 
     pub fn text(&self) -> &str {
@@ -84,8 +75,8 @@ impl<'a> Script<'a> {
     pub fn is_atomic(&self) -> bool {
         let end = tokens(&self.0).next().map_or(self.0.len(), |t| t.start);
         let header = self.0[..end].trim_start_matches('\u{feff}');
-        let mut comments = header.lines().filter_map(|l| l.trim().strip_prefix("--"));
-        !comments.any(|comment| comment.split_whitespace().next() == Some("no-transaction"))
+        !line_comments(header)
+            .any(|comment| comment.split_whitespace().next() == Some("no-transaction"))
     }
 
     pub fn statements(&self) -> impl Iterator<Item = Statement<'_>> {
@@ -166,6 +157,20 @@ impl<'a> Statement<'a> {
             _ => first,
         }
     }
+}
+
+/// The text of each `--` comment that has a line of `gap` to itself.
+fn line_comments(gap: &str) -> impl Iterator<Item = &str> {
+    gap.lines().filter_map(|l| l.trim().strip_prefix("--"))
+}
+
+fn is_down_marker(comment: &str) -> bool {
+    const MARKERS: [&str; 3] = ["migrate:down", "+goose down", "+migrate down"];
+    let comment = comment.trim().to_ascii_lowercase();
+    let mut rests = MARKERS
+        .iter()
+        .filter_map(|marker| comment.strip_prefix(marker));
+    comment == "down" || rests.any(|rest| !rest.starts_with(char::is_alphanumeric))
 }
 
 fn starts_trigger(sql: &str) -> bool {

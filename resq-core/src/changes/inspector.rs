@@ -22,8 +22,6 @@ pub(super) struct Program {
     /// The table of each b-tree that it reads; `None` for one that the catalog lacks.
     pub opened: Vec<Option<Arc<Table>>>,
     pub opens_virtual_table: bool,
-    /// If it does, the modules, some of which are tables without being declared.
-    pub modules: Vec<String>,
     /// It empties a table at once, which the update hook does not report.
     pub truncates: bool,
 }
@@ -91,16 +89,19 @@ impl<'a> Inspector<'a> {
                 _ => {}
             }
         }
-        if program.opens_virtual_table {
-            program.modules = self.modules().map_err(Error::from_rusqlite)?;
-        }
         Ok(program)
     }
 
-    fn modules(&self) -> rusqlite::Result<Vec<String>> {
-        let mut list =
-            (self.connection).prepare_cached("SELECT lower(name) FROM pragma_module_list")?;
-        list.query_map([], |row| row.get(0))?.collect()
+    /// The modules that `program` may open, some of which are tables without being declared.
+    pub(super) fn modules(&self, program: &Program) -> Result<Vec<String>> {
+        if !program.opens_virtual_table {
+            return Ok(Vec::new());
+        }
+        (self
+            .connection
+            .prepare_cached("SELECT lower(name) FROM pragma_module_list"))
+        .and_then(|mut list| list.query_map([], |row| row.get(0))?.collect())
+        .map_err(Error::from_rusqlite)
     }
 
     /// Whether `function` is built in, and its result follows from its arguments alone.

@@ -65,6 +65,7 @@ impl ReadSet {
     pub(crate) fn of(source: &Source, inspector: &Inspector<'_>) -> Result<Self> {
         let catalog = inspector.catalog;
         let program = inspector.program(source.sql())?;
+        let modules = inspector.modules(&program)?;
         let still_holds = |plan: &&WatchPlan| {
             plan.definitions
                 .iter()
@@ -84,13 +85,13 @@ impl ReadSet {
                 Access::Read { table, column } => {
                     reads.add_named(
                         catalog,
-                        &program,
+                        &modules,
                         table.schema.as_deref(),
                         &table.name,
                         column,
                     );
                 }
-                Access::Function { name, .. } if reads.is_deterministic => {
+                Access::Function { name } if reads.is_deterministic => {
                     reads.is_deterministic = inspector.is_deterministic(name, &program)?;
                 }
                 _ => {}
@@ -98,7 +99,7 @@ impl ReadSet {
         }
         for (table, columns) in plan.iter().flat_map(|plan| plan.reads) {
             for column in columns.iter().chain(&[""]) {
-                reads.add_named(catalog, &program, Some("main"), table, column);
+                reads.add_named(catalog, &modules, Some("main"), table, column);
             }
         }
         // The authorizer is silent on the columns of such a join, and on a table used only there.
@@ -113,7 +114,7 @@ impl ReadSet {
     fn add_named(
         &mut self,
         catalog: &Catalog,
-        program: &Program,
+        modules: &[String],
         schema: Option<&str>,
         name: &str,
         column: &str,
@@ -124,7 +125,7 @@ impl ReadSet {
             self.add(catalog, table, table.column_set(column));
         }
         // Otherwise it is a CTE, or a table that exists without being declared, such as `dbstat`.
-        let is_module = program.modules.iter().any(|module| module == name);
+        let is_module = modules.iter().any(|module| module == name);
         self.follows_every_commit |= !is_known && (is_module || name.starts_with("sqlite_"));
     }
 

@@ -1,14 +1,12 @@
 //! Runs one statement, and tells the recorder about it if it writes.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-
 use resq_base::StatementKind;
 
 use super::prepared::Prepared;
 use super::{Connection, Scope, schema};
 use crate::arguments::Argument;
 use crate::changes::{Catalog, Inspector, WriteSet};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, catch_panic};
 use crate::request::{Request, Source};
 use crate::sqlite::Cursor;
 
@@ -242,8 +240,7 @@ fn step(
     let expected = source.descriptor().map(|descriptor| descriptor.columns);
     let mut cursor = prepared.query(arguments, expected)?;
     // Caught here so that a write is still undone and published in order.
-    catch_unwind(AssertUnwindSafe(|| read(&mut cursor)))
-        .unwrap_or_else(|payload| Err(Error::from_panic(&*payload)))?;
+    catch_panic(|| read(&mut cursor))?;
     match source.kind() {
         StatementKind::Read => Ok(()),
         _ => cursor.finish(),

@@ -1,14 +1,12 @@
 //! Work that is not one statement: scripts, and the program's own use of rusqlite.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-
 use resq_base::StatementKind;
 use resq_base::lexer::tokens;
 use rusqlite::config::DbConfig;
 
 use super::prepared::Prepared;
 use super::{Connection, Scope};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, catch_panic};
 
 const FOREIGN_KEYS: DbConfig = DbConfig::SQLITE_DBCONFIG_ENABLE_FKEY;
 
@@ -82,8 +80,7 @@ impl Connection {
             .db_config(FOREIGN_KEYS)
             .map_err(Error::from_rusqlite)?;
         self.scope = Scope::Script;
-        let result = catch_unwind(AssertUnwindSafe(|| work(self)))
-            .unwrap_or_else(|payload| Err(Error::from_panic(&*payload)));
+        let result = catch_panic(|| work(self));
         self.publish_if_ended();
         self.scope = Scope::Pooled;
         let was_open = self.roll_back_if_open();

@@ -1,6 +1,6 @@
 //! What is known of a result column.
 
-use resq_base::{ColumnFacts, Content, Nulls, field_key, field_name};
+use resq_base::{ColumnFacts, Content, Nulls, field_and_key};
 
 /// One column of a result.
 #[derive(Debug)]
@@ -59,10 +59,10 @@ impl Column {
     }
 
     fn new(name: String, content: Content, nulls: Nulls, origin: Origin) -> Self {
-        let field = Some(field_name(&name)).filter(|field| !field.is_empty());
+        let (field, key) = field_and_key(&name);
         Self {
-            field: field.unwrap_or_else(|| name.clone()),
-            key: field_key(&name),
+            field,
+            key,
             name,
             content,
             nulls,

@@ -82,10 +82,10 @@ impl<'a> Calls<'a> {
     }
 
     /// What to bind for these fields of `self`.
-    pub(super) fn values(&self, pairs: &[Pair]) -> Vec<TokenStream> {
+    pub(super) fn values(&self, mapping: &Mapping, pairs: &[Pair]) -> Vec<TokenStream> {
         let bound = |pair: &Pair| {
             let (resq, value) = (self.resq, self.value(pair));
-            if pair.is_given_key && pair.field.is_option() {
+            if mapping.is_key(pair) && !mapping.is_rowid(pair) && pair.field.is_option() {
                 return quote!(#resq::__private::table::Key(&#value));
             }
             value

@@ -16,8 +16,6 @@ pub(super) struct Mapping<'a> {
 pub(super) struct Pair<'a> {
     pub(super) field: &'a Field<'a>,
     pub(super) column: &'a Column,
-    /// Whether it is in a primary key for which SQLite picks no value.
-    pub(super) is_given_key: bool,
     /// The column's position in the table.
     index: usize,
 }
@@ -95,8 +93,6 @@ impl<'a> Mapping<'a> {
         self.pairs.push(Pair {
             field,
             column,
-            is_given_key: self.table.primary_key.contains(&index)
-                && self.table.rowid_alias != Some(index),
             index,
         });
         Ok(())
@@ -104,18 +100,21 @@ impl<'a> Mapping<'a> {
 
     /// A `default` field needs no column, but one that all but names a spare one would lose writes.
     fn refuse_misspelt(&self, field: &Field) -> syn::Result<()> {
-        let has_column = self
+        if self
             .pairs
             .iter()
-            .any(|pair| pair.field.ident == field.ident);
+            .any(|pair| pair.field.ident == field.ident)
+        {
+            return Ok(());
+        }
         let columns = self.table.columns.iter().enumerate();
         let spare = columns.filter(|(index, _)| self.pair_at(*index).is_none());
         match did_you_mean(
             &field.column,
             spare.map(|(_, column)| field_name(&column.name)),
         ) {
-            Some(_) if !has_column => Err(Error::new(field.ident.span(), self.no_column(field))),
-            _ => Ok(()),
+            Some(_) => Err(Error::new(field.ident.span(), self.no_column(field))),
+            None => Ok(()),
         }
     }
 

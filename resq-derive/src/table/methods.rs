@@ -145,7 +145,10 @@ impl Methods<'_> {
             Ok(pairs) => pairs,
             Err(lack) => return self.unavailable(lack, signatures),
         };
-        let (sql, values) = (self.mapping.insert(&pairs), self.calls.values(&pairs));
+        let (sql, values) = (
+            self.mapping.insert(&pairs),
+            self.calls.values(self.mapping, &pairs),
+        );
         let command = self.calls.command(&sql, &values);
         let query = self.calls.query(stored, &(sql + &self.returning), &values);
         let (rows, row) = (
@@ -185,7 +188,9 @@ impl Methods<'_> {
             (Err(lack), _) | (_, Err(lack)) => return self.unavailable(lack, [signature]),
         };
         let sql = mapping.upsert(&pairs, &key) + &self.returning;
-        let query = self.calls.query(stored, &sql, &self.calls.values(&pairs));
+        let query = self
+            .calls
+            .query(stored, &sql, &self.calls.values(self.mapping, &pairs));
         quote! {
             /// Inserts this row, or updates the one that has its primary key, and gives it back
             /// as it was stored.
@@ -224,7 +229,9 @@ impl Methods<'_> {
             Ok(key) => statement(&key),
             Err(lack) => return self.unavailable(lack, [signature]),
         };
-        let command = self.calls.command(&sql, &self.calls.values(&pairs));
+        let command = self
+            .calls
+            .command(&sql, &self.calls.values(self.mapping, &pairs));
         quote! {
             #[doc = #doc]
             /// If there is none, the error's kind is `NoRows`.
