@@ -4,6 +4,7 @@ use resq_base::{ColumnFacts, is_numbered};
 
 use crate::error::{Error, Result};
 use crate::row::Column;
+use crate::sqlite::ResultColumn;
 
 /// A result's columns, as its reader sees them.
 pub(super) struct Layout {
@@ -16,7 +17,8 @@ impl Layout {
     /// `expected` are a descriptor's columns. The file can differ from the schema that they come
     /// from, and then `SELECT *` gives other columns, or the same in another order.
     #[cold]
-    pub(super) fn of(actual: Vec<Column>, expected: Option<&str>) -> Result<Self> {
+    pub(super) fn of(reported: Vec<ResultColumn>, expected: Option<&str>) -> Result<Self> {
+        let actual: Vec<_> = reported.into_iter().map(Column::at_run_time).collect();
         let Some(expected) = expected else {
             return Ok(Self {
                 columns: actual,

@@ -1,7 +1,14 @@
 //! One SQLite connection, used by one thread at a time.
 
+mod authorizer;
+pub(crate) mod config;
+pub(crate) mod counters;
+#[cfg(feature = "sqlcipher")]
+pub(crate) mod encryption;
+mod inspector;
 mod interrupt;
 mod layout;
+mod observer;
 mod prepared;
 mod run;
 mod schema;
@@ -15,20 +22,21 @@ use std::time::Instant;
 
 use resq_base::StatementKind;
 
+use authorizer::Authorizer;
+use config::{Config, schemas};
+use counters::Counters;
+use inspector::Inspector;
 pub(crate) use interrupt::Interrupt;
+pub(crate) use observer::WriteObserver;
+use prepared::Prepared;
 pub use run::Done;
 use statements::Statements;
 use transactions::Controls;
 pub(crate) use transactions::Scope;
 use wal::WalGuard;
 
-use self::prepared::Prepared;
-use crate::authorizer::Authorizer;
-use crate::changes::{Catalog, Feed, Inspector, ReadSet, Recorder};
-use crate::config::{Config, schemas};
-use crate::counters::Counters;
+use crate::deps::{Catalog, ReadSet, Source};
 use crate::error::{Error, Result};
-use crate::request::Source;
 use crate::sqlite::LastRowid;
 
 pub(crate) struct Connection {
@@ -37,7 +45,7 @@ pub(crate) struct Connection {
     statements: Statements,
     controls: Controls,
     /// Only the writer has one.
-    recorder: Option<Recorder>,
+    recorder: Option<Box<dyn WriteObserver>>,
     raw: rusqlite::Connection,
     authorizer: Authorizer,
     interrupt: Arc<Interrupt>,
@@ -53,7 +61,7 @@ impl Drop for Connection {
     fn drop(&mut self) {
         // The hooks own one of the recorder's connections.
         if let Some(recorder) = &mut self.recorder {
-            let _ = recorder.set_hooks(&mut self.raw, false);
+            recorder.detach(&mut self.raw);
         }
     }
 }
@@ -65,14 +73,14 @@ impl Connection {
 
     pub(crate) fn writer(
         raw: rusqlite::Connection,
-        config: &Arc<Config>,
+        config: &Config,
         counters: &Arc<Counters>,
-        feed: &Arc<Feed>,
+        observer: impl FnOnce(&rusqlite::Connection) -> Result<Box<dyn WriteObserver>>,
     ) -> Result<Self> {
         let mut writer = Self::new(raw, config, counters)?;
         (writer.last_rowid.install(&writer.raw)).map_err(Error::from_rusqlite)?;
         writer.wal_guard.install(&mut writer.raw)?;
-        writer.recorder = Some(Recorder::new(&writer.raw, config, feed)?);
+        writer.recorder = Some(observer(&writer.raw)?);
         Ok(writer)
     }
 
@@ -145,7 +153,7 @@ impl Connection {
         {
             self.statements
                 .iter_mut()
-                .for_each(|prepared| prepared.learnt.reads = None);
+                .for_each(|prepared| prepared.cached.reads = None);
         }
         current
     }
@@ -159,14 +167,14 @@ impl Connection {
 
     fn try_read_set(&mut self, source: &Source) -> Result<Arc<ReadSet>> {
         let prepare = || Prepared::only(&self.raw, &self.authorizer, source);
-        if let Some(reads) = &self.statements.get(source, prepare)?.learnt.reads {
+        if let Some(reads) = &self.statements.get(source, prepare)?.cached.reads {
             return Ok(Arc::clone(reads));
         }
         let catalog = self.refresh_dependencies()?;
         let inspector = Inspector::new(&self.raw, &self.authorizer, &catalog);
-        let reads = Arc::new(ReadSet::of(source, &inspector)?);
+        let reads = Arc::new(inspector.read_set(source)?);
         let prepare = || Prepared::only(&self.raw, &self.authorizer, source);
-        self.statements.get(source, prepare)?.learnt.reads = Some(Arc::clone(&reads));
+        self.statements.get(source, prepare)?.cached.reads = Some(Arc::clone(&reads));
         Ok(reads)
     }
 }

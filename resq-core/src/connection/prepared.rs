@@ -1,4 +1,4 @@
-//! A prepared statement, with what has been learnt about it.
+//! A prepared statement, with what has been worked out about it.
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -6,20 +6,19 @@ use std::sync::Arc;
 use resq_base::StatementKind;
 use resq_base::lexer::tokens;
 
+use super::authorizer::Authorizer;
 use super::layout::Layout;
 use super::schema;
-use crate::arguments::Argument;
-use crate::authorizer::{Access, Authorizer};
-use crate::changes::{ReadSet, WriteSet};
+use crate::deps::{Access, ReadSet, Source, WriteSet};
 use crate::error::{Error, Result};
-use crate::request::Source;
-use crate::row::KeptPlan;
-use crate::sqlite::{Cursor, Statement};
+use crate::row::{Cursor, KeptPlan};
+use crate::sqlite::Statement;
+use crate::value::Argument;
 
 pub(super) struct Prepared {
     pub statement: Statement,
     pub traits: Traits,
-    pub learnt: Learnt,
+    pub cached: Cached,
 }
 
 #[derive(Default, Clone, Copy)]
@@ -37,7 +36,7 @@ pub(super) struct Traits {
 
 /// What holds until SQLite compiles the statement again.
 #[derive(Default)]
-pub(super) struct Learnt {
+pub(super) struct Cached {
     recompilations: i32,
     layout: Option<Layout>,
     plan: Option<Box<KeptPlan>>,
@@ -69,7 +68,7 @@ impl Prepared {
         let prepared = Self {
             statement,
             traits: Traits::of(connection, &sql[..sql.len() - rest.len()], &accesses)?,
-            learnt: Learnt::default(),
+            cached: Cached::default(),
         };
         Ok((Some(prepared), rest))
     }
@@ -114,13 +113,13 @@ impl Prepared {
     ) -> Result<Cursor<'a>> {
         let mut bound = self.statement.bind(arguments)?;
         let has_row = bound.step()?;
-        self.learnt.expire(bound.statement());
-        let layout = match &mut self.learnt.layout {
+        self.cached.expire(bound.statement());
+        let layout = match &mut self.cached.layout {
             Some(layout) => layout,
             unknown => unknown.insert(Layout::of(bound.statement().columns(), expected)?),
         };
         let (columns, positions) = (&layout.columns, layout.positions.as_deref());
-        let plan = &mut self.learnt.plan;
+        let plan = &mut self.cached.plan;
         Ok(Cursor::new(bound, has_row, columns, positions, plan))
     }
 }
@@ -141,7 +140,7 @@ fn without_double_quotes(sql: &str) -> Cow<'_, str> {
     (strict + &sql[copied..]).into()
 }
 
-impl Learnt {
+impl Cached {
     /// Forgets everything if the statement has been compiled again.
     #[inline]
     pub(super) fn expire(&mut self, statement: &Statement) {

@@ -2,13 +2,13 @@
 
 use resq_base::StatementKind;
 
+use super::inspector::Inspector;
 use super::prepared::Prepared;
 use super::{Connection, Scope, schema};
-use crate::arguments::Argument;
-use crate::changes::{Catalog, Inspector, WriteSet};
+use crate::deps::{Catalog, Request, Source, WriteSet};
 use crate::error::{Error, Result, catch_panic};
-use crate::request::{Request, Source};
-use crate::sqlite::Cursor;
+use crate::row::Cursor;
+use crate::value::Argument;
 
 /// What a write did.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
@@ -121,10 +121,10 @@ impl Connection {
         let recorder = self.recorder.as_mut().ok_or_else(read_only_scope)?;
         let is_recorded = recorder.starts_recording(&mut self.raw);
         if is_recorded {
-            let writes = prepared.learnt.writes.get_or_insert_with(|| {
+            let writes = prepared.cached.writes.get_or_insert_with(|| {
                 Catalog::refresh(&mut self.catalog, &self.raw)
                     .map(|catalog| Inspector::new(&self.raw, &self.authorizer, catalog))
-                    .and_then(|inspector| WriteSet::of(source.sql(), &inspector))
+                    .and_then(|inspector| inspector.write_set(source.sql()))
                     .unwrap_or(WriteSet::Unknown)
             });
             recorder.expect(writes);
@@ -137,8 +137,8 @@ impl Connection {
         let last_insert_rowid = inserts.then(|| self.last_rowid.unmark(&self.raw)).flatten();
         let rows_affected = self.raw.changes();
         if is_recorded {
-            prepared.learnt.expire(&prepared.statement);
-            if prepared.learnt.writes.is_none() {
+            prepared.cached.expire(&prepared.statement);
+            if prepared.cached.writes.is_none() {
                 // The schema has changed, so it may have written what was not expected.
                 recorder.record_everything();
             }

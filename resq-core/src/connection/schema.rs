@@ -6,8 +6,8 @@
 use resq_base::lexer::tokens;
 use resq_base::quote_identifier;
 
-use crate::authorizer::{Access, TableName};
-use crate::config::schemas;
+use super::config::schemas;
+use crate::deps::{Access, TableName};
 use crate::error::{Error, Result};
 
 /// Has SQLite read each file's schema again, if that has changed.

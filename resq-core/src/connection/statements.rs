@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use hashbrown::HashTable;
 
+use super::counters::Counters;
 use super::prepared::Prepared;
-use crate::counters::Counters;
+use crate::deps::Source;
 use crate::error::Result;
-use crate::request::Source;
 
 pub(super) struct Statements {
     slots: Vec<Option<Prepared>>,

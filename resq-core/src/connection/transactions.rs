@@ -3,8 +3,8 @@
 use resq_base::{StatementKind, quote_identifier};
 
 use super::Connection;
+use super::config::schemas;
 use super::run::read_only_scope;
-use crate::config::schemas;
 use crate::error::{Error, ErrorKind, Result};
 use crate::sqlite::{Statement, has_deferred_violations};
 
@@ -206,7 +206,7 @@ mod tests {
     use std::sync::Arc;
 
     use super::*;
-    use crate::config::Config;
+    use crate::connection::config::Config;
 
     #[test]
     fn a_cancellation_outlives_the_start_and_end_of_a_snapshot() {

@@ -14,7 +14,7 @@ use rusqlite::MAIN_DB;
 use rusqlite::hooks::Wal;
 
 use super::Connection;
-use crate::config::schemas;
+use super::config::schemas;
 use crate::error::{Error, ErrorKind, Result};
 
 /// A log is overgrown at this multiple of `wal_autocheckpoint`.

@@ -9,30 +9,30 @@ use std::time::Duration;
 use foldhash::HashMap;
 use parking_lot::Mutex;
 
-use crate::changes::{Feed, ReadSet, Stamp};
+use crate::capture::{Feed, Stamp};
 use crate::connection::Connection;
-use crate::counters::Counters;
+use crate::connection::counters::Counters;
+use crate::deps::{ReadSet, Request};
 use crate::error::{Error, ErrorKind, Result};
-use crate::request::Request;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct StreamId(pub u64);
+pub(crate) struct StreamId(pub u64);
 
 /// Subscribers are numbered from 1, in order.
-pub(super) type SubscriberId = u64;
+pub(crate) type SubscriberId = u64;
 
 type Erased = Arc<dyn Any + Send + Sync>;
-pub(super) type Item = Result<Erased>;
+pub(crate) type Item = Result<Erased>;
 type Read<V> = Box<dyn Fn(&mut Connection, &[Request]) -> Result<V> + Send + Sync>;
 
 /// Statements, and how their rows become an item.
 pub struct Parts<V> {
-    pub(super) requests: Vec<Request>,
-    pub(super) read: Read<V>,
-    pub(super) min_interval: Duration,
+    pub(crate) requests: Vec<Request>,
+    pub(crate) read: Read<V>,
+    pub(crate) min_interval: Duration,
 }
 
-pub(super) struct Channel {
+pub(crate) struct Channel {
     pub id: StreamId,
     /// Of the `Live` value, which decides how rows are read.
     pub type_id: TypeId,
@@ -61,7 +61,7 @@ struct State {
 
 /// How a run ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum RunEnd {
+pub(crate) enum RunEnd {
     Stored,
     /// An error is stored that may pass without any commit.
     Retry,
@@ -70,7 +70,7 @@ pub(super) enum RunEnd {
 }
 
 impl Channel {
-    pub(super) fn new<V: PartialEq + Send + Sync + 'static>(
+    pub(crate) fn new<V: PartialEq + Send + Sync + 'static>(
         id: StreamId,
         type_id: TypeId,
         parts: Parts<V>,
@@ -91,12 +91,12 @@ impl Channel {
         }
     }
 
-    pub(super) fn label(&self) -> &str {
+    pub(crate) fn label(&self) -> &str {
         self.requests[0].source.sql()
     }
 
     /// Runs the query and stores its result, which is emitted if it is new. Runs never overlap.
-    pub(super) fn run(
+    pub(crate) fn run(
         &self,
         connection: &mut Connection,
         feed: &Feed,
@@ -130,7 +130,7 @@ impl Channel {
         end
     }
 
-    pub(super) fn store(&self, item: Item, stamp: Stamp) {
+    pub(crate) fn store(&self, item: Item, stamp: Stamp) {
         let mut state = self.state.lock();
         (state.item, state.stamp) = (Some(item), stamp);
         state.version += 1;
@@ -150,7 +150,7 @@ impl Channel {
         item
     }
 
-    pub(super) fn is_same(&self, a: &Item, b: &Item) -> bool {
+    pub(crate) fn is_same(&self, a: &Item, b: &Item) -> bool {
         match (a, b) {
             (Ok(a), Ok(b)) => (self.are_equal)(a, b),
             (Err(a), Err(b)) => a.to_string() == b.to_string(),
@@ -159,7 +159,7 @@ impl Channel {
     }
 
     /// Declares the item fresh enough for subscribers up to `last`.
-    pub(super) fn admit(&self, last: SubscriberId) {
+    pub(crate) fn admit(&self, last: SubscriberId) {
         let mut state = self.state.lock();
         let first = std::mem::replace(&mut state.admitted, last) + 1;
         let wakers: Vec<_> = (first..=last)
@@ -169,7 +169,7 @@ impl Channel {
         wakers.into_iter().for_each(Waker::wake);
     }
 
-    pub(super) fn end(&self) {
+    pub(crate) fn end(&self) {
         let mut state = self.state.lock();
         state.has_ended = true;
         let waiting = std::mem::take(&mut state.waiting);
@@ -178,7 +178,7 @@ impl Channel {
     }
 
     /// Gives a subscriber the item and its version, once that is later than `seen`.
-    pub(super) fn poll(
+    pub(crate) fn poll(
         &self,
         subscriber: SubscriberId,
         seen: u64,
@@ -195,21 +195,21 @@ impl Channel {
         Poll::Pending
     }
 
-    pub(super) fn forget(&self, subscriber: SubscriberId) {
+    pub(crate) fn forget(&self, subscriber: SubscriberId) {
         let waker = self.state.lock().waiting.remove(&subscriber);
         drop(waker);
     }
 
-    pub(super) fn reads(&self) -> Box<[Arc<ReadSet>]> {
+    pub(crate) fn reads(&self) -> Box<[Arc<ReadSet>]> {
         self.state.lock().reads.clone()
     }
 
-    pub(super) fn set_reads(&self, reads: Box<[Arc<ReadSet>]>, stamp: Stamp) {
+    pub(crate) fn set_reads(&self, reads: Box<[Arc<ReadSet>]>, stamp: Stamp) {
         let mut state = self.state.lock();
         (state.reads, state.reads_stamp) = (reads, stamp);
     }
 
-    pub(super) fn is_deterministic(&self) -> bool {
+    pub(crate) fn is_deterministic(&self) -> bool {
         self.state
             .lock()
             .reads
@@ -218,7 +218,7 @@ impl Channel {
     }
 
     /// The item, if a fresh query would give the same.
-    pub(super) fn current<V: Clone + 'static>(&self, feed: &Feed) -> Option<V> {
+    pub(crate) fn current<V: Clone + 'static>(&self, feed: &Feed) -> Option<V> {
         let state = self.state.lock();
         let is_current =
             |reads: &Arc<ReadSet>| reads.can_be_kept() && feed.is_untouched(reads, state.stamp);

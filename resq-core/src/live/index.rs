@@ -7,12 +7,13 @@ use std::time::{Duration, Instant};
 use foldhash::HashMap;
 
 use super::channel::StreamId;
-use crate::arguments::Arguments;
-use crate::changes::{ChangeSet, ColumnSet, Key, KeyColumns, ReadSet, Route, TableChange, TableId};
+use crate::capture::KeyColumns;
 use crate::connection::Connection;
-use crate::request::{Request, Source};
+use crate::deps::{
+    ChangeSet, ColumnSet, Key, ReadSet, Request, Route, Source, TableChange, TableId,
+};
 use crate::row::Row;
-use crate::value::Value;
+use crate::value::{Arguments, Value};
 
 /// A step that leads to more values than this wakes the whole group.
 const MOST_VALUES: usize = 16_384;
@@ -21,7 +22,7 @@ const SEARCH_TIME: Duration = Duration::from_millis(100);
 const SEARCH_TIME_PER_STREAM: Duration = Duration::from_micros(50);
 
 #[derive(Default)]
-pub(super) struct Index {
+pub(crate) struct Index {
     tables: HashMap<TableId, Vec<Group>>,
     on_every_commit: BTreeSet<StreamId>,
     have_routes_changed: bool,
@@ -37,7 +38,7 @@ struct Group {
 }
 
 impl Index {
-    pub(super) fn insert(&mut self, id: StreamId, request: &Request, reads: &ReadSet) {
+    pub(crate) fn insert(&mut self, id: StreamId, request: &Request, reads: &ReadSet) {
         if reads.follows_every_commit {
             self.on_every_commit.insert(id);
         }
@@ -48,7 +49,7 @@ impl Index {
     }
 
     /// Takes the same arguments as `insert` did.
-    pub(super) fn remove(&mut self, id: StreamId, request: &Request, reads: &ReadSet) {
+    pub(crate) fn remove(&mut self, id: StreamId, request: &Request, reads: &ReadSet) {
         self.on_every_commit.remove(&id);
         self.edit_groups(request, reads, |group, keys| {
             keys.into_iter()
@@ -94,7 +95,7 @@ impl Index {
     }
 
     /// The columns whose old values the writer must keep, if they have changed since the last call.
-    pub(super) fn new_key_columns(&mut self) -> Option<KeyColumns> {
+    pub(crate) fn new_key_columns(&mut self) -> Option<KeyColumns> {
         let of_table = |(table, groups): (&TableId, &Vec<Group>)| {
             let routes = groups.iter().filter_map(|group| group.route.as_deref());
             let columns: Vec<_> = routes
@@ -108,7 +109,7 @@ impl Index {
     }
 
     /// The streams to run again, some more than once, and how many were spared.
-    pub(super) fn affected(
+    pub(crate) fn affected(
         &self,
         changes: &ChangeSet,
         mut connection: Option<&mut Connection>,

@@ -1,18 +1,8 @@
-//! Live queries: results that follow the database.
+//! What streams and the read cache decide: which results a change affects, and when to run them.
 
-mod channel;
-mod diff;
-mod hub;
-mod index;
-mod mailbox;
-mod query;
-mod runner;
-mod streams;
-mod subscription;
+pub(crate) mod cache;
+pub(crate) mod channel;
+pub(crate) mod index;
 mod watching;
 
-pub use diff::{Change, Diff, Diffs};
-pub use query::{Live, LiveQuery, live};
-pub(crate) use streams::Streams;
-pub use subscription::Subscription;
 pub use watching::{Precision, WatchedTable, Watching};

@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::changes::{ColumnSet, ReadSet, TableRead};
-use crate::request::Request;
+use crate::deps::{ColumnSet, ReadSet, Request, TableRead};
 
 /// The answer of [`Subscription::watching`](crate::Subscription::watching). A change of schema, or
 /// a commit by another connection, runs every stream again whatever it watches.
@@ -50,7 +49,7 @@ pub enum Precision {
 }
 
 impl Watching {
-    pub(super) fn of(requests: &[Request], reads: &[Arc<ReadSet>]) -> Self {
+    pub(crate) fn of(requests: &[Request], reads: &[Arc<ReadSet>]) -> Self {
         let tables = (requests.iter().zip(reads)).flat_map(|(request, reads)| {
             reads
                 .tables

@@ -2,6 +2,8 @@
 
 use resq_base::{ColumnFacts, Content, Nulls, field_and_key};
 
+use crate::sqlite::ResultColumn;
+
 /// One column of a result.
 #[derive(Debug)]
 pub(crate) struct Column {
@@ -39,12 +41,14 @@ impl Column {
     }
 
     /// A column of run-time SQL, from what SQLite reports of it.
-    pub(crate) fn at_run_time(
-        name: String,
-        declared_type: Option<&str>,
-        table: Option<String>,
-        name_in_table: Option<&str>,
-    ) -> Self {
+    pub(crate) fn at_run_time(reported: ResultColumn) -> Self {
+        let ResultColumn {
+            name,
+            declared_type,
+            table,
+            name_in_table,
+        } = reported;
+        let declared_type = declared_type.as_deref();
         let declared_as = |word| declared_type.is_some_and(|ty| ty.eq_ignore_ascii_case(word));
         let content = if declared_as("BOOLEAN") || declared_as("BOOL") {
             Content::DeclaredBoolean

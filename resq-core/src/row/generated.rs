@@ -5,9 +5,9 @@
 
 use serde::ser::{Serialize, SerializeStruct, Serializer};
 
+use super::Cursor;
 use super::reader::decode;
 use crate::error::Result;
-use crate::sqlite::Cursor;
 use crate::value::Decode;
 
 /// A struct with one field for each column, in order.

@@ -4,10 +4,10 @@ use resq_base::{Content, Nulls};
 use serde::Serialize;
 use serde::de::IgnoredAny;
 
+use super::Cursor;
 use super::column::Column;
 use super::reader::failure;
 use crate::error::{BoxError, Error, Result};
-use crate::sqlite::Cursor;
 use crate::value::{Base64, Decode, Json, ValueRef};
 
 /// The remaining rows as an array of objects. A cell that the generated struct would refuse is

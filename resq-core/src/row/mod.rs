@@ -5,25 +5,28 @@
 //! whose plan would fail does not compile.
 
 mod column;
+mod cursor;
 mod forms;
 mod gather;
 mod generated;
 mod json;
 mod plan;
 mod reader;
+mod rows;
 pub mod shape;
 mod sources;
 pub mod table;
 
 pub(crate) use column::Column;
+pub use cursor::Cursor;
 pub use generated::{Generated, read_generated, serialize_generated};
 pub(crate) use json::write_json;
 pub(crate) use plan::KeptPlan;
 pub use plan::{Place, Planner};
 pub use reader::Reader;
+pub use rows::Rows;
 
 use crate::error::Result;
-use crate::sqlite::Cursor;
 
 /// Reads up to `limit` rows from where the cursor stands; fewer only at the end of the result.
 ///

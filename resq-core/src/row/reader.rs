@@ -1,10 +1,10 @@
 //! Follows a plan over the rows of a result.
 
+use super::Cursor;
 use super::Row;
 use super::gather::Gathered;
 use super::plan::{KeptPlan, Plan};
 use crate::error::{BoxError, Error, Result};
-use crate::sqlite::Cursor;
 use crate::value::{Decode, ValueRef};
 
 /// Reads one row.

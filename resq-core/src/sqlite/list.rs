@@ -9,7 +9,7 @@ use rusqlite::vtab::{
     Context, Filters, IndexConstraintOp, IndexInfo, Module, VTab, VTabConnection, VTabCursor,
 };
 
-use crate::value::Value;
+use super::Value;
 
 /// Tags a pointer to a `Vec<Value>`; SQL cannot forge one.
 pub(super) const LIST_POINTER_TYPE: &CStr = c"resq_list";

@@ -1,16 +1,17 @@
 //! Safe wrappers over SQLite's C interface. All of resq's `unsafe` code is in this module.
 #![allow(unsafe_code)]
 
-mod cursor;
+mod cell;
 mod last_rowid;
 mod list;
 mod statement;
 mod status;
 mod wal_header;
 
-pub use cursor::Cursor;
+pub(crate) use cell::Argument;
+pub use cell::{Value, ValueRef};
 pub(crate) use last_rowid::LastRowid;
 pub(crate) use list::register_list_function;
-pub(crate) use statement::{Bound, Statement};
+pub(crate) use statement::{Bound, ResultColumn, Statement};
 pub(crate) use status::{has_deferred_violations, memory_used};
 pub(crate) use wal_header::{HeaderSample, WalHeaders};

@@ -6,10 +6,16 @@ use std::ptr::{self, NonNull};
 use rusqlite::ffi;
 
 use super::list::LIST_POINTER_TYPE;
-use crate::arguments::Argument;
+use super::{Argument, ValueRef};
 use crate::error::{Error, Result};
-use crate::row::Column;
-use crate::value::ValueRef;
+
+/// What SQLite reports of one column of a result. An expression has only a name.
+pub(crate) struct ResultColumn {
+    pub name: String,
+    pub declared_type: Option<String>,
+    pub table: Option<String>,
+    pub name_in_table: Option<String>,
+}
 
 /// Its owner keeps it with the connection that prepared it, and drops it first.
 pub(crate) struct Statement(NonNull<ffi::sqlite3_stmt>);
@@ -102,25 +108,16 @@ impl Statement {
         unsafe { ffi::sqlite3_column_count(self.0.as_ptr()) as usize }
     }
 
-    pub(crate) fn columns(&self) -> Vec<Column> {
+    pub(crate) fn columns(&self) -> Vec<ResultColumn> {
         let raw = self.0.as_ptr();
-        let describe = |index| {
-            // SAFETY: the index is in range, and each string is copied before the next call.
-            let (name, declared_type, table, name_in_table) = unsafe {
-                (
-                    copy_text(ffi::sqlite3_column_name(raw, index)),
-                    copy_text(ffi::sqlite3_column_decltype(raw, index)),
-                    copy_text(ffi::sqlite3_column_table_name(raw, index)),
-                    copy_text(ffi::sqlite3_column_origin_name(raw, index)),
-                )
-            };
-            let name = name.unwrap_or_default();
-            Column::at_run_time(
-                name,
-                declared_type.as_deref(),
-                table,
-                name_in_table.as_deref(),
-            )
+        // SAFETY: the index is in range, and each string is copied before the next call.
+        let describe = |index| unsafe {
+            ResultColumn {
+                name: copy_text(ffi::sqlite3_column_name(raw, index)).unwrap_or_default(),
+                declared_type: copy_text(ffi::sqlite3_column_decltype(raw, index)),
+                table: copy_text(ffi::sqlite3_column_table_name(raw, index)),
+                name_in_table: copy_text(ffi::sqlite3_column_origin_name(raw, index)),
+            }
         };
         (0..self.column_count() as c_int).map(describe).collect()
     }

@@ -4,53 +4,8 @@ use base64::display::Base64Display;
 use base64::engine::general_purpose::STANDARD;
 use serde::{Serialize, Serializer};
 
-use super::{Decode, Encode, SqlType};
+use super::{Decode, Encode, SqlType, Value, ValueRef};
 use crate::error::BoxError;
-
-/// Any value that SQLite can store.
-///
-/// It serializes as the value itself. In a text format such as JSON, a blob is base64.
-#[derive(Debug, Clone, PartialEq)]
-pub enum Value {
-    /// NULL.
-    Null,
-    /// A 64-bit integer.
-    Integer(i64),
-    /// A floating-point number.
-    Real(f64),
-    /// Text.
-    Text(String),
-    /// Bytes.
-    Blob(Vec<u8>),
-}
-
-/// A value borrowed from SQLite.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum ValueRef<'a> {
-    /// NULL.
-    Null,
-    /// A 64-bit integer.
-    Integer(i64),
-    /// A floating-point number.
-    Real(f64),
-    /// Text, which SQLite does not check to be UTF-8.
-    Text(&'a [u8]),
-    /// Bytes.
-    Blob(&'a [u8]),
-}
-
-impl Value {
-    #[inline]
-    pub(crate) fn borrowed(&self) -> ValueRef<'_> {
-        match self {
-            Self::Null => ValueRef::Null,
-            Self::Integer(integer) => ValueRef::Integer(*integer),
-            Self::Real(real) => ValueRef::Real(*real),
-            Self::Text(text) => ValueRef::Text(text.as_bytes()),
-            Self::Blob(bytes) => ValueRef::Blob(bytes),
-        }
-    }
-}
 
 impl<'a> ValueRef<'a> {
     /// The text, without a copy.

@@ -1,6 +1,7 @@
 //! SQL values, and their conversion to and from Rust types.
 
 pub mod argument;
+mod arguments;
 mod converted;
 mod dynamic;
 mod json;
@@ -11,12 +12,15 @@ mod temporal;
 #[cfg(feature = "uuid")]
 mod uuid;
 
+pub use arguments::Arguments;
 pub use converted::{Converted, Converting, unknown_variant};
-pub use dynamic::{Base64, Value, ValueRef};
+pub use dynamic::Base64;
 pub use json::Json;
 
 use self::storage::{Class, Storage};
 use crate::error::BoxError;
+pub(crate) use crate::sqlite::Argument;
+pub use crate::sqlite::{Value, ValueRef};
 
 /// Tells the macros which columns and placeholders a type goes with.
 ///

@@ -1,0 +1,119 @@
+//! Copies an open database to a file that appears only when it is complete.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use resq_base::StatementKind;
+use rusqlite::backup::{Backup, StepResult};
+use rusqlite::{OpenFlags, ffi};
+use tempfile::NamedTempFile;
+
+use super::call::Call;
+use super::executor::Target;
+use crate::connection::Connection;
+use crate::connection::config::{Config, companion};
+use crate::driver::pool::operation;
+use crate::error::{Error, Result};
+
+const PAGES_IN_STEP: i32 = 256;
+
+/// How far [`Database::backup_with_progress`](crate::Database::backup_with_progress) has come.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct BackupProgress {
+    /// The pages copied so far. It only grows.
+    pub copied_pages: u64,
+    /// The pages in the state that is being copied.
+    pub total_pages: u64,
+}
+
+pub(crate) fn backup(
+    target: Target,
+    path: PathBuf,
+    on_progress: impl FnMut(BackupProgress) + Send + 'static,
+) -> Call<'static, ()> {
+    let config = Arc::clone(&target.engine.config);
+    let work = operation("backup", move |reader: &mut Connection| {
+        write_file(reader, &config, &path, on_progress).map_err(|error| {
+            error.while_doing(format_args!("cannot back up to {}", path.display()))
+        })
+    });
+    target.statement(StatementKind::Read, None, work)
+}
+
+fn write_file(
+    reader: &Connection,
+    config: &Config,
+    path: &Path,
+    on_progress: impl FnMut(BackupProgress),
+) -> Result<()> {
+    let failed = |doing| move |error| Error::io(doing, error);
+    let path = std::path::absolute(path).map_err(failed("bad path"))?;
+    check_destination(config, &path)?;
+    let folder = path.parent().unwrap_or(&path);
+    let partial = NamedTempFile::with_prefix_in(".resq-backup-", folder)
+        .map_err(failed("cannot create a file"))?;
+    copy(reader, config, partial.path(), on_progress).map_err(Error::from_rusqlite)?;
+    (partial.as_file().sync_all()).map_err(failed("cannot flush the copy"))?;
+    (partial.persist(&path)).map_err(|failure| failed("cannot rename the copy")(failure.error))?;
+    // Only Unix can open a folder, to make the new name outlast a power cut.
+    #[cfg(unix)]
+    std::fs::File::open(folder)
+        .and_then(|folder| folder.sync_all())
+        .map_err(failed("cannot flush the folder"))?;
+    Ok(())
+}
+
+/// It opens none of the files, since closing one would drop SQLite's locks on it.
+fn check_destination(config: &Config, path: &Path) -> Result<()> {
+    let destination = companion(path, "");
+    let attachments = config.attachments.iter().map(|(_, path)| path);
+    let mut own_files = (attachments.chain([&config.path]))
+        .flat_map(|file| ["", "-wal", "-shm"].map(|suffix| companion(file, suffix)));
+    if own_files.any(|file| file == destination) {
+        return Err(Error::misuse("it is one of this database's own files"));
+    }
+    // SQLite would apply the old file's log to the copy.
+    let logs = ["-wal", "-journal"].map(|suffix| companion(path, suffix));
+    match logs.iter().find(|log| log.exists()) {
+        Some(log) => Err(Error::misuse(format!(
+            "{} shows that a database there is open, or was not closed",
+            log.display()
+        ))),
+        None => Ok(()),
+    }
+}
+
+fn copy(
+    reader: &Connection,
+    config: &Config,
+    path: &Path,
+    mut on_progress: impl FnMut(BackupProgress),
+) -> rusqlite::Result<()> {
+    let failure = |code| rusqlite::Error::SqliteFailure(ffi::Error::new(code), None);
+    // Without a snapshot, SQLite starts again after each commit and may never finish.
+    let snapshot = reader.raw().unchecked_transaction()?;
+    snapshot.execute_batch("PRAGMA main.schema_version")?;
+
+    let mut copy = config.connect(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+    // A partial copy is deleted, so it needs no journal.
+    copy.execute_batch("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")?;
+    let backup = Backup::new(&snapshot, &mut copy)?;
+    loop {
+        let step = backup.step(PAGES_IN_STEP)?;
+        let progress = backup.progress();
+        on_progress(BackupProgress {
+            copied_pages: progress.pagecount.abs_diff(progress.remaining).into(),
+            total_pages: progress.pagecount.unsigned_abs().into(),
+        });
+        match step {
+            _ if reader.interrupt().is_due() => return Err(failure(ffi::SQLITE_INTERRUPT)),
+            StepResult::More => {}
+            StepResult::Done => break,
+            _ => return Err(failure(ffi::SQLITE_BUSY)),
+        }
+    }
+    drop(backup);
+    // Out of WAL mode it is one file, which can be read in a read-only folder.
+    copy.execute_batch("PRAGMA schema_version; PRAGMA journal_mode = DELETE")
+}

@@ -1,0 +1,179 @@
+//! The handle that a program holds.
+
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::backup::{BackupProgress, backup};
+use super::builder::Builder;
+use super::call::Call;
+use super::executor::{Executor, IntoTarget, Target};
+use super::live_query::Live;
+use super::query::{Query, batch};
+use super::stats::Stats;
+use super::subscription::Subscription;
+use super::transaction::{Snapshot, Transaction};
+use crate::connection::{Connection, Done};
+use crate::driver::engine::Engine;
+
+/// An open SQLite file: one writer, a pool of readers, and the streams on them.
+///
+/// A clone is a reference count. The file closes with [`close`](Self::close), or in the
+/// background once the last handle, call and subscription is dropped.
+#[derive(Clone)]
+pub struct Database {
+    pub(crate) engine: Arc<Engine>,
+}
+
+impl Database {
+    /// Settings for opening, migrations among them.
+    pub fn builder() -> Builder {
+        Builder::default()
+    }
+
+    /// Opens a file with the default settings, and creates it if need be.
+    pub fn open(path: impl AsRef<Path>) -> Call<'static, Self> {
+        Self::builder().open(path)
+    }
+
+    /// Opens a new file that is deleted when the database closes.
+    pub fn open_temporary() -> Call<'static, Self> {
+        Self::builder().open_temporary()
+    }
+
+    /// The file, as an absolute path. Do not open it or its `-shm` file with [`std::fs`] in this
+    /// process: closing either drops SQLite's locks.
+    pub fn path(&self) -> &Path {
+        &self.engine.config.path
+    }
+
+    /// Starts a write transaction, once the writes queued before it are done.
+    pub fn begin(&self) -> Call<'static, Transaction<'static>> {
+        Transaction::open(Arc::clone(&self.engine))
+    }
+
+    /// Fixes the latest committed state, for several reads that must agree.
+    pub fn snapshot(&self) -> Call<'static, Snapshot> {
+        Snapshot::open(Arc::clone(&self.engine))
+    }
+
+    /// Runs every query in one transaction, or none. It takes what `query!` and
+    /// [`sql`](crate::sql) give, and uses the iterator up before it returns.
+    pub fn batch<T: 'static>(
+        &self,
+        queries: impl IntoIterator<Item = impl Into<Query<T>>>,
+    ) -> Call<'static, Done> {
+        batch(self, queries)
+    }
+
+    /// Runs several statements on the writer, up to the first that fails. They may BEGIN and
+    /// COMMIT; a transaction left open is rolled back and reported.
+    pub fn execute_script(&self, script: impl Into<String>) -> Call<'static, ()> {
+        let script = script.into();
+        self.into_target()
+            .exclusive("script", move |writer| writer.execute_script(&script))
+    }
+
+    /// Subscribes to a tuple of `stream!` queries. Each item comes from one snapshot, so its parts
+    /// never disagree.
+    pub fn subscribe<L: Live>(&self, queries: L) -> Subscription<L::Item> {
+        Subscription::new(Arc::clone(&self.engine), queries)
+    }
+
+    /// Lends the writer's connection to `work`, which may run on another thread. Afterwards every
+    /// stream runs again, and a transaction left open is rolled back and reported.
+    ///
+    /// The types here are [`rusqlite`]'s, and follow its versions.
+    pub fn with_connection<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&rusqlite::Connection) -> rusqlite::Result<T> + Send + 'static,
+    ) -> Call<'static, T> {
+        self.into_target()
+            .exclusive("with_connection", |writer| writer.with_raw(work))
+    }
+
+    /// Copies one committed state of the main file to `path`, on a reader, while writes go on.
+    ///
+    /// The copy appears, replacing any older file, only once it is complete and on the disk. It
+    /// has the database's key. Dropping the call abandons it.
+    pub fn backup(&self, path: impl AsRef<Path>) -> Call<'static, ()> {
+        self.backup_with_progress(path, |_| {})
+    }
+
+    /// [`backup`](Self::backup), calling `on_progress` after each step, on the thread that copies.
+    pub fn backup_with_progress(
+        &self,
+        path: impl AsRef<Path>,
+        on_progress: impl FnMut(BackupProgress) + Send + 'static,
+    ) -> Call<'static, ()> {
+        backup(self.into_target(), path.as_ref().to_owned(), on_progress)
+    }
+
+    /// Moves every commit from the write-ahead log into the file, and empties the log. resq keeps
+    /// the log small without this.
+    ///
+    /// Writes wait while it waits for older reads, up to [`Builder::busy_timeout`]. Then it fails
+    /// with [`ErrorKind::Busy`](crate::ErrorKind::Busy).
+    pub fn checkpoint(&self) -> Call<'static, ()> {
+        self.into_target()
+            .exclusive("checkpoint", Connection::checkpoint)
+    }
+
+    /// Counters and sizes, for monitoring.
+    pub fn stats(&self) -> Stats {
+        Stats::of(&self.engine)
+    }
+
+    /// Refuses new calls, finishes the queued ones, gives each stream its last item and ends it,
+    /// and closes the file, for every clone.
+    ///
+    /// Snapshots and `fetch` streams are cut off. An open transaction may finish, but is rolled
+    /// back once it has been idle for [`Builder::wait_timeout`].
+    pub fn close(&self) -> Call<'static, ()> {
+        let engine = Arc::clone(&self.engine);
+        Call::steps(async move {
+            engine.close()?.await;
+            Ok(())
+        })
+    }
+}
+
+impl Executor<'_> for &Database {}
+
+impl IntoTarget for &Database {
+    #[inline]
+    fn into_target(self) -> Target {
+        Target {
+            engine: Arc::clone(&self.engine),
+            session: None,
+        }
+    }
+}
+
+/// So that `&db` also works where `db` is already a reference.
+impl Executor<'_> for &&Database {}
+
+impl IntoTarget for &&Database {
+    #[inline]
+    fn into_target(self) -> Target {
+        (*self).into_target()
+    }
+}
+
+/// For a program that shares its database that way, though a clone would do.
+impl Executor<'_> for &Arc<Database> {}
+
+impl IntoTarget for &Arc<Database> {
+    #[inline]
+    fn into_target(self) -> Target {
+        Arc::as_ref(self).into_target()
+    }
+}
+
+impl fmt::Debug for Database {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Database")
+            .field("path", &self.path())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,15 @@
+//! The types that a program holds.
+
+pub(crate) mod backup;
+pub(crate) mod builder;
+pub(crate) mod call;
+pub(crate) mod database;
+pub(crate) mod diff;
+pub(crate) mod executor;
+pub(crate) mod live_query;
+pub(crate) mod migrations;
+pub(crate) mod query;
+pub(crate) mod session;
+pub(crate) mod stats;
+pub(crate) mod subscription;
+pub(crate) mod transaction;

@@ -1,0 +1,154 @@
+//! Many statements in one hand-off and one transaction.
+
+use resq_base::StatementKind;
+
+use super::Query;
+use crate::api::call::Call;
+use crate::api::executor::Executor;
+use crate::connection::{Connection, Done};
+use crate::deps::Source;
+use crate::driver::pool::Work;
+use crate::error::{Error, Result};
+use crate::row::ReadRows;
+use crate::value::Argument;
+
+/// Runs every query, or none.
+pub fn batch<'a, T: 'static>(
+    on: impl Executor<'a>,
+    queries: impl IntoIterator<Item = impl Into<Query<T>>>,
+) -> Call<'a, Done> {
+    submit(
+        on,
+        queries,
+        |done: &mut Done, connection, run, arguments| {
+            *done = done.followed_by(connection.execute(&run.source, arguments)?);
+            Ok(())
+        },
+    )
+}
+
+/// Runs every query, or none, and returns all their rows.
+pub fn batch_returning<'a, T: Send + 'static>(
+    on: impl Executor<'a>,
+    queries: impl IntoIterator<Item = Query<T>>,
+) -> Call<'a, Vec<T>> {
+    submit(
+        on,
+        queries,
+        |rows: &mut Vec<T>, connection, run, arguments| {
+            let mut read = |cursor: &mut crate::row::Cursor<'_>| {
+                (run.read)(cursor, usize::MAX).map(|read| rows.extend(read))
+            };
+            connection
+                .run(&run.source, arguments, Some(&mut read))
+                .map(drop)
+        },
+    )
+}
+
+type Step<T, R> = fn(&mut R, &mut Connection, &Repeated<T>, &[Argument]) -> Result<()>;
+
+/// The queries are taken apart, since nearly all of each is the same as the last.
+struct Batch<T, R> {
+    runs: Vec<Repeated<T>>,
+    arguments: Vec<Argument>,
+    failure: Option<Error>,
+    step: Step<T, R>,
+}
+
+/// One statement, several times in a row.
+struct Repeated<T> {
+    source: Source,
+    read: ReadRows<T>,
+    arguments_each: usize,
+    times: usize,
+}
+
+/// The iterator is used up here, so that the future is `Send` whatever it borrows.
+fn submit<'a, T: 'static, R: Default + Send + 'static>(
+    on: impl Executor<'a>,
+    queries: impl IntoIterator<Item = impl Into<Query<T>>>,
+    step: Step<T, R>,
+) -> Call<'a, R> {
+    let mut batch = Batch {
+        runs: Vec::new(),
+        arguments: Vec::new(),
+        failure: None,
+        step,
+    };
+    let queries = queries.into_iter();
+    let (expected, _) = queries.size_hint();
+    for (index, query) in queries.enumerate() {
+        if index == 1 {
+            // Only a hint, so a refusal does not matter.
+            let _ = batch
+                .arguments
+                .try_reserve(batch.arguments.len().saturating_mul(expected));
+        }
+        if let Err(error) = batch.push(query.into()) {
+            batch.failure = Some(at_item(error, index));
+            break;
+        }
+    }
+    on.into_target()
+        .statement(StatementKind::Other, None, batch)
+}
+
+impl<T, R> Batch<T, R> {
+    #[inline]
+    fn push(&mut self, Query { request, read, .. }: Query<T>) -> Result<()> {
+        let (source, arguments_each) = (request.source, request.arguments.len());
+        request
+            .arguments
+            .move_to(&mut self.arguments)
+            .map_err(|error| error.in_sql(source.sql()))?;
+        match self.runs.last_mut() {
+            Some(run)
+                if run.source.is_same_statement(&source)
+                    && run.arguments_each == arguments_each =>
+            {
+                run.times += 1
+            }
+            _ => self.runs.push(Repeated {
+                source,
+                read,
+                arguments_each,
+                times: 1,
+            }),
+        }
+        Ok(())
+    }
+}
+
+impl<T: 'static, R: Default + Send + 'static> Work for Batch<T, R> {
+    type Output = R;
+
+    fn label(&self) -> &str {
+        self.runs.first().map_or("batch", |run| run.source.sql())
+    }
+
+    fn run(&mut self, connection: &mut Connection) -> Result<R> {
+        if let Some(error) = self.failure.take() {
+            return Err(error);
+        }
+        let arguments = std::mem::take(&mut self.arguments);
+        connection.atomically(|connection| {
+            let (mut output, mut rest) = (R::default(), &arguments[..]);
+            let items = self
+                .runs
+                .iter()
+                .flat_map(|run| std::iter::repeat_n(run, run.times));
+            for (index, run) in items.enumerate() {
+                let own;
+                (own, rest) = rest.split_at(run.arguments_each);
+                (self.step)(&mut output, connection, run, own)
+                    .map_err(|error| at_item(error, index))?;
+            }
+            Ok(output)
+        })
+    }
+}
+
+fn at_item(error: Error, index: usize) -> Error {
+    error.while_doing(format_args!("index {index} of the batch"))
+}

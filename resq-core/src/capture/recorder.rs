@@ -1,0 +1,179 @@
+//! Collects what the writer's open transaction changes, and publishes it when that ends.
+//!
+//! A statement's [`WriteSet`] says what it may change, and the update hook only narrows that to
+//! rows. Nothing undone is taken back, since too much is safe.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use rusqlite::hooks::Action;
+
+use super::feed::{Detail, Feed};
+use super::other_writers::OtherWriters;
+use super::previous_values::PreviousValues;
+use crate::connection::WriteObserver;
+use crate::connection::config::Config;
+use crate::deps::{ChangeSet, ColumnSet, TableWrite, WriteSet};
+use crate::error::Result;
+
+pub(crate) struct Recorder {
+    state: State,
+    has_hooks: bool,
+    log: Arc<Mutex<Log>>,
+    other_writers: OtherWriters,
+    feed: Arc<Feed>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum State {
+    Unwritten,
+    Logged,
+    /// Something was written that is not in the log.
+    Unknown,
+}
+
+/// What the hooks share with the recorder. All of them run on the thread that holds the writer.
+struct Log {
+    changes: ChangeSet,
+    /// Of the running statement.
+    expected: Arc<[TableWrite]>,
+    has_committed: bool,
+    previous: PreviousValues,
+}
+
+impl Recorder {
+    pub(crate) fn new(
+        writer: &rusqlite::Connection,
+        config: &Arc<Config>,
+        feed: &Arc<Feed>,
+    ) -> Result<Self> {
+        let log = Log {
+            changes: ChangeSet::default(),
+            expected: Arc::default(),
+            has_committed: false,
+            previous: PreviousValues::new(config),
+        };
+        Ok(Self {
+            state: State::Unwritten,
+            has_hooks: false,
+            log: Arc::new(Mutex::new(log)),
+            other_writers: OtherWriters::new(writer, config, feed)?,
+            feed: Arc::clone(feed),
+        })
+    }
+
+    fn set_hooks(
+        &mut self,
+        writer: &mut rusqlite::Connection,
+        install: bool,
+    ) -> rusqlite::Result<()> {
+        let log = Arc::clone(&self.log);
+        let on_row = move |action, schema: &str, table: &str, rowid| {
+            log.lock().row_changed(action, schema, table, rowid)
+        };
+        let (log, feed) = (Arc::clone(&self.log), Arc::clone(&self.feed));
+        let on_commit = move || {
+            log.lock().committing(&feed);
+            false
+        };
+        writer.update_hook(install.then_some(on_row))?;
+        writer.commit_hook(install.then_some(on_commit))?;
+        self.has_hooks = install;
+        Ok(())
+    }
+}
+
+impl WriteObserver for Recorder {
+    fn starts_recording(&mut self, writer: &mut rusqlite::Connection) -> bool {
+        let wanted = self.feed.wanted();
+        let wants_hooks = wanted == Some(Detail::Rows);
+        let is_ready = wants_hooks == self.has_hooks || self.set_hooks(writer, wants_hooks).is_ok();
+        // Someone may start to watch before this commits.
+        let state = if is_ready && wanted.is_some() {
+            State::Logged
+        } else {
+            State::Unknown
+        };
+        self.state = self.state.max(state);
+        self.state == State::Logged
+    }
+
+    fn expect(&mut self, writes: &WriteSet) {
+        let WriteSet::Known(writes) = writes else {
+            return self.record_everything();
+        };
+        let mut log = self.log.lock();
+        for write in writes
+            .iter()
+            .filter(|write| !(write.reports_rows && self.has_hooks))
+        {
+            log.changes.table(&write.table).add_any_row(write.changed);
+        }
+        log.expected = Arc::clone(writes);
+        // An earlier transaction that wrote nothing leaves this set.
+        log.has_committed = false;
+    }
+
+    fn record_everything(&mut self) {
+        self.state = State::Unknown;
+    }
+
+    fn publish(&mut self) {
+        let state = std::mem::replace(&mut self.state, State::Unwritten);
+        if state == State::Unwritten {
+            return;
+        }
+        let mut log = self.log.lock();
+        let has_committed = std::mem::take(&mut log.has_committed);
+        let was_rolled_back = state == State::Logged && self.has_hooks && !has_committed;
+        // Orders the commit, which went through shared memory, before the look for watchers.
+        std::sync::atomic::fence(std::sync::atomic::Ordering::SeqCst);
+        if was_rolled_back || self.feed.wanted().is_none() {
+            return log.changes.clear();
+        }
+        log.changes.everything = state == State::Unknown;
+        if !log.changes.is_empty() {
+            self.feed.publish(&mut log.changes);
+        }
+        self.other_writers.check();
+    }
+
+    fn check_other_writers(&mut self) {
+        self.other_writers.check();
+    }
+
+    fn detach(&mut self, writer: &mut rusqlite::Connection) {
+        let _ = self.set_hooks(writer, false);
+    }
+}
+
+impl Log {
+    /// Rows of shadow tables are not expected, and need not be: their owner is.
+    fn row_changed(&mut self, action: Action, schema: &str, table: &str, rowid: i64) {
+        let is_it = |write: &&TableWrite| {
+            write.table.id.name().eq_ignore_ascii_case(table)
+                && write.table.id.schema().eq_ignore_ascii_case(schema)
+        };
+        let Some(write) = self.expected.iter().find(is_it) else {
+            return;
+        };
+        let (columns, overwritten) = match action {
+            Action::SQLITE_INSERT => (ColumnSet::ALL, ColumnSet::NONE),
+            Action::SQLITE_UPDATE => (write.updated, write.updated),
+            _ => (ColumnSet::ALL, ColumnSet::ALL),
+        };
+        self.changes
+            .table(&write.table)
+            .add_row(rowid, columns, overwritten);
+    }
+
+    fn committing(&mut self, feed: &Feed) {
+        self.has_committed = true;
+        let key_columns = feed.key_columns();
+        for change in &mut self.changes.tables {
+            if let Some(columns) = key_columns.get(&change.table.id) {
+                self.previous.capture(change, columns);
+            }
+        }
+    }
+}

@@ -1,0 +1,251 @@
+//! The settings of one database, and how they are applied to a new connection.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use resq_base::quote_identifier;
+use rusqlite::OpenFlags;
+use rusqlite::config::DbConfig;
+use rusqlite::ffi;
+use rusqlite::types::{ToSqlOutput, ValueRef};
+
+use crate::error::{Error, ErrorKind, Result, catch_panic};
+use crate::sqlite::register_list_function;
+
+/// How far a commit is pushed towards the disk before it returns.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+#[non_exhaustive]
+pub enum Synchronous {
+    /// A commit survives a crash of the program. A power cut can undo the latest commits, but
+    /// leaves the file whole.
+    #[default]
+    Normal,
+    /// A commit survives a power cut too, at the cost of one `fsync`.
+    Full,
+}
+
+/// Longer times would overflow a clock somewhere, and mean "never" anyway.
+pub(crate) const LONGEST_TIME: Duration = Duration::from_secs(20 * 24 * 3600);
+
+pub(crate) type Setup = Arc<dyn Fn(&rusqlite::Connection) -> rusqlite::Result<()> + Send + Sync>;
+
+#[derive(Clone)]
+pub(crate) struct Config {
+    /// Absolute, since some connections are opened later.
+    pub path: PathBuf,
+    pub read_only: bool,
+    pub readers: usize,
+    pub synchronous: Synchronous,
+    pub busy_timeout: Duration,
+    pub wait_timeout: Duration,
+    pub queue_limit: usize,
+    pub statement_cache: usize,
+    pub read_cache_bytes: usize,
+    pub poll_interval: Duration,
+    pub slow_query: Duration,
+    pub pragmas: Vec<(String, String)>,
+    pub attachments: Vec<(String, PathBuf)>,
+    pub setups: Vec<Setup>,
+    #[cfg(feature = "sqlcipher")]
+    pub keys: crate::connection::encryption::Keys,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            path: PathBuf::new(),
+            read_only: false,
+            readers: cores().clamp(4, 8),
+            synchronous: Synchronous::default(),
+            busy_timeout: Duration::from_secs(5),
+            wait_timeout: Duration::from_secs(10),
+            queue_limit: 250_000,
+            statement_cache: 128,
+            read_cache_bytes: 8 << 20,
+            poll_interval: Duration::from_millis(25),
+            slow_query: Duration::from_secs(1),
+            pragmas: Vec::new(),
+            attachments: Vec::new(),
+            setups: Vec::new(),
+            #[cfg(feature = "sqlcipher")]
+            keys: crate::connection::encryption::Keys::default(),
+        }
+    }
+}
+
+pub(crate) fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
+/// What the WAL file is cut back to after a burst has grown it.
+const WAL_SIZE_LIMIT: i64 = 64 << 20;
+
+impl Config {
+    /// Creates the file if need be, and puts it and its attachments in WAL mode.
+    pub(crate) fn open_writer(&self) -> Result<rusqlite::Connection> {
+        #[cfg(feature = "sqlcipher")]
+        crate::connection::encryption::prepare_files(self)?;
+        if self.read_only {
+            return self.open_reader();
+        }
+        let writer =
+            self.open(OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE)?;
+        for schema in schemas(&writer)? {
+            self.enable_wal(&writer, &schema)?;
+        }
+        Ok(writer)
+    }
+
+    pub(crate) fn open_reader(&self) -> Result<rusqlite::Connection> {
+        self.open(OpenFlags::SQLITE_OPEN_READ_ONLY)
+    }
+
+    fn open(&self, access: OpenFlags) -> Result<rusqlite::Connection> {
+        let open = || {
+            let connection = self.connect(&self.path, access)?;
+            self.configure(&connection, access).map(|()| connection)
+        };
+        // A connection opened late runs the program's set-up on a thread that must live on.
+        catch_panic(|| open().map_err(|error| self.explain(Error::from_rusqlite(error))))
+    }
+
+    /// A bare connection to the main file, or to one that is encrypted as it is.
+    pub(crate) fn connect(
+        &self,
+        path: &Path,
+        access: OpenFlags,
+    ) -> rusqlite::Result<rusqlite::Connection> {
+        let flags = access | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        let connection = rusqlite::Connection::open_with_flags(path, flags)?;
+        #[cfg(feature = "sqlcipher")]
+        if let Some(key) = self.key() {
+            crate::connection::encryption::unlock(&connection, key, &self.pragmas)?;
+        }
+        Ok(connection)
+    }
+
+    #[cfg(feature = "sqlcipher")]
+    fn key(&self) -> Option<&[u8]> {
+        self.keys.current.as_deref()
+    }
+
+    #[cfg(not(feature = "sqlcipher"))]
+    fn key(&self) -> Option<&[u8]> {
+        None
+    }
+
+    /// SQLite's own words for these two point away from the cause.
+    fn explain(&self, error: Error) -> Error {
+        match error.sqlite_code() {
+            Some(ffi::SQLITE_NOTADB) if self.key().is_some() => Error::new(
+                ErrorKind::WrongKey,
+                "the key is wrong, or the file is not an encrypted database",
+            ),
+            Some(code @ ffi::SQLITE_READONLY_DIRECTORY) => Error::from_code(
+                code,
+                "its folder is read-only, and even to read it SQLite must create its `-wal` file",
+            ),
+            _ => error,
+        }
+    }
+
+    fn configure(
+        &self,
+        connection: &rusqlite::Connection,
+        access: OpenFlags,
+    ) -> rusqlite::Result<()> {
+        connection.busy_timeout(self.busy_timeout)?;
+        // Otherwise SQLite compiles some statements again for each set of arguments.
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
+        register_list_function(connection)?;
+        connection.pragma_update(None, "foreign_keys", true)?;
+        self.configure_schema(connection, "main")?;
+        for (schema, path) in &self.attachments {
+            // An empty key means none, and SQLite without SQLCipher ignores it.
+            let attach = format!("ATTACH ?1 AS {} KEY ?2", quote_identifier(schema));
+            let path = ValueRef::Text(path.as_os_str().as_encoded_bytes());
+            let key = ValueRef::Blob(self.key().unwrap_or_default());
+            connection.execute(&attach, [path, key].map(ToSqlOutput::Borrowed))?;
+            self.configure_schema(connection, schema)?;
+        }
+        for (name, value) in &self.pragmas {
+            #[cfg(feature = "sqlcipher")]
+            if self.key().is_some() && crate::connection::encryption::is_cipher_setting(name) {
+                continue;
+            }
+            match connection.pragma_update(None, name, value) {
+                // It is a property of the file, which the writer has set.
+                Err(error)
+                    if error.sqlite_error_code() == Some(rusqlite::ErrorCode::ReadOnly)
+                        && access == OpenFlags::SQLITE_OPEN_READ_ONLY => {}
+                result => result?,
+            }
+        }
+        self.setups.iter().try_for_each(|setup| setup(connection))
+    }
+
+    fn configure_schema(
+        &self,
+        connection: &rusqlite::Connection,
+        schema: &str,
+    ) -> rusqlite::Result<()> {
+        let synchronous = match self.synchronous {
+            Synchronous::Normal => "NORMAL",
+            Synchronous::Full => "FULL",
+        };
+        connection.pragma_update(Some(schema), "synchronous", synchronous)?;
+        connection.pragma_update(Some(schema), "journal_size_limit", WAL_SIZE_LIMIT)
+    }
+
+    fn enable_wal(&self, writer: &rusqlite::Connection, schema: &str) -> Result<()> {
+        let started = Instant::now();
+        loop {
+            let mode = writer
+                .pragma_update_and_check(Some(schema), "journal_mode", "WAL", |row| {
+                    row.get::<_, String>(0)
+                })
+                .map_err(Error::from_rusqlite);
+            match mode {
+                // When two processes switch at once, SQLite fails one without waiting.
+                Err(error)
+                    if error.kind() == ErrorKind::Busy && started.elapsed() < self.busy_timeout =>
+                {
+                    std::thread::sleep(Duration::from_millis(5));
+                }
+                Err(error) => return Err(error),
+                Ok(mode) if mode == "wal" => return Ok(()),
+                Ok(mode) => {
+                    let message = format!("`{schema}` must be a file in WAL mode, not `{mode}`");
+                    return Err(Error::misuse(message));
+                }
+            }
+        }
+    }
+}
+
+/// Such a pragma would reach one connection only, or without SQLCipher silently do nothing.
+pub(crate) fn sets_key(pragma: &str) -> bool {
+    let pragmas = ["key", "hexkey", "textkey", "rekey", "hexrekey", "textrekey"];
+    pragmas.iter().any(|name| pragma.eq_ignore_ascii_case(name))
+}
+
+/// The file that SQLite keeps beside a database, such as its `-wal`. It follows symbolic links.
+pub(crate) fn companion(database: &Path, suffix: &str) -> PathBuf {
+    let real = database.canonicalize();
+    let mut name = real.as_deref().unwrap_or(database).as_os_str().to_owned();
+    name.push(suffix);
+    name.into()
+}
+
+/// `main` and each attached schema.
+pub(crate) fn schemas(connection: &rusqlite::Connection) -> Result<Vec<String>> {
+    let mut names = Vec::new();
+    connection
+        .pragma_query(None, "database_list", |row| {
+            row.get(1).map(|name| names.push(name))
+        })
+        .map_err(Error::from_rusqlite)?;
+    names.retain(|name| name != "temp");
+    Ok(names)
+}

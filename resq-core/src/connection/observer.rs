@@ -1,0 +1,25 @@
+//! How the writer reports its work to the layer above, which turns it into change sets.
+
+use crate::deps::WriteSet;
+
+/// Hears of each write on the writer, on the thread that holds it.
+pub(crate) trait WriteObserver: Send {
+    /// Called before each write. Returns whether `expect` should be told what the write is.
+    fn starts_recording(&mut self, writer: &mut rusqlite::Connection) -> bool;
+
+    /// The statement that is about to run may change `writes`.
+    fn expect(&mut self, writes: &WriteSet);
+
+    /// Something is written whose changes are unknown.
+    fn record_everything(&mut self);
+
+    /// Called once the transaction has ended and its statements are reset: readers cannot see a
+    /// commit before then.
+    fn publish(&mut self);
+
+    /// Publishes any commit by another connection. The writer is outside a transaction.
+    fn check_other_writers(&mut self);
+
+    /// The writer is about to close.
+    fn detach(&mut self, writer: &mut rusqlite::Connection);
+}

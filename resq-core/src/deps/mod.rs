@@ -1,0 +1,21 @@
+//! Pure values: what a statement reads, what a commit changed, and whether the two overlap.
+
+mod catalog;
+mod change_set;
+mod descriptor;
+mod program;
+mod read_set;
+mod request;
+mod row_filter;
+mod table;
+mod write_set;
+
+pub(crate) use catalog::Catalog;
+pub(crate) use change_set::{ChangeSet, TableChange};
+pub use descriptor::{Descriptor, FilterKey, Join, RowFilter, WatchPlan};
+pub(crate) use program::{Access, Program, TableName};
+pub(crate) use read_set::{ReadSet, TableRead};
+pub(crate) use request::{Request, Source};
+pub(crate) use row_filter::{Key, Route};
+pub(crate) use table::{ColumnSet, Table, TableId};
+pub(crate) use write_set::{TableWrite, WriteSet};

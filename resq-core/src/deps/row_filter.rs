@@ -1,0 +1,219 @@
+//! Row filters at run time: which keys a stream waits on, and which keys a change reaches.
+
+use std::hash::{BuildHasher, Hash};
+use std::sync::Arc;
+
+use resq_base::{Affinity, quote_identifier};
+
+use super::catalog::Catalog;
+use super::descriptor::{FilterKey, Join, RowFilter};
+use super::request::Source;
+use super::table::{ColumnSet, Table, TableKind};
+use crate::value::{Argument, Value, ValueRef};
+
+/// A stream with a longer list watches columns instead.
+const MOST_KEYS: usize = 10_000;
+
+/// Values that SQLite finds equal have the same key.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Default)]
+pub(crate) struct Key(u64);
+
+#[derive(Debug)]
+pub(crate) struct Filter {
+    pub route: Arc<Route>,
+    keys: &'static [FilterKey],
+}
+
+/// How to get from a table's changed rows to keys. Streams of one query share it.
+#[derive(Debug)]
+pub(crate) struct Route {
+    pub column_name: &'static str,
+    /// The position of the first column, and the query from rowids to its values. `None` if the
+    /// first column is the rowid.
+    pub first: Option<(usize, Source)>,
+    pub joins: &'static [Join],
+    /// For each join, the query from a list of values to the next.
+    pub steps: Vec<Source>,
+    comparison: Comparison,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+struct Comparison {
+    affinity: Affinity,
+    collation: Collation,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Collation {
+    Binary,
+    NoCase,
+    RightTrim,
+}
+
+impl Filter {
+    pub(crate) fn new(
+        filter: &'static RowFilter,
+        table: &Table,
+        catalog: &Catalog,
+    ) -> Option<Self> {
+        let rowid = table.rowid_name()?;
+        let first = match table
+            .position(filter.column)
+            .filter(|&position| Some(position) != table.rowid_alias)
+        {
+            Some(position) if !ColumnSet::has_own_bit(position) => return None,
+            Some(position) => {
+                let (column, table) = (quote_identifier(filter.column), table.id.quoted());
+                let sql = format!(
+                    "SELECT t.{column} FROM resq_list(?1) AS l CROSS JOIN {table} AS t ON t.{rowid} = l.value"
+                );
+                Some((position, Source::run_time(&sql)))
+            }
+            None => None,
+        };
+        let step = |join: &Join| {
+            let [table, on, next] = [join.table, join.on, join.next].map(quote_identifier);
+            let sql = format!(
+                "SELECT DISTINCT {next} FROM main.{table} WHERE {on} IN (SELECT +value FROM resq_list(?1))"
+            );
+            Source::run_time(&sql)
+        };
+        let comparison = match filter.joins.last() {
+            Some(join) => Comparison::of(catalog.table("main", join.table)?, join.next)?,
+            None => Comparison::of(table, filter.column)?,
+        };
+        let steps = filter.joins.iter().map(step).collect();
+        let route = Route {
+            column_name: filter.column,
+            first,
+            joins: filter.joins,
+            steps,
+            comparison,
+        };
+        Some(Self {
+            route: Arc::new(route),
+            keys: filter.keys,
+        })
+    }
+
+    /// `None` if an argument has no certain key.
+    pub(crate) fn keys(&self, arguments: &[Argument]) -> Option<Vec<Key>> {
+        let mut values = Vec::new();
+        for key in self.keys {
+            match key {
+                FilterKey::Argument(index) => {
+                    values.extend(arguments.get(*index)?.values().iter().map(Value::borrowed))
+                }
+                FilterKey::Integer(integer) => values.push(ValueRef::Integer(*integer)),
+                FilterKey::Text(text) => values.push(ValueRef::Text(text.as_bytes())),
+            }
+        }
+        let comparison = self.route.comparison;
+        (values.len() <= MOST_KEYS).then(|| {
+            values
+                .into_iter()
+                .map(|value| comparison.operand_key(value))
+                .collect()
+        })?
+    }
+}
+
+impl Route {
+    /// The key of a value found in the last column.
+    pub(crate) fn key(&self, stored: &Value) -> Key {
+        self.comparison.key(stored.borrowed())
+    }
+
+    /// Whether both lead the same rows of one table to the same keys.
+    pub(crate) fn is_same(&self, other: &Self) -> bool {
+        let position = |route: &Self| route.first.as_ref().map(|(position, _)| *position);
+        (
+            self.column_name,
+            position(self),
+            self.joins,
+            self.comparison,
+        ) == (
+            other.column_name,
+            position(other),
+            other.joins,
+            other.comparison,
+        )
+    }
+}
+
+impl Comparison {
+    /// `None` for a collation that the program supplies.
+    fn of(table: &Table, column: &str) -> Option<Self> {
+        let Some(position) = table.position(column) else {
+            return Some(Self {
+                affinity: Affinity::Numeric,
+                collation: Collation::Binary,
+            });
+        };
+        let collation = match &*table.columns[position].collation {
+            "BINARY" => Collation::Binary,
+            "NOCASE" => Collation::NoCase,
+            "RTRIM" => Collation::RightTrim,
+            _ => return None,
+        };
+        let is_strict = matches!(
+            table.kind,
+            TableKind::Ordinary {
+                is_strict: true,
+                ..
+            }
+        );
+        let affinity = Affinity::of_column(&table.columns[position].declared_type, is_strict);
+        Some(Self {
+            affinity,
+            collation,
+        })
+    }
+
+    /// The key of a value that the column is compared with, once its affinity has converted it.
+    /// `None` where that would mean matching SQLite's rounding digit for digit.
+    fn operand_key(self, value: ValueRef<'_>) -> Option<Key> {
+        match (self.affinity, value) {
+            (Affinity::Text, ValueRef::Integer(integer)) => {
+                Some(self.key(ValueRef::Text(integer.to_string().as_bytes())))
+            }
+            (Affinity::Text, ValueRef::Real(_)) => None,
+            (Affinity::Integer | Affinity::Numeric | Affinity::Real, ValueRef::Text(text)) => {
+                let number = str::from_utf8(before_nul(text)).ok()?.trim();
+                match number.parse() {
+                    Ok(integer) if !text.contains(&0) && text.is_ascii() => {
+                        Some(self.key(ValueRef::Integer(integer)))
+                    }
+                    _ => number.parse::<f64>().is_err().then(|| self.key(value)),
+                }
+            }
+            _ => Some(self.key(value)),
+        }
+    }
+
+    fn key(self, value: ValueRef<'_>) -> Key {
+        fn hash(value: impl Hash) -> Key {
+            Key(foldhash::quality::FixedState::default().hash_one(value))
+        }
+        match value {
+            ValueRef::Null => hash(()),
+            ValueRef::Integer(integer) if self.affinity == Affinity::Real => {
+                self.key(ValueRef::Real(integer as f64))
+            }
+            ValueRef::Integer(integer) => hash(integer),
+            ValueRef::Real(real) if real.fract() == 0.0 => hash(real as i64),
+            ValueRef::Real(real) => hash(real.to_bits()),
+            ValueRef::Blob(bytes) => hash((bytes, "blob")),
+            ValueRef::Text(text) => match self.collation {
+                Collation::Binary => hash(text),
+                Collation::NoCase => hash(before_nul(text).to_ascii_lowercase()),
+                Collation::RightTrim => hash(text.trim_ascii_end()),
+            },
+        }
+    }
+}
+
+/// Some of SQLite's text routines stop at a NUL.
+fn before_nul(text: &[u8]) -> &[u8] {
+    text.split(|&byte| byte == 0).next().unwrap_or_default()
+}

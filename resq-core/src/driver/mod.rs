@@ -1,0 +1,7 @@
+//! Queues, threads, spinning and polling: all that knows about time and the operating system.
+
+pub(crate) mod engine;
+pub(crate) mod pool;
+pub(crate) mod streams;
+pub(crate) mod thread;
+pub(crate) mod ticket;

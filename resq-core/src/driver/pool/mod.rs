@@ -1,0 +1,370 @@
+//! The writer, the readers, their queues and the threads that serve them.
+
+mod schedule;
+mod shared_commit;
+mod spin;
+mod task;
+mod worker;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::thread::Thread;
+use std::time::{Duration, Instant};
+
+use crossbeam_utils::CachePadded;
+use parking_lot::{Condvar, Mutex, MutexGuard};
+use tokio::sync::Semaphore;
+
+pub(crate) use schedule::{Lane, SessionId};
+use schedule::{Lease, Schedule};
+use spin::Spinner;
+pub(crate) use task::{Job, JobKind, Reply, Task, Work, operation};
+
+use crate::connection::config::{Config, cores};
+use crate::connection::counters::Counters;
+use crate::connection::{Connection, Interrupt};
+use crate::error::{Error, ErrorKind, Result};
+
+/// A caller that comes back within this time is worth spinning for.
+const QUICK_RETURN: Duration = Duration::from_micros(200);
+
+/// A pool that has been idle for less is probably between the calls of a loop.
+const PAUSE_BETWEEN_CALLS: Duration = Duration::from_micros(10);
+
+pub(crate) struct Pool {
+    state: CachePadded<Mutex<State>>,
+    /// Signalled, once the pool is closed, whenever a connection comes back.
+    returned: Condvar,
+    /// What a spinning worker watches, so that it need not take the lock.
+    submissions: CachePadded<AtomicU64>,
+    /// Calls in flight. One that spun among others would keep them from its executor.
+    callers: CachePadded<AtomicUsize>,
+    /// Has no permits; it is closed with the pool, which wakes whoever waits on it.
+    closing: Semaphore,
+    /// Transactions, snapshots and paced reads, open or queued. Without one, no wait is endless.
+    holders: AtomicUsize,
+    next_session: AtomicU64,
+    caller_spin: CachePadded<Spinner>,
+    worker_spin: CachePadded<Spinner>,
+    has_spare_core: bool,
+    config: Arc<Config>,
+    counters: Arc<Counters>,
+}
+
+struct State {
+    schedule: Schedule,
+    /// The last to sleep is the first woken.
+    sleepers: Vec<Thread>,
+    /// Workers that are awake and will look for a job. Never zero while one could run and a
+    /// worker sleeps.
+    searching: usize,
+    is_spinning: bool,
+    last_finished: Instant,
+    calls_come_quickly: bool,
+    /// No new calls; those queued, and open transactions, go on.
+    is_closed: bool,
+    is_stopped: bool,
+}
+
+/// Times a job, but only if a slow one would be logged.
+struct Stopwatch(Option<Instant>);
+
+impl Stopwatch {
+    #[inline]
+    fn start() -> Self {
+        Self(tracing::event_enabled!(target: "resq", tracing::Level::WARN).then(Instant::now))
+    }
+
+    #[inline]
+    fn elapsed(&self) -> Duration {
+        self.0.map_or(Duration::ZERO, |started| started.elapsed())
+    }
+}
+
+/// Counts as one of the pool's holders while it lives.
+pub(crate) struct Hold(Arc<Pool>);
+
+impl Hold {
+    pub(crate) fn pool(&self) -> &Pool {
+        &self.0
+    }
+}
+
+impl Drop for Hold {
+    fn drop(&mut self) {
+        self.0.holders.fetch_sub(1, Ordering::Relaxed);
+    }
+}
+
+impl Pool {
+    pub(crate) fn start(
+        writer: Connection,
+        readers: Vec<Connection>,
+        config: &Arc<Config>,
+        counters: &Arc<Counters>,
+    ) -> Result<Arc<Self>> {
+        let threads = readers.len() + 1;
+        let pool = Arc::new(Self {
+            state: CachePadded::new(Mutex::new(State {
+                schedule: Schedule::new(writer, readers),
+                sleepers: Vec::new(),
+                searching: threads,
+                is_spinning: false,
+                last_finished: Instant::now(),
+                calls_come_quickly: false,
+                is_closed: false,
+                is_stopped: false,
+            })),
+            returned: Condvar::new(),
+            submissions: CachePadded::default(),
+            callers: CachePadded::default(),
+            closing: Semaphore::new(0),
+            holders: AtomicUsize::new(0),
+            next_session: AtomicU64::new(0),
+            caller_spin: CachePadded::default(),
+            worker_spin: CachePadded::default(),
+            has_spare_core: cores() > 1,
+            config: Arc::clone(config),
+            counters: Arc::clone(counters),
+        });
+        for _ in 0..threads {
+            let worker = Arc::clone(&pool);
+            crate::driver::thread::spawn("resq-worker", move || worker.work())
+                .inspect_err(|_| drop(pool.stop()))?;
+        }
+        Ok(pool)
+    }
+
+    /// Queues a caller's job, if there is room. Returns whether a spinning worker can start it at once.
+    pub(crate) fn submit_call(&self, lane: Lane, job: Arc<dyn Job>) -> Result<bool> {
+        let is_session = matches!(lane, Lane::Session(_));
+        self.enqueue(lane, job, (!is_session).then_some(self.config.queue_limit))
+    }
+
+    /// Queues one of resq's own jobs, which are few and must not be lost.
+    pub(crate) fn submit(&self, lane: Lane, job: Arc<dyn Job>) -> Result<()> {
+        self.enqueue(lane, job, None).map(drop)
+    }
+
+    fn enqueue(&self, lane: Lane, job: Arc<dyn Job>, limit: Option<usize>) -> Result<bool> {
+        let mut state = self.state.lock();
+        let is_refused = state.is_closed && !matches!(lane, Lane::Session(_));
+        let queue = state
+            .schedule
+            .queue(lane)
+            .filter(|_| !is_refused)
+            .ok_or_else(Error::closed)?;
+        if let Some(limit) = limit.filter(|limit| queue.len() >= *limit) {
+            let message = format!(
+                "the queue is full: {limit} calls are waiting, which is `Builder::queue_limit`"
+            );
+            return Err(Error::new(ErrorKind::Overloaded, message));
+        }
+        let is_alone = queue.is_empty();
+        queue.push_back(job);
+        if lane == Lane::Write {
+            state.schedule.reclaim_writer();
+        }
+        let is_awaited = is_alone && state.is_spinning && state.schedule.has_runnable();
+        if !state.is_spinning {
+            state.calls_come_quickly = state.last_finished.elapsed() < QUICK_RETURN;
+        }
+        self.wake_if_needed(state);
+        Ok(is_awaited)
+    }
+
+    /// Waits a moment for a job that `submit_call` said is awaited, unless that has been failing.
+    pub(crate) fn spin_for(&self, is_finished: impl Fn() -> bool) {
+        if self.callers.load(Ordering::Relaxed) == 1 && self.caller_spin.should_try() {
+            self.caller_spin.spin(spin::CALLER_LIMIT, is_finished);
+        }
+    }
+
+    pub(crate) fn count_caller(&self, is_in_flight: bool) {
+        if is_in_flight {
+            self.callers.fetch_add(1, Ordering::Relaxed);
+        } else {
+            self.callers.fetch_sub(1, Ordering::Relaxed);
+        }
+    }
+
+    /// Uses the writer on this thread, if it is free.
+    pub(crate) fn with_free_writer(&self, work: impl FnOnce(&mut Connection)) -> bool {
+        self.with_free(Lane::Write, JobKind::Exclusive, work)
+            .is_some()
+    }
+
+    /// Reads on the writer, if it is idle. A commit empties every other connection's page cache,
+    /// so just after one this is several times faster. A write that arrives interrupts `read`.
+    pub(crate) fn read_on_idle_writer<T>(
+        &self,
+        read: impl FnOnce(&mut Connection) -> T,
+    ) -> Option<T> {
+        let mut state = self.state.lock();
+        if state.is_closed || state.last_finished.elapsed() < PAUSE_BETWEEN_CALLS {
+            return None;
+        }
+        let mut lease = state.schedule.borrow_writer()?;
+        drop(state);
+        let output = read(&mut lease.connection);
+        self.end_lease(lease);
+        Some(output)
+    }
+
+    #[inline]
+    fn with_free<T>(
+        &self,
+        lane: Lane,
+        job_kind: JobKind,
+        work: impl FnOnce(&mut Connection) -> T,
+    ) -> Option<T> {
+        let mut lease = self.lease_now(lane, job_kind)?;
+        let output = work(&mut lease.connection);
+        self.end_lease(lease);
+        Some(output)
+    }
+
+    fn lease_now(&self, lane: Lane, job_kind: JobKind) -> Option<Lease> {
+        let mut state = self.state.lock();
+        if state.is_closed {
+            return None;
+        }
+        state.schedule.lease_now(lane, job_kind)
+    }
+
+    fn end_lease(&self, lease: Lease) {
+        let mut state = self.state.lock();
+        let orphans = self.give_back(&mut state, lease);
+        self.wake_if_needed(state);
+        Self::refuse(orphans);
+    }
+
+    fn give_back(
+        &self,
+        state: &mut State,
+        lease: Lease,
+    ) -> impl IntoIterator<Item = Arc<dyn Job>> + use<> {
+        if state.is_closed {
+            self.returned.notify_all();
+        }
+        state.schedule.give_back(lease)
+    }
+
+    fn finish(&self, job: &dyn Job, elapsed: Duration) {
+        job.finish(elapsed, self.is_slow(job.job_kind(), elapsed));
+    }
+
+    #[inline]
+    fn is_slow(&self, job_kind: JobKind, elapsed: Duration) -> bool {
+        elapsed >= self.config.slow_query && job_kind != JobKind::PacedRead
+    }
+
+    fn refuse(jobs: impl IntoIterator<Item = Arc<dyn Job>>) {
+        for job in jobs {
+            job.fail(Error::closed());
+            job.finish(Duration::ZERO, false);
+        }
+    }
+
+    fn wake_if_needed(&self, mut state: MutexGuard<'_, State>) {
+        if !state.schedule.has_runnable() {
+            return;
+        }
+        let sleeper = if state.searching == 0 {
+            state.sleepers.pop()
+        } else {
+            None
+        };
+        state.searching += usize::from(sleeper.is_some());
+        drop(state);
+        self.submissions.fetch_add(1, Ordering::Relaxed);
+        if let Some(sleeper) = sleeper {
+            sleeper.unpark();
+        }
+    }
+
+    /// Withdraws a job, or interrupts it if it is a running read.
+    pub(crate) fn cancel(&self, lane: Lane, job: &dyn Job) -> bool {
+        let mut state = self.state.lock();
+        state.schedule.interrupt(job);
+        state.schedule.withdraw(lane, job)
+    }
+
+    /// Returns whether the job was still queued, and so will never run.
+    pub(crate) fn withdraw(&self, lane: Lane, job: &dyn Job) -> bool {
+        self.state.lock().schedule.withdraw(lane, job)
+    }
+
+    pub(crate) fn new_session(&self) -> SessionId {
+        SessionId(self.next_session.fetch_add(1, Ordering::Relaxed))
+    }
+
+    pub(crate) fn hold(self: &Arc<Self>) -> Hold {
+        self.holders.fetch_add(1, Ordering::Relaxed);
+        Hold(Arc::clone(self))
+    }
+
+    pub(crate) fn has_holders(&self) -> bool {
+        self.holders.load(Ordering::Relaxed) > 0
+    }
+
+    /// Runs `wait`, in which the connection that `interrupt` belongs to waits for the program.
+    pub(crate) fn stalled<T>(&self, interrupt: &Arc<Interrupt>, wait: impl FnOnce() -> T) -> T {
+        self.state.lock().schedule.set_stalled(interrupt, true);
+        let output = wait();
+        self.state.lock().schedule.set_stalled(interrupt, false);
+        output
+    }
+
+    /// How long every connection of a lane has been waiting for the program.
+    pub(crate) fn stalled_for(&self, lane: Lane) -> Duration {
+        self.state.lock().schedule.stalled_for(lane)
+    }
+
+    /// The lengths of the read and write queues.
+    pub(crate) fn waiting(&self) -> (usize, usize) {
+        self.state.lock().schedule.waiting()
+    }
+
+    pub(crate) async fn closed(&self) {
+        let _ = self.closing.acquire().await;
+    }
+
+    /// Refuses new calls from now on.
+    pub(crate) fn close(&self) {
+        self.state.lock().is_closed = true;
+        self.closing.close();
+    }
+
+    /// Waits for queued work. It ends snapshots, and a transaction once that has been idle for
+    /// the wait timeout.
+    pub(crate) fn drain(&self) {
+        let patience = self.config.wait_timeout;
+        let mut state = self.state.lock();
+        while !state.schedule.is_drained() {
+            match state.schedule.lease_abandoned(patience) {
+                Some(mut lease) => MutexGuard::unlocked(&mut state, || {
+                    lease.connection.roll_back(0);
+                    self.end_lease(lease);
+                }),
+                None => {
+                    let left = patience.saturating_sub(state.schedule.stalled_for(Lane::Write));
+                    self.returned
+                        .wait_for(&mut state, left.max(Duration::from_millis(1)));
+                }
+            }
+        }
+    }
+
+    /// Ends the workers. Returns the connections in the order in which to close them.
+    pub(crate) fn stop(&self) -> Vec<Connection> {
+        let mut state = self.state.lock();
+        state.is_stopped = true;
+        state.searching += state.sleepers.len();
+        state
+            .sleepers
+            .drain(..)
+            .for_each(|sleeper| sleeper.unpark());
+        state.schedule.take_connections()
+    }
+}

@@ -1,0 +1,238 @@
+//! One piece of work for a connection, and the place where its result waits.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::task::Waker;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+
+use super::{Lane, Pool, SessionId, Stopwatch};
+use crate::connection::Connection;
+use crate::error::{Error, Result};
+
+pub(crate) trait Work: Send + 'static {
+    type Output: Send + 'static;
+
+    /// The SQL, or the name of the operation, for logs and errors.
+    fn label(&self) -> &str;
+
+    /// Called once, unless the work may share a commit.
+    fn run(&mut self, connection: &mut Connection) -> Result<Self::Output>;
+
+    /// The answer, if it is known without a connection.
+    fn shortcut(&mut self) -> Option<Self::Output> {
+        None
+    }
+}
+
+/// Work that is a closure.
+pub(crate) struct Operation<F> {
+    label: &'static str,
+    run: Option<F>,
+}
+
+pub(crate) fn operation<T, F>(label: &'static str, run: F) -> Operation<F>
+where
+    F: FnOnce(&mut Connection) -> Result<T>,
+{
+    Operation {
+        label,
+        run: Some(run),
+    }
+}
+
+impl<T, F> Work for Operation<F>
+where
+    T: Send + 'static,
+    F: FnOnce(&mut Connection) -> Result<T> + Send + 'static,
+{
+    type Output = T;
+
+    fn label(&self) -> &str {
+        self.label
+    }
+
+    fn run(&mut self, connection: &mut Connection) -> Result<T> {
+        self.run.take().expect("an operation shares no commit")(connection)
+    }
+}
+
+/// How the pool may treat a job.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum JobKind {
+    /// Once started, it runs to its end, alone.
+    Exclusive,
+    /// It is interrupted when its caller goes away.
+    Read,
+    /// A read that also waits for its caller, and so can keep a connection for any time.
+    PacedRead,
+    /// A write that may share a commit, and so may be undone and run again.
+    SharedWrite,
+    /// It starts this session, which then has the connection to itself.
+    Opens(SessionId),
+}
+
+/// A task as the pool sees it.
+pub(crate) trait Job: Send + Sync {
+    fn job_kind(&self) -> JobKind;
+
+    /// Stores the result, and returns a copy of any error.
+    fn run(&self, connection: &mut Connection) -> Option<Error>;
+
+    fn fail(&self, error: Error);
+
+    /// Hands the stored result to the caller.
+    fn finish(&self, elapsed: Duration, is_slow: bool);
+}
+
+/// A task as its caller sees it.
+pub(crate) trait Reply<T>: Job {
+    fn shortcut(&mut self) -> Option<T>;
+
+    /// Runs on this thread, if a connection is free and no other job waits for it.
+    fn run_here(&mut self, pool: &Pool, lane: Lane) -> Option<Result<T>>;
+
+    fn deadline(&self) -> Option<Instant>;
+
+    /// Adds the task's SQL to an error that arose outside it.
+    fn label(&self, error: Error) -> Error;
+
+    fn is_finished(&self) -> bool;
+
+    /// Takes the result, or else has `waker` woken when there is one.
+    fn take(&self, waker: &Waker) -> Option<Result<T>>;
+}
+
+/// The order of the fields keeps those that a worker writes off the cache line of the flag that
+/// its caller spins on.
+#[repr(C)]
+pub(crate) struct Task<W: Work> {
+    is_finished: AtomicBool,
+    terms: Terms,
+    /// Locked for the whole run, so the caller must not touch it then.
+    work: Mutex<W>,
+    outcome: Mutex<Outcome<W::Output>>,
+}
+
+/// How a task's work is run.
+struct Terms {
+    job_kind: JobKind,
+    deadline: Option<Instant>,
+    span: tracing::Span,
+}
+
+impl Terms {
+    #[inline]
+    fn run<W: Work>(&self, work: &mut W, connection: &mut Connection) -> Result<W::Output> {
+        let _entered = self.span.enter();
+        connection.until(self.deadline, |connection| {
+            catch_unwind(AssertUnwindSafe(|| work.run(connection))).unwrap_or_else(|payload| {
+                connection.recover();
+                Err(Error::from_panic(&*payload))
+            })
+        })
+    }
+
+    #[cold]
+    fn report_slow(&self, sql: &str, elapsed: Duration) {
+        tracing::warn!(target: "resq", parent: &self.span, sql, ?elapsed, "slow query");
+    }
+}
+
+struct Outcome<T> {
+    result: Option<Result<T>>,
+    waker: Option<Waker>,
+}
+
+impl<W: Work> Task<W> {
+    #[inline]
+    pub(crate) fn new(work: W, job_kind: JobKind, deadline: Option<Instant>) -> Arc<Self> {
+        Arc::new(Self {
+            is_finished: AtomicBool::new(false),
+            terms: Terms {
+                job_kind,
+                deadline,
+                span: tracing::debug_span!(target: "resq", "query", sql = work.label()),
+            },
+            work: Mutex::new(work),
+            outcome: Mutex::new(Outcome {
+                result: None,
+                waker: None,
+            }),
+        })
+    }
+}
+
+impl<W: Work> Job for Task<W> {
+    fn job_kind(&self) -> JobKind {
+        self.terms.job_kind
+    }
+
+    fn run(&self, connection: &mut Connection) -> Option<Error> {
+        let result = self.terms.run(&mut *self.work.lock(), connection);
+        let error = result.as_ref().err().cloned();
+        self.outcome.lock().result = Some(result);
+        error
+    }
+
+    fn fail(&self, error: Error) {
+        self.outcome.lock().result = Some(Err(self.label(error)));
+    }
+
+    fn finish(&self, elapsed: Duration, is_slow: bool) {
+        if is_slow {
+            self.terms.report_slow(self.work.lock().label(), elapsed);
+        }
+        let waker = {
+            let mut outcome = self.outcome.lock();
+            self.is_finished.store(true, Ordering::Release);
+            outcome.waker.take()
+        };
+        if let Some(waker) = waker {
+            waker.wake();
+        }
+    }
+}
+
+impl<W: Work> Reply<W::Output> for Task<W> {
+    fn shortcut(&mut self) -> Option<W::Output> {
+        self.work.get_mut().shortcut()
+    }
+
+    fn run_here(&mut self, pool: &Pool, lane: Lane) -> Option<Result<W::Output>> {
+        let (terms, work) = (&self.terms, self.work.get_mut());
+        let stopwatch = Stopwatch::start();
+        let result = pool.with_free(lane, terms.job_kind, |connection| {
+            terms.run(work, connection)
+        })?;
+        let elapsed = stopwatch.elapsed();
+        if pool.is_slow(terms.job_kind, elapsed) {
+            terms.report_slow(work.label(), elapsed);
+        }
+        Some(result)
+    }
+
+    fn deadline(&self) -> Option<Instant> {
+        self.terms.deadline
+    }
+
+    fn label(&self, error: Error) -> Error {
+        error.in_sql(self.work.lock().label())
+    }
+
+    #[inline]
+    fn is_finished(&self) -> bool {
+        self.is_finished.load(Ordering::Acquire)
+    }
+
+    fn take(&self, waker: &Waker) -> Option<Result<W::Output>> {
+        let mut outcome = self.outcome.lock();
+        if self.is_finished() {
+            return outcome.result.take();
+        }
+        outcome.waker = Some(waker.clone());
+        None
+    }
+}

@@ -1,0 +1,188 @@
+//! Takes one task through the pool, from the caller's side.
+
+use std::cell::Cell;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+use std::time::{Duration, Instant};
+
+use futures_timer::Delay;
+
+use super::engine::Engine;
+use super::pool::{JobKind, Lane, Reply};
+use crate::error::{Error, ErrorKind, Result};
+
+/// After this many calls that never had to wait, one yields, so that other tasks get their turn.
+/// On tokio, the task's own budget runs out sooner.
+const CALLS_BETWEEN_YIELDS: u8 = 192;
+
+thread_local! {
+    static CALLS_SINCE_YIELD: Cell<u8> = const { Cell::new(0) };
+}
+
+/// Dropping it takes a queued task back, and interrupts a running read.
+pub(crate) struct Ticket<T> {
+    engine: Arc<Engine>,
+    lane: Lane,
+    task: Arc<dyn Reply<T>>,
+    stage: Stage,
+    /// A result that needed no worker, kept while the caller yields.
+    early: Option<Box<Result<T>>>,
+    /// Whether the pool counts it among its callers.
+    is_counted: bool,
+    /// Set only while there is a deadline, or something that could make the wait endless.
+    alarm: Option<Delay>,
+}
+
+#[derive(PartialEq)]
+enum Stage {
+    New,
+    Started,
+    Done,
+}
+
+impl<T> Ticket<T> {
+    #[inline]
+    pub(crate) fn new(engine: Arc<Engine>, lane: Lane, task: Arc<dyn Reply<T>>) -> Self {
+        Self {
+            engine,
+            lane,
+            task,
+            stage: Stage::New,
+            early: None,
+            is_counted: false,
+            alarm: None,
+        }
+    }
+
+    pub(crate) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Result<T>> {
+        assert!(
+            self.stage != Stage::Done,
+            "a call was polled after it finished"
+        );
+        let result = match self.stage {
+            Stage::New if crate::driver::thread::is_blocking() => self.start(true),
+            Stage::New => {
+                let result = self.start(false);
+                // Only after it is queued, or a later write could overtake it.
+                if (result.is_some() || self.task.is_finished()) && take_turn(cx).is_pending() {
+                    self.early = result.map(Box::new);
+                    // So the next task knows that it is not alone.
+                    self.set_counted(true);
+                    return Poll::Pending;
+                }
+                result
+            }
+            _ => self.early.take().map(|result| *result),
+        };
+        let result = match result.or_else(|| self.task.take(cx.waker())) {
+            Some(result) => result,
+            None => {
+                CALLS_SINCE_YIELD.set(0);
+                let error = ready!(self.poll_alarm(cx));
+                Err(self.task.label(error))
+            }
+        };
+        (self.stage, self.alarm) = (Stage::Done, None);
+        self.set_counted(false);
+        Poll::Ready(result)
+    }
+
+    /// Returns the result, if the task does not get as far as the pool.
+    #[inline]
+    fn start(&mut self, is_blocking: bool) -> Option<Result<T>> {
+        self.stage = Stage::Started;
+        let task = Arc::get_mut(&mut self.task).expect("a task is shared only once it is queued");
+        if let Some(output) = task.shortcut() {
+            return Some(Ok(output));
+        }
+        // A paced read would wait for the very thread that runs it.
+        if is_blocking
+            && task.job_kind() != JobKind::PacedRead
+            && let Some(result) = task.run_here(&self.engine.pool, self.lane)
+        {
+            return Some(result);
+        }
+        self.set_counted(true);
+        let pool = &self.engine.pool;
+        match pool.submit_call(self.lane, self.task.clone()) {
+            Ok(true) => pool.spin_for(|| self.task.is_finished()),
+            Ok(false) => {}
+            Err(error) => return Some(Err(self.task.label(error))),
+        }
+        None
+    }
+
+    #[inline]
+    fn set_counted(&mut self, is_counted: bool) {
+        if std::mem::replace(&mut self.is_counted, is_counted) != is_counted {
+            self.engine.pool.count_caller(is_counted);
+        }
+    }
+
+    /// Ends with an error if the task has waited too long to start. Once it has started, only
+    /// its worker knows whether it wrote, so the worker answers.
+    fn poll_alarm(&mut self, cx: &mut Context<'_>) -> Poll<Error> {
+        loop {
+            if let Some(alarm) = &mut self.alarm {
+                ready!(Pin::new(alarm).poll(cx));
+            }
+            self.alarm = None;
+            match self.time_left() {
+                Ok(None) => return Poll::Pending,
+                Ok(Some(left)) => self.alarm = Some(Delay::new(left)),
+                Err(error) if self.engine.pool.withdraw(self.lane, &*self.task) => {
+                    return Poll::Ready(error);
+                }
+                Err(_) => return Poll::Pending,
+            }
+        }
+    }
+
+    fn time_left(&self) -> Result<Option<Duration>> {
+        let timeout = |message: String| Err(Error::new(ErrorKind::Timeout, message));
+        let to_deadline = self
+            .task
+            .deadline()
+            .map(|deadline| deadline.saturating_duration_since(Instant::now()));
+        if to_deadline == Some(Duration::ZERO) {
+            return timeout("the query passed its deadline before it could start".into());
+        }
+        let (pool, patience) = (&self.engine.pool, self.engine.config.wait_timeout);
+        let can_stall = pool.has_holders() && !matches!(self.lane, Lane::Session(_));
+        let to_stall = can_stall.then(|| patience.saturating_sub(pool.stalled_for(self.lane)));
+        match (to_stall, self.lane) {
+            (Some(Duration::ZERO), Lane::Write) => timeout(format!(
+                "a transaction has held the writer idle for {patience:?}; if this task holds it, \
+                 write through `&mut tx` and not `&db`"
+            )),
+            (Some(Duration::ZERO), _) => timeout(format!(
+                "snapshots and `fetch` streams have held every reader for {patience:?}; drop them \
+                 sooner, or raise `Builder::readers`"
+            )),
+            _ => Ok(to_deadline.into_iter().chain(to_stall).min()),
+        }
+    }
+}
+
+impl<T> Drop for Ticket<T> {
+    #[inline]
+    fn drop(&mut self) {
+        if self.stage == Stage::Started {
+            self.engine.pool.cancel(self.lane, &*self.task);
+        }
+        self.set_counted(false);
+    }
+}
+
+fn take_turn(cx: &mut Context<'_>) -> Poll<()> {
+    let calls = CALLS_SINCE_YIELD.replace(0);
+    // Unlike a task that wakes itself, this disturbs no other thread of the runtime.
+    ready!(tokio::task::coop::poll_proceed(cx)).made_progress();
+    if calls == CALLS_BETWEEN_YIELDS {
+        cx.waker().wake_by_ref();
+        return Poll::Pending;
+    }
+    CALLS_SINCE_YIELD.set(calls + 1);
+    Poll::Ready(())
+}

@@ -1,0 +1,124 @@
+//! The values that a query owns.
+
+use std::hash::{Hash, Hasher};
+
+use smallvec::SmallVec;
+
+use crate::error::{BoxError, Error, ErrorKind, Result};
+use crate::sqlite::{Argument, Value, ValueRef};
+
+/// A query's arguments in placeholder order. A failure to encode one is kept until the query
+/// runs, so that building a query cannot fail.
+#[derive(Clone, Default)]
+pub struct Arguments {
+    values: SmallVec<[Argument; 4]>,
+    failure: Option<Error>,
+}
+
+impl Arguments {
+    /// Adds the value of the next placeholder, which errors call `name`.
+    #[inline]
+    pub fn push(&mut self, name: &str, value: Result<Value, BoxError>) {
+        self.add(name, value.map(Argument::One));
+    }
+
+    /// Adds the list of the next placeholder, which errors call `name`.
+    pub fn push_list(&mut self, name: &str, values: Result<Vec<Value>, BoxError>) {
+        self.add(name, values.map(Argument::List));
+    }
+
+    #[inline]
+    fn add(&mut self, name: &str, argument: Result<Argument, BoxError>) {
+        match argument {
+            Ok(argument) => self.values.push(argument),
+            Err(reason) => self.fail(name, reason),
+        }
+    }
+
+    #[cold]
+    fn fail(&mut self, name: &str, reason: BoxError) {
+        self.values.push(Argument::One(Value::Null));
+        let error = Error::new(ErrorKind::Encode, format!("argument `{name}`: {reason}"));
+        self.failure.get_or_insert(error.caused_by(reason));
+    }
+
+    pub(crate) fn of_list(values: Vec<Value>) -> Self {
+        let mut arguments = Self::default();
+        arguments.values.push(Argument::List(values));
+        arguments
+    }
+
+    /// Moves the values to the end of `all`.
+    #[inline]
+    pub(crate) fn move_to(mut self, all: &mut Vec<Argument>) -> Result<()> {
+        let take =
+            |argument: &mut Argument| std::mem::replace(argument, Argument::One(Value::Null));
+        all.extend(self.values.iter_mut().map(take));
+        self.failure.map_or(Ok(()), Err)
+    }
+
+    /// Roughly what they keep allocated.
+    pub(crate) fn heap_bytes(&self) -> usize {
+        let size = |value: &Value| match value.borrowed() {
+            ValueRef::Text(bytes) | ValueRef::Blob(bytes) => size_of::<Value>() + bytes.len(),
+            _ => size_of::<Value>(),
+        };
+        self.values
+            .iter()
+            .flat_map(Argument::values)
+            .map(size)
+            .sum()
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.values.len()
+    }
+
+    #[inline]
+    pub(crate) fn encoded(&self) -> Result<&[Argument]> {
+        match &self.failure {
+            None => Ok(&self.values),
+            Some(error) => Err(error.clone()),
+        }
+    }
+}
+
+/// A value as a key: reals are compared by their bits, so that `0.0` and `-0.0` differ.
+#[derive(PartialEq, Hash)]
+enum Exact<'a> {
+    Null,
+    Integer(i64),
+    Real(u64),
+    Text(&'a str),
+    Blob(&'a [u8]),
+}
+
+impl Argument {
+    fn exact(&self) -> impl Iterator<Item = Exact<'_>> {
+        self.values().iter().map(|value| match value {
+            Value::Null => Exact::Null,
+            Value::Integer(integer) => Exact::Integer(*integer),
+            Value::Real(real) => Exact::Real(real.to_bits()),
+            Value::Text(text) => Exact::Text(text),
+            Value::Blob(bytes) => Exact::Blob(bytes),
+        })
+    }
+}
+
+impl PartialEq for Arguments {
+    fn eq(&self, other: &Self) -> bool {
+        self.failure.is_some() == other.failure.is_some()
+            && self.len() == other.len()
+            && (self.values.iter().zip(&other.values)).all(|(a, b)| a.exact().eq(b.exact()))
+    }
+}
+
+impl Eq for Arguments {}
+
+impl Hash for Arguments {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        for value in self.values.iter().flat_map(Argument::exact) {
+            value.hash(state);
+        }
+    }
+}
