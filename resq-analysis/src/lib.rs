@@ -9,6 +9,7 @@ mod project;
 mod schema;
 mod template;
 mod types;
+mod warning;
 pub mod watch;
 
 pub use check::{CheckedColumn, CheckedQuery, Request, check};
@@ -20,3 +21,4 @@ pub use template::{Argument, Input, Override, Parameter, Segment};
 pub use types::{
     Declarations, FunctionKind, FunctionSignature, ResultColumn, SqlType, StatementTypes, Type,
 };
+pub use warning::{Place, Report, SourceFile, Warning, WarningKind};

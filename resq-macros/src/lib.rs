@@ -9,6 +9,7 @@ mod migrations;
 mod query;
 mod schema;
 mod typed;
+mod warning;
 mod watch;
 
 use proc_macro::TokenStream;

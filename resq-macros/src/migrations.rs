@@ -6,7 +6,7 @@ use syn::LitStr;
 use syn::parse::{Parse, ParseStream};
 
 use crate::invocation::{parse_crate, parse_option};
-use crate::schema;
+use crate::{schema, warning};
 
 /// `$crate, [schema = "name"]`
 pub(crate) struct Call {
@@ -45,9 +45,11 @@ pub(crate) fn expand(Call { krate, schema }: &Call) -> syn::Result<TokenStream> 
         quote!((#name, ::core::include_str!(#path)))
     });
     let folder = folder.to_string_lossy();
+    let warnings = warning::emit(&project.take_warnings(), Span::call_site());
     // By `cfg`, so that a release binary does not hold the path.
     Ok(quote!({
         #(#tracking)*
+        #warnings
         #[cfg(debug_assertions)]
         const FOLDER: ::core::option::Option<&str> = ::core::option::Option::Some(#folder);
         #[cfg(not(debug_assertions))]

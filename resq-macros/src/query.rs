@@ -13,7 +13,7 @@ use syn::{Expr, Ident};
 use crate::choices::Choices;
 use crate::invocation::Invocation;
 use crate::typed::{self, Placeholder, Shape, TypedColumn};
-use crate::{schema, watch};
+use crate::{schema, warning, watch};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Mode {
@@ -40,7 +40,10 @@ pub(crate) fn expand(call: &Invocation, mode: Mode) -> syn::Result<TokenStream> 
     let query = expander.query(&checked, mode, plan.flatten().as_ref())?;
     let files = project.take_untracked_files();
     let tracking = (files.iter().chain(&call.sql.file)).map(|path| schema::track(path));
-    Ok(quote!({ #(#tracking)* #query }))
+    let (sql, mut reports) = (&call.sql, project.take_warnings());
+    reports.extend(project.query_warnings(checked.warnings, &sql.text, sql.file_name().as_deref()));
+    let warnings = warning::emit(&reports, sql.literal.span());
+    Ok(quote!({ #(#tracking)* #warnings #query }))
 }
 
 struct Expander<'a> {

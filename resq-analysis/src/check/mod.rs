@@ -12,6 +12,7 @@ use crate::diagnostic::{Diagnostic, Subject};
 use crate::project::Project;
 use crate::template::{Argument, Filters, Input, Override, Segment, Template, Variant};
 use crate::types::{ResultColumn, StatementTypes, Type};
+use crate::warning::Warning;
 use prepare::Judge;
 
 /// A call of `query!` or `stream!`.
@@ -48,6 +49,8 @@ pub struct CheckedQuery {
     pub filtered_sql: Vec<String>,
     /// The first of `filtered_sql` with every optional filter dropped.
     pub unfiltered_sql: String,
+    /// What is legal in it and almost surely a mistake.
+    pub warnings: Vec<Warning>,
 }
 
 /// A result column. A `!` or `?` in its alias has been applied.
@@ -118,6 +121,7 @@ fn check_template(
         columns: (types.columns.into_iter().zip(overrides).map(apply_override)).collect(),
         filtered_sql,
         unfiltered_sql,
+        warnings: Vec::new(),
     })
 }
 

@@ -8,6 +8,7 @@ use serde::Deserialize;
 use super::ProjectError;
 use crate::diagnostic::did_you_mean;
 use crate::types::{Declarations, FunctionKind, FunctionSignature, SqlType, Type};
+use crate::warning::AllowList;
 
 /// What `resq.toml` says of one schema.
 #[derive(Debug, Clone, PartialEq)]
@@ -15,6 +16,7 @@ pub(super) struct Settings {
     pub(super) source: Source,
     pub(super) declarations: Declarations,
     pub(super) collations: Vec<String>,
+    pub(super) allowed: AllowList,
 }
 
 /// Where a schema comes from, relative to the crate's `Cargo.toml`.
@@ -49,6 +51,8 @@ struct Section {
     functions: Vec<Function>,
     #[serde(default)]
     collations: Vec<String>,
+    #[serde(default)]
+    allow: AllowList,
     #[serde(default)]
     schemas: BTreeMap<String, Section>,
 }
@@ -122,7 +126,8 @@ impl Settings {
                 "`[schemas.{name}]` holds schemas of its own; move them to the top level"
             )));
         }
-        let settings = section.into_settings()?;
+        let mut settings = section.into_settings()?;
+        settings.allowed.schema = Some(name.to_owned());
         if settings.source == Source::Default {
             return Err(ProjectError::config(format!(
                 "`[schemas.{name}]` needs one of `migrations`, `sql_file` and `database`"
@@ -163,6 +168,7 @@ impl Section {
             source,
             declarations,
             collations: self.collations,
+            allowed: self.allow,
         })
     }
 }

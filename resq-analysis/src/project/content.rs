@@ -10,6 +10,7 @@ use rusqlite::Connection;
 
 use super::config::Source;
 use super::{ProjectError, database};
+use crate::warning::SourceFile;
 
 /// rustc holds an included file in memory, so a larger database does not trigger rebuilds.
 const MAX_TRACKED_BYTES: u64 = 64 << 20;
@@ -104,6 +105,25 @@ impl Content {
             Self::Database { path, stamp, .. } if stamp.bytes <= MAX_TRACKED_BYTES => {
                 vec![path.clone()]
             }
+            Self::Database { .. } | Self::Absent => Vec::new(),
+        }
+    }
+
+    pub(super) fn source_files(&self, source: &Source) -> Vec<SourceFile> {
+        let base = source.path().to_string_lossy();
+        let file = |path: String, name: &str, sql: &str| SourceFile {
+            path,
+            name: name.to_owned(),
+            text: migrate::runnable_text(sql).unwrap_or_default(),
+        };
+        match self {
+            Self::Migrations { migrations, .. } => (migrations.iter())
+                .map(|Migration { file_name, sql, .. }| {
+                    let path = format!("{}/{file_name}", base.trim_end_matches('/'));
+                    file(path, file_name, sql)
+                })
+                .collect(),
+            Self::SqlFile { sql, .. } => vec![file(base.to_string(), &base, sql)],
             Self::Database { .. } | Self::Absent => Vec::new(),
         }
     }

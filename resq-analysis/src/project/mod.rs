@@ -4,6 +4,7 @@ mod config;
 mod content;
 mod database;
 mod stand_ins;
+mod warnings;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -30,6 +31,7 @@ pub struct Project {
     connection: Mutex<Connection>,
     recipe: Arc<Recipe>,
     is_tracked: AtomicBool,
+    has_warned: AtomicBool,
 }
 
 /// Why a schema cannot be loaded. Its text names the file at fault.
@@ -146,6 +148,7 @@ impl Project {
             connection: Mutex::new(connection),
             recipe,
             is_tracked: AtomicBool::new(false),
+            has_warned: AtomicBool::new(false),
         })
     }
 }

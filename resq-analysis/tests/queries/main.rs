@@ -3,6 +3,7 @@
 mod diagnostics;
 mod projects;
 mod templates;
+mod warnings;
 
 use std::fs;
 use std::sync::Arc;

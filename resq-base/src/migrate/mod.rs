@@ -1,6 +1,7 @@
 //! Migrations: their files, their history, and the one way they are applied, which the macros use
 //! on an empty in-memory database and the engine on the user's file.
 
+mod action;
 mod adopt;
 mod error;
 mod files;
@@ -15,10 +16,12 @@ mod step;
 
 use rusqlite::{Connection, Transaction, TransactionBehavior};
 
+pub use action::Action;
 pub use error::MigrationError;
 pub use files::{from_files, read_file, read_folder, refuse_unseen};
 pub use migration::Migration;
 pub use plan::Policy;
+pub use script::{Statement, runnable_text, statements};
 
 use history::Origin;
 use lock::MigrationLock;

@@ -8,8 +8,10 @@ use crate::lexer::{Token, tokens};
 /// The text of a migration, the same whichever system saved it.
 pub(super) struct Script<'a>(Cow<'a, str>);
 
-/// One statement of a [`Script`], without its semicolon.
-pub(super) struct Statement<'a> {
+/// One statement of a script.
+#[derive(Debug, Clone, Copy)]
+pub struct Statement<'a> {
+    /// Its text, without its semicolon.
     pub sql: &'a str,
     /// Its byte offset in the script.
     pub start: usize,
@@ -80,24 +82,7 @@ impl<'a> Script<'a> {
     }
 
     pub fn statements(&self) -> impl Iterator<Item = Statement<'_>> {
-        let mut rest = tokens(&self.0);
-        std::iter::from_fn(move || {
-            let first = rest.find(|token| !token.is_symbol(';'))?;
-            let mut in_trigger = starts_trigger(&self.0[first.start..]);
-            let mut last = first;
-            for token in rest.by_ref() {
-                if token.is_symbol(';') && !in_trigger {
-                    break;
-                }
-                // The END of a CASE never follows a semicolon.
-                in_trigger &= !(last.is_symbol(';') && token.is_word("END"));
-                last = token;
-            }
-            Some(Statement {
-                sql: &self.0[first.start..last.range().end],
-                start: first.start,
-            })
-        })
+        statements(&self.0)
     }
 
     pub fn line_at(&self, offset: usize) -> usize {
@@ -106,8 +91,35 @@ impl<'a> Script<'a> {
     }
 }
 
+/// The part of a file's text that runs, with lines that end in `\n` and keep their numbers.
+pub fn runnable_text(sql: &str) -> Result<String> {
+    Ok(Script::new(sql)?.0.into_owned())
+}
+
+/// The statements of `sql`, in order.
+pub fn statements(sql: &str) -> impl Iterator<Item = Statement<'_>> {
+    let mut rest = tokens(sql);
+    std::iter::from_fn(move || {
+        let first = rest.find(|token| !token.is_symbol(';'))?;
+        let mut in_trigger = starts_trigger(&sql[first.start..]);
+        let mut last = first;
+        for token in rest.by_ref() {
+            if token.is_symbol(';') && !in_trigger {
+                break;
+            }
+            // The END of a CASE never follows a semicolon.
+            in_trigger &= !(last.is_symbol(';') && token.is_word("END"));
+            last = token;
+        }
+        Some(Statement {
+            sql: &sql[first.start..last.range().end],
+            start: first.start,
+        })
+    })
+}
+
 impl<'a> Statement<'a> {
-    pub fn control(&self) -> Option<Control> {
+    pub(super) fn control(&self) -> Option<Control> {
         const MODES: [&str; 3] = ["DEFERRED", "IMMEDIATE", "EXCLUSIVE"];
         let mut words = tokens(self.sql).peekable();
         let first = words.next()?;
@@ -129,18 +141,18 @@ impl<'a> Statement<'a> {
     }
 
     /// The table that it creates, unless it says IF NOT EXISTS.
-    pub fn created_table(&self) -> Option<String> {
+    pub(super) fn created_table(&self) -> Option<String> {
         let name = self.name_after(&["CREATE", "TABLE"])?;
         (!name.is_word("IF")).then(|| name.unquoted())
     }
 
-    pub fn dropped_table(&self) -> Option<String> {
+    pub(super) fn dropped_table(&self) -> Option<String> {
         self.name_after(&["DROP", "TABLE", "IF", "EXISTS"])
             .or_else(|| self.name_after(&["DROP", "TABLE"]))
             .map(|name| name.unquoted())
     }
 
-    pub fn filled_table(&self) -> Option<String> {
+    pub(super) fn filled_table(&self) -> Option<String> {
         let name = self.name_after(&["INSERT", "INTO"])?;
         Some(name.unquoted())
     }

@@ -1,0 +1,49 @@
+//! The names of the warnings.
+
+macro_rules! warning_kinds {
+    ($($(#[$doc:meta])* $variant:ident = $name:literal,)*) => {
+        /// What a warning is about. Users write its name in comments and in `resq.toml`, so a
+        /// released name never changes. `docs/warnings.md` lists them all.
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+        pub enum WarningKind {
+            $($(#[$doc])* $variant,)*
+        }
+
+        impl WarningKind {
+            /// Every kind.
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            /// The name that users know it by.
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $name,)*
+                }
+            }
+        }
+    };
+}
+
+warning_kinds! {
+    // Migrations.
+    /// A comment that allows a warning which does not exist.
+    UnknownWarning = "unknown_warning",
+
+    // The schema.
+
+    // Queries.
+
+    // Rows.
+}
+
+impl WarningKind {
+    /// The kind called `name`, or else a message that says what may be meant.
+    pub(crate) fn named(name: &str) -> Result<Self, String> {
+        let found = Self::ALL.iter().find(|kind| kind.name() == name);
+        found.copied().ok_or_else(|| {
+            let names: Vec<_> = Self::ALL.iter().map(|kind| kind.name()).collect();
+            let way_out = crate::diagnostic::did_you_mean(name, &names)
+                .unwrap_or_else(|| "each warning gives its name in its last line".to_owned());
+            format!("there is no warning `{name}`; {way_out}")
+        })
+    }
+}
