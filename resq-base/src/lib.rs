@@ -2,6 +2,7 @@
 
 mod affinity;
 mod column_facts;
+pub mod definition;
 pub mod lexer;
 pub mod migrate;
 mod names;

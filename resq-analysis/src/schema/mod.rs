@@ -10,8 +10,9 @@ use std::collections::{HashMap, HashSet};
 use rusqlite::Connection;
 
 pub use resq_base::Affinity;
+pub use resq_base::definition::{ForeignKey, TableKind};
 pub(crate) use table::declared_base;
-pub use table::{Column, ForeignKey, Table, TableKind};
+pub use table::{Column, Table};
 
 use crate::infer::view_types;
 use crate::types::Declarations;

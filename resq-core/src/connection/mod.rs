@@ -148,7 +148,7 @@ impl Connection {
     /// is replaced only here, or a change could pass without their being forgotten.
     pub(crate) fn refresh_dependencies(&mut self) -> Result<Arc<Catalog>> {
         let known = self.catalog.clone();
-        let current = Catalog::refresh(&mut self.catalog, &self.raw).cloned();
+        let current = schema::refresh(&mut self.catalog, &self.raw).cloned();
         if !matches!((&known, &current), (Some(known), Ok(current)) if Arc::ptr_eq(known, current))
         {
             self.statements

@@ -5,7 +5,7 @@ use resq_base::StatementKind;
 use super::inspector::Inspector;
 use super::prepared::Prepared;
 use super::{Connection, Scope, schema};
-use crate::deps::{Catalog, Request, Source, WriteSet};
+use crate::deps::{Request, Source, WriteSet};
 use crate::error::{Error, Result, catch_panic};
 use crate::row::Cursor;
 use crate::value::Argument;
@@ -122,7 +122,7 @@ impl Connection {
         let is_recorded = recorder.starts_recording(&mut self.raw);
         if is_recorded {
             let writes = prepared.cached.writes.get_or_insert_with(|| {
-                Catalog::refresh(&mut self.catalog, &self.raw)
+                schema::refresh(&mut self.catalog, &self.raw)
                     .map(|catalog| Inspector::new(&self.raw, &self.authorizer, catalog))
                     .and_then(|inspector| inspector.write_set(source.sql()))
                     .unwrap_or(WriteSet::Unknown)

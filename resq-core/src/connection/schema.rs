@@ -3,12 +3,55 @@
 //! SQLite notices a change when a statement opens the file, and when a name is not found. That
 //! leaves out other errors in preparing, and statements that open no table.
 
+use std::sync::Arc;
+
 use resq_base::lexer::tokens;
-use resq_base::quote_identifier;
+use resq_base::{definition, quote_identifier};
 
 use super::config::schemas;
-use crate::deps::{Access, TableName};
+use crate::deps::{Access, Catalog, SchemaVersion, TableName};
 use crate::error::{Error, Result};
+
+/// The `known` catalog, read again if the schema has changed since.
+pub(super) fn refresh<'a>(
+    known: &'a mut Option<Arc<Catalog>>,
+    connection: &rusqlite::Connection,
+) -> Result<&'a Arc<Catalog>> {
+    let schemas = versions(connection).map_err(Error::from_rusqlite)?;
+    let catalog = match known.take().filter(|catalog| catalog.schemas == schemas) {
+        Some(catalog) => catalog,
+        None => Arc::new(read_catalog(connection, schemas).map_err(Error::from_rusqlite)?),
+    };
+    Ok(known.insert(catalog))
+}
+
+fn versions(connection: &rusqlite::Connection) -> rusqlite::Result<Vec<SchemaVersion>> {
+    let mut list = connection.prepare_cached("SELECT seq, name FROM pragma_database_list")?;
+    let read = |row: &rusqlite::Row<'_>| {
+        let (number, name): (i64, String) = row.try_into()?;
+        let version =
+            connection.pragma_query_value(Some(&*name), "schema_version", |row| row.get(0))?;
+        Ok(SchemaVersion {
+            number,
+            name,
+            version,
+        })
+    };
+    list.query_map([], read)?.collect()
+}
+
+fn read_catalog(
+    connection: &rusqlite::Connection,
+    schemas: Vec<SchemaVersion>,
+) -> rusqlite::Result<Catalog> {
+    let mut catalog = Catalog::default();
+    for schema in schemas {
+        let tables = definition::tables(connection, &schema.name)?;
+        let triggers = definition::triggers(connection, &schema.name)?;
+        catalog.add_schema(schema, tables, &triggers);
+    }
+    Ok(catalog)
+}
 
 /// Has SQLite read each file's schema again, if that has changed.
 #[cold]

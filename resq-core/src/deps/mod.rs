@@ -10,7 +10,7 @@ mod row_filter;
 mod table;
 mod write_set;
 
-pub(crate) use catalog::Catalog;
+pub(crate) use catalog::{Catalog, SchemaVersion};
 pub(crate) use change_set::{ChangeSet, TableChange};
 pub use descriptor::{Descriptor, FilterKey, Join, RowFilter, WatchPlan};
 pub(crate) use program::{Access, Program, TableName};

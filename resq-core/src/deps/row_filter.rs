@@ -8,7 +8,7 @@ use resq_base::{Affinity, quote_identifier};
 use super::catalog::Catalog;
 use super::descriptor::{FilterKey, Join, RowFilter};
 use super::request::Source;
-use super::table::{ColumnSet, Table, TableKind};
+use super::table::{ColumnSet, Table};
 use crate::value::{Argument, Value, ValueRef};
 
 /// A stream with a longer list watches columns instead.
@@ -156,16 +156,8 @@ impl Comparison {
             "RTRIM" => Collation::RightTrim,
             _ => return None,
         };
-        let is_strict = matches!(
-            table.kind,
-            TableKind::Ordinary {
-                is_strict: true,
-                ..
-            }
-        );
-        let affinity = Affinity::of_column(&table.columns[position].declared_type, is_strict);
         Some(Self {
-            affinity,
+            affinity: table.columns[position].affinity,
             collation,
         })
     }

@@ -4,7 +4,8 @@ use std::hash::{BuildHasher, Hash, Hasher};
 use std::ops::{BitOr, BitOrAssign};
 use std::sync::Arc;
 
-use resq_base::quote_identifier;
+use resq_base::lexer::{Token, tokens};
+use resq_base::{Affinity, definition, quote_identifier};
 
 /// A table's schema and name, in lower case.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -108,7 +109,6 @@ pub(crate) struct Table {
 pub(crate) enum TableKind {
     Ordinary {
         has_rowid: bool,
-        is_strict: bool,
         /// A constraint says ON CONFLICT REPLACE.
         replaces: bool,
     },
@@ -124,7 +124,7 @@ pub(crate) enum TableKind {
 pub(crate) struct TableColumn {
     /// In lower case.
     pub name: String,
-    pub declared_type: String,
+    pub affinity: Affinity,
     /// In upper case.
     pub collation: String,
     /// What a generated column is computed from.
@@ -132,6 +132,43 @@ pub(crate) struct TableColumn {
 }
 
 impl Table {
+    pub(super) fn new(schema: &str, definition: &definition::Table) -> Self {
+        let mut table = Self {
+            id: TableId::new(schema, &definition.name),
+            kind: TableKind::of(definition),
+            columns: Vec::new(),
+            rowid_alias: None,
+            indexed: ColumnSet::NONE,
+        };
+        if !matches!(table.kind, TableKind::Ordinary { .. }) {
+            return table;
+        }
+        let clauses = definition.clauses();
+        for (position, column) in definition.columns.iter().enumerate() {
+            let inputs = match clauses.get(position) {
+                _ if !column.generated => ColumnSet::NONE,
+                Some(clause) => mentioned(definition, clause.iter().copied()),
+                None => ColumnSet::ALL,
+            };
+            table.columns.push(TableColumn {
+                name: column.name.to_ascii_lowercase(),
+                affinity: column.affinity,
+                collation: column.collation.clone(),
+                inputs,
+            });
+        }
+        table.rowid_alias = definition.rowid_alias;
+        for index in &definition.indexes {
+            for position in index.terms.iter().filter_map(|term| term.column) {
+                table.indexed |= ColumnSet::of(position);
+            }
+            // SQLite does not say what an index's expressions or its WHERE clause read.
+            let body = tokens(&index.sql).skip_while(|token| !token.is_symbol('('));
+            table.indexed |= mentioned(definition, body);
+        }
+        table
+    }
+
     pub(crate) fn position(&self, column: &str) -> Option<usize> {
         self.columns
             .iter()
@@ -177,4 +214,40 @@ impl Table {
             }
         }
     }
+}
+
+impl TableKind {
+    fn of(definition: &definition::Table) -> Self {
+        let name = definition.name.to_ascii_lowercase();
+        match &definition.kind {
+            _ if name.starts_with("sqlite_") => Self::Opaque,
+            definition::TableKind::Virtual { module } => match &**module {
+                "fts3" | "fts4" | "fts5" | "rtree" | "rtree_i32" => Self::Index {
+                    content: (definition.content_option()).map(|name| name.to_ascii_lowercase()),
+                },
+                _ => Self::Opaque,
+            },
+            definition::TableKind::Shadow => Self::Shadow {
+                owner: name.rsplit_once('_').unwrap_or_default().0.to_owned(),
+            },
+            _ => Self::Ordinary {
+                has_rowid: !definition.without_rowid,
+                replaces: says_replace(&definition.sql),
+            },
+        }
+    }
+}
+
+/// The columns of `table` whose names are among `tokens`.
+fn mentioned<'a>(table: &definition::Table, tokens: impl Iterator<Item = Token<'a>>) -> ColumnSet {
+    let positions = tokens.filter_map(|token| table.column_index(&token.unquoted()));
+    positions
+        .map(ColumnSet::of)
+        .fold(ColumnSet::NONE, BitOr::bitor)
+}
+
+/// Whether REPLACE stands in `sql` as a keyword, and not as the function.
+pub(super) fn says_replace(sql: &str) -> bool {
+    let mut pairs = tokens(sql).zip(tokens(sql).skip(1));
+    pairs.any(|(word, next)| word.is_word("REPLACE") && !next.is_symbol('('))
 }

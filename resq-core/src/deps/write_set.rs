@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::catalog::{Catalog, says_replace};
+use super::catalog::Catalog;
 use super::program::{Access, Program};
-use super::table::{ColumnSet, Table, TableKind};
+use super::table::{ColumnSet, Table, TableKind, says_replace};
 
 pub(crate) enum WriteSet {
     Known(Arc<[TableWrite]>),

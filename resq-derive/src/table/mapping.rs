@@ -54,7 +54,8 @@ impl<'a> Mapping<'a> {
                 .refuse("returns", "is for inserting, but this is a view")?;
         }
         let message = match (&model.options.returns, mapping.inserted()) {
-            (Some(_), Err(Lack::Field(Column { name, .. }))) => {
+            (Some(_), Err(Lack::Field(column))) => {
+                let name = &column.name;
                 format!("no field for the column `{name}`, which a new row needs")
             }
             (None, _) if mapping.pairs.is_empty() => "no field holds a column".to_owned(),
