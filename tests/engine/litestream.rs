@@ -1,4 +1,4 @@
-//! Replication by Litestream, to a local folder. It is tested only if `litestream` is on the PATH.
+//! Replication by Litestream, to a local folder. `.ci/run` installs it and runs these tests.
 
 use std::fs;
 use std::path::Path;
@@ -46,11 +46,8 @@ fn load(db: &Database, stop: &AtomicBool) -> resq::Result<usize> {
 }
 
 #[test]
+#[ignore = "needs `litestream` on the PATH"]
 fn process_replicating_under_load_gets_every_row_while_streams_follow() -> resq::Result<()> {
-    if Command::new("litestream").arg("version").output().is_err() {
-        eprintln!("skipped: `litestream` is not on the PATH");
-        return Ok(());
-    }
     let (folder, path) = new_path();
     let settings = builder().pragma("wal_autocheckpoint", 0);
     let db = settings.open(&path).wait()?;
