@@ -239,3 +239,14 @@ fn a_panic_does_not_leave_foreign_keys_off() {
         ErrorKind::ForeignKeyViolation
     );
 }
+
+#[test]
+fn a_write_that_times_out_at_its_last_instruction_has_written_nothing() {
+    let db = database();
+    let insert = || query!("INSERT INTO users (name) VALUES ('Ada')").timeout(Duration::ZERO);
+    // SQLite counts a statement's instructions over all its runs, so only some are interrupted.
+    let results: Vec<_> = (0..3000).map(|_| insert().execute(&db).wait()).collect();
+    let written = results.iter().flatten().count();
+    assert!(written > 0 && written < results.len(), "{written}");
+    assert_eq!(number(&db, "SELECT count(*) FROM users"), written as i64);
+}

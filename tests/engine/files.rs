@@ -206,3 +206,32 @@ async fn process_killed_while_writing_loses_no_acknowledged_write() -> resq::Res
     assert!(has_shared);
     Ok(())
 }
+
+#[test]
+fn process_locks_outlast_everything_that_looks_at_the_files() -> resq::Result<()> {
+    if let Some(path) = child_path() {
+        let impatient = Database::builder().busy_timeout(Duration::ZERO);
+        assert_eq!(
+            kind(impatient.open(path).wait()?.begin().wait()),
+            ErrorKind::Busy
+        );
+        return Ok(());
+    }
+    let (folder, path) = new_path();
+    let db = builder().open(&path).wait()?;
+    let _holds_the_write_lock = db.begin().wait()?;
+
+    db.stats();
+    for name in files_in(&folder) {
+        assert_eq!(
+            kind(db.backup(folder.path().join(name)).wait()),
+            ErrorKind::Misuse
+        );
+    }
+    let mut names = resq::stream!(String, "SELECT name FROM teams").subscribe(&db);
+    names.blocking_next().unwrap()?;
+
+    let child = child_command(std::env::current_exe().unwrap(), &path).output();
+    assert!(child.unwrap().status.success());
+    Ok(())
+}

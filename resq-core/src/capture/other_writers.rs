@@ -80,3 +80,30 @@ fn data_version(pragma: &mut Statement) -> Option<i64> {
         _ => None,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_commit_while_the_writer_asks_is_found_next_time() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("app.db");
+        let config = Arc::new(Config {
+            path,
+            ..Config::default()
+        });
+        let (mut writer, other) = (config.open_writer().unwrap(), config.open_writer().unwrap());
+        other.execute_batch("CREATE TABLE t (x)").unwrap();
+        let feed = Feed::new();
+        let mut others = OtherWriters::new(&writer, &config, &feed).unwrap();
+        others.check();
+        assert!(feed.is_complete());
+
+        // The last of these commits comes after `data_version` has been read.
+        let commit = move || other.execute_batch("INSERT INTO t VALUES (1)").is_err();
+        writer.progress_handler(1, Some(commit)).unwrap();
+        others.check();
+        assert!(!feed.is_complete());
+    }
+}

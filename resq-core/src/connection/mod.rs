@@ -84,6 +84,12 @@ impl Connection {
         Ok(writer)
     }
 
+    #[cfg(test)]
+    pub(crate) fn in_memory() -> Self {
+        let raw = rusqlite::Connection::open_in_memory().unwrap();
+        Self::new(raw, &Config::default(), &Arc::default()).unwrap()
+    }
+
     fn new(
         mut raw: rusqlite::Connection,
         config: &Config,

@@ -203,15 +203,22 @@ impl Connection {
 
 #[cfg(test)]
 mod tests {
-    use std::sync::Arc;
-
     use super::*;
-    use crate::connection::config::Config;
+
+    #[test]
+    fn a_commit_is_never_interrupted() {
+        let mut connection = Connection::in_memory();
+        connection.interrupt.set_cancelled(true);
+        // SQLite counts a statement's instructions over all its runs.
+        for _ in 0..2000 {
+            connection.begin(0).unwrap();
+            connection.commit(0).unwrap();
+        }
+    }
 
     #[test]
     fn a_cancellation_outlives_the_start_and_end_of_a_snapshot() {
-        let raw = rusqlite::Connection::open_in_memory().unwrap();
-        let mut connection = Connection::new(raw, &Config::default(), &Arc::default()).unwrap();
+        let mut connection = Connection::in_memory();
         connection.interrupt.set_cancelled(true);
         connection.begin_snapshot().unwrap();
         assert!(connection.interrupt.is_due());

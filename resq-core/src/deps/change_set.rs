@@ -104,3 +104,79 @@ impl TableChange {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use resq_base::definition;
+
+    use super::*;
+
+    fn tables() -> [Arc<Table>; 2] {
+        let connection = rusqlite::Connection::open_in_memory().unwrap();
+        (connection.execute_batch("CREATE TABLE a (x, y); CREATE TABLE b (x)")).unwrap();
+        let definitions = definition::tables(&connection, "main").unwrap();
+        [0, 1].map(|index| Arc::new(Table::new("main", &definitions[index])))
+    }
+
+    fn updates(table: &Arc<Table>, column: usize, rowids: std::ops::Range<i64>) -> ChangeSet {
+        let (mut changes, column) = (ChangeSet::default(), ColumnSet::of(column));
+        rowids.for_each(|rowid| changes.table(table).add_row(rowid, column, column));
+        changes
+    }
+
+    fn rowids(change: &TableChange) -> Option<&[i64]> {
+        change.rows.as_ref().map(|rows| &rows.rowids[..])
+    }
+
+    #[test]
+    fn merging_keeps_every_table_column_and_row() {
+        let [a, b] = tables();
+        let mut merged = updates(&a, 0, 1..3);
+        merged.absorb(&mut updates(&b, 0, 7..8));
+        merged.absorb(&mut updates(&a, 1, 5..6));
+        let [in_a, in_b] = &merged.tables[..] else {
+            panic!("two tables have changed");
+        };
+        let both = ColumnSet::of(0) | ColumnSet::of(1);
+        assert_eq!((in_a.columns, rowids(in_a)), (both, Some(&[1, 2, 5][..])));
+        assert_eq!(in_a.rows.as_ref().unwrap().overwritten, both);
+        assert_eq!(
+            (in_b.columns, rowids(in_b)),
+            (ColumnSet::of(0), Some(&[7][..]))
+        );
+    }
+
+    #[test]
+    fn too_many_rows_become_any_row_and_never_a_part_of_them() {
+        let ([a, _], most) = (tables(), MOST_ROWS as i64);
+        assert_eq!(
+            rowids(&updates(&a, 0, 0..most).tables[0]).unwrap().len(),
+            MOST_ROWS
+        );
+        assert_eq!(rowids(&updates(&a, 0, 0..most + 2).tables[0]), None);
+
+        let mut merged = updates(&a, 0, 0..most);
+        merged.absorb(&mut updates(&a, 0, most..most + 1));
+        assert_eq!(rowids(&merged.tables[0]), None);
+    }
+
+    #[test]
+    fn what_is_unknown_stays_unknown_in_either_order() {
+        let [a, _] = tables();
+        let any_row = || {
+            let mut changes = ChangeSet::default();
+            changes.table(&a).add_any_row(ColumnSet::ALL);
+            changes
+        };
+        let known = || updates(&a, 0, 1..2);
+        for (mut first, mut second) in [(any_row(), known()), (known(), any_row())] {
+            first.absorb(&mut second);
+            assert_eq!(rowids(&first.tables[0]), None);
+        }
+        let everything = ChangeSet::everything;
+        for (mut first, mut second) in [(everything(), known()), (known(), everything())] {
+            first.absorb(&mut second);
+            assert!(first.everything && !first.is_empty());
+        }
+    }
+}

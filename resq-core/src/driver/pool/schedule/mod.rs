@@ -1,5 +1,8 @@
 //! Which job runs next, and on which connection. It has no threads or locks of its own.
 
+#[cfg(test)]
+mod tests;
+
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
