@@ -1,6 +1,6 @@
 //! What a subscriber receives, and in what shapes.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use resq::{Change, Database, ErrorKind, sql};
 
@@ -183,14 +183,16 @@ fn a_minimum_interval_holds_runs_back_but_not_a_new_subscriber() {
     assert_eq!([next(&mut paced()), next(&mut held)], ["Gus", "Gus"]);
 }
 
+/// The scheduler's own tests cover the interval; this one covers the driver's alarm.
 #[test]
-fn the_last_change_arrives_after_the_interval() {
+fn the_end_of_an_interval_wakes_the_streams_thread() {
     let db = Fixture::without_polling();
-    let interval = Duration::from_millis(50);
+    let (interval, started) = (Duration::from_millis(50), Instant::now());
     let mut name = name_of_ada().min_interval(interval).subscribe(&db);
     assert_eq!(next(&mut name), "Ada");
     rename(&db, "Eve");
     assert_eq!(next(&mut name), "Eve");
+    assert!(started.elapsed() >= interval);
 }
 
 #[test]

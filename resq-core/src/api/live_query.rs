@@ -9,8 +9,8 @@ use super::subscription::Subscription;
 use crate::connection::Connection;
 use crate::connection::config::LONGEST_TIME;
 use crate::deps::Request;
+use crate::driver::streams::Parts;
 use crate::error::{Error, Result};
-use crate::live::channel::Parts;
 use crate::row::Rows;
 
 /// A checked query whose rows are `T`, ready to be followed. `stream!` makes one.

@@ -6,13 +6,14 @@ use std::future::poll_fn;
 use std::marker::PhantomData;
 use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Context, Poll, ready};
+use std::task::{Context, Poll};
 
 use super::live_query::Live;
 use crate::driver::engine::Engine;
-use crate::error::Result;
+use crate::driver::streams::SharedStream;
+use crate::error::{Error, Result};
 use crate::live::Watching;
-use crate::live::channel::{Channel, Item, SubscriberId};
+use crate::live::broadcast::{Item, Receiver};
 
 /// The results of a live query, as they change.
 ///
@@ -22,10 +23,10 @@ use crate::live::channel::{Channel, Item, SubscriberId};
 #[must_use = "a subscription ends when it is dropped"]
 pub struct Subscription<V> {
     engine: Arc<Engine>,
-    /// `None` if it never started, and then `last` is the one item, if any.
-    channel: Option<(Arc<Channel>, SubscriberId)>,
-    last: Option<Item>,
-    last_version: u64,
+    /// `None` if it never started.
+    source: Option<(Arc<SharedStream>, Receiver)>,
+    /// Why it never started, until that has been given as its one item.
+    error: Option<Error>,
     _item: PhantomData<fn() -> V>,
 }
 
@@ -34,18 +35,17 @@ impl<V: Clone + 'static> Subscription<V> {
     where
         V: PartialEq + Send + Sync,
     {
-        let (channel, last) = match engine
+        let (source, error) = match engine
             .streams
             .subscribe(TypeId::of::<L>(), live.into_parts())
         {
-            Ok(channel) => (channel, None),
-            Err(error) => (None, Some(Err(error))),
+            Ok(joined) => (joined.map(|(stream, id)| (stream, Receiver::new(id))), None),
+            Err(error) => (None, Some(error)),
         };
         Self {
             engine,
-            channel,
-            last,
-            last_version: 0,
+            source,
+            error,
             _item: PhantomData,
         }
     }
@@ -62,26 +62,16 @@ impl<V: Clone + 'static> Subscription<V> {
 
     /// Which changes run the query again. It is known once the first item has arrived.
     pub fn watching(&self) -> Option<Watching> {
-        let (channel, _) = self.channel.as_ref()?;
-        let reads = channel.reads();
-        (!reads.is_empty()).then(|| Watching::of(&channel.requests, &reads))
+        let (stream, _) = self.source.as_ref()?;
+        let reads = stream.reads();
+        (!reads.is_empty()).then(|| Watching::of(&stream.requests, &reads))
     }
 
     pub(crate) fn poll_item(&mut self, cx: &Context<'_>) -> Poll<Option<Result<V>>> {
-        let Some((channel, subscriber)) = &self.channel else {
-            return Poll::Ready(self.last.take().map(typed));
+        let Some((stream, receiver)) = &mut self.source else {
+            return Poll::Ready(self.error.take().map(Err));
         };
-        while let Some((item, version)) =
-            ready!(channel.poll(*subscriber, self.last_version, cx.waker()))
-        {
-            // Over the items that were skipped, the result may have come back to the last one.
-            let has_skipped = version > std::mem::replace(&mut self.last_version, version) + 1;
-            let last = self.last.replace(item.clone());
-            if !(has_skipped && last.is_some_and(|last| channel.is_same(&last, &item))) {
-                return Poll::Ready(Some(typed(item)));
-            }
-        }
-        Poll::Ready(None)
+        (receiver.poll(&stream.broadcast, cx.waker())).map(|item| item.map(typed))
     }
 }
 
@@ -104,8 +94,8 @@ impl<V: Clone + 'static> futures_core::Stream for Subscription<V> {
 
 impl<V> Drop for Subscription<V> {
     fn drop(&mut self) {
-        if let Some((channel, subscriber)) = &self.channel {
-            self.engine.streams.unsubscribe(channel, *subscriber);
+        if let Some((stream, receiver)) = &self.source {
+            self.engine.streams.unsubscribe(stream, receiver.id);
         }
     }
 }

@@ -4,7 +4,6 @@ use std::collections::HashMap;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::sync::{Arc, Once, OnceLock};
-use std::thread::Thread;
 
 use parking_lot::Mutex;
 
@@ -38,7 +37,7 @@ pub(crate) struct Feed {
     table_changed_at: [AtomicU64; BUCKETS],
     /// What the streams' thread has not taken yet.
     pending: Mutex<ChangeSet>,
-    listener: OnceLock<Thread>,
+    listener: OnceLock<Box<dyn Fn() + Send + Sync>>,
     key_columns: Mutex<Arc<KeyColumns>>,
     outside: Mutex<Outside>,
     mapping: Once,
@@ -99,15 +98,21 @@ impl Feed {
             self.table_changed_at[change.table.id.bucket(BUCKETS)].store(now, SeqCst);
         }
         if self.wanted() == Some(Detail::Rows) {
-            self.pending.lock().absorb(changes);
-            self.listener.get().inspect(|listener| listener.unpark());
+            let mut pending = self.pending.lock();
+            let is_news = pending.is_empty();
+            pending.absorb(changes);
+            drop(pending);
+            self.listener
+                .get()
+                .filter(|_| is_news)
+                .inspect(|notify| notify());
         }
         changes.clear();
     }
 
-    /// Has the calling thread unparked whenever there is something to `take`.
-    pub(crate) fn listen(&self) {
-        self.listener.get_or_init(std::thread::current);
+    /// Has `notify` called for the first change after each `take`.
+    pub(crate) fn listen(&self, notify: impl Fn() + Send + Sync + 'static) {
+        self.listener.get_or_init(|| Box::new(notify));
     }
 
     pub(crate) fn take(&self) -> ChangeSet {

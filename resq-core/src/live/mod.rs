@@ -1,8 +1,10 @@
-//! What streams and the read cache decide: which results a change affects, and when to run them.
+//! What streams and the read cache decide. Nothing here has a thread, a clock or a connection.
 
+pub(crate) mod broadcast;
 pub(crate) mod cache;
-pub(crate) mod channel;
-pub(crate) mod index;
+mod polling;
+pub(crate) mod protocol;
+pub(crate) mod scheduler;
 mod watching;
 
 pub use watching::{Precision, WatchedTable, Watching};

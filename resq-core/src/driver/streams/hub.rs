@@ -1,159 +1,265 @@
-//! The thread that decides which streams must run.
-//!
-//! Each pass takes its messages, then the changes published so far, and only then starts runs. A
-//! stream is in the index before its first run begins, so a commit is either seen by a run or
-//! matched against the stream in a later pass. No other thread touches this state.
+//! The thread that drives the [`Scheduler`]: it reports events, and carries out the actions with
+//! the clock, the pool and a connection of its own. No other thread touches this state.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
+use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use super::mailbox::Message;
-use super::runner::{Runner, Surroundings};
+use foldhash::HashMap;
+
+use super::Services;
+use super::index::Index;
+use super::stream::{Reading, SharedStream};
 use crate::capture::{Detail, Stamp, Watch};
 use crate::connection::Connection;
-use crate::connection::config::LONGEST_TIME;
-use crate::deps::{ChangeSet, ReadSet, Request};
-use crate::error::Result;
-use crate::live::channel::{Channel, StreamId, SubscriberId};
-use crate::live::index::Index;
+use crate::deps::{ReadSet, Request};
+use crate::driver::pool::{Job, JobKind, Lane, Task, Work};
+use crate::error::{Error, ErrorKind, Result};
+use crate::live::protocol::{Action, Check, Event, Next, Outcome, Run, StreamId, SubscriberId};
+use crate::live::scheduler::Scheduler;
 use crate::sqlite::HeaderSample;
 
-/// While commits keep coming that concern no stream, the hub rests for longer and longer between
-/// passes, up to this, and so leaves the cores to the writer.
-const LONGEST_REST: Duration = Duration::from_millis(2);
-const REST_STEP: Duration = Duration::from_micros(250);
+pub(super) enum Message {
+    Subscribed(Arc<SharedStream>, SubscriberId),
+    Event(Event),
+    /// The feed has changes to take.
+    Committed,
+}
 
 pub(super) struct Hub {
-    around: Arc<Surroundings>,
-    runner: Runner,
+    scheduler: Scheduler,
+    actions: VecDeque<Action>,
+    services: Arc<Services>,
+    sender: Sender<Message>,
+    streams: HashMap<StreamId, Arc<SharedStream>>,
     index: Index,
-    /// Held while there are streams.
+    pool_jobs: HashMap<StreamId, Arc<dyn Job>>,
+    /// Keeps the writer publishing while there are streams.
     watch: Option<Watch>,
     /// Without it, every commit runs every stream on the pool: slower, but as fresh.
     connection: Option<Connection>,
     /// From before the connection last looked at the schema.
     schema_stamp: Stamp,
-    next_poll: Instant,
-    /// The feed's progress at the last poll that found the writer busy.
-    checks_when_busy: Option<u64>,
-    /// The state of the headers for which every stream was run without asking the writer.
-    assumed_changed: Option<HeaderSample>,
-    rest: Duration,
-    is_closing: bool,
+    headers_when_busy: Option<HeaderSample>,
 }
 
 impl Hub {
-    pub(super) fn start(around: &Arc<Surroundings>) -> Result<JoinHandle<()>> {
+    pub(super) fn start(services: &Arc<Services>) -> Result<(Sender<Message>, JoinHandle<()>)> {
+        let (config, (sender, messages)) = (&services.config, channel());
         let hub = Self {
-            runner: Runner::new(around),
-            around: Arc::clone(around),
+            scheduler: Scheduler::new(
+                config.readers,
+                config.poll_interval,
+                config.wait_timeout,
+                Instant::now(),
+            ),
+            actions: VecDeque::new(),
+            services: Arc::clone(services),
+            sender: sender.clone(),
+            streams: HashMap::default(),
             index: Index::default(),
+            pool_jobs: HashMap::default(),
             watch: None,
             connection: None,
             schema_stamp: Stamp::default(),
-            next_poll: Instant::now(),
-            checks_when_busy: None,
-            assumed_changed: None,
-            rest: Duration::ZERO,
-            is_closing: false,
+            headers_when_busy: None,
         };
-        crate::driver::thread::spawn("resq-streams", move || hub.run())
+        let thread = crate::driver::thread::spawn("resq-streams", move || hub.run(&messages))?;
+        Ok((sender, thread))
     }
 
-    fn run(mut self) {
-        self.around.mailbox.listen();
-        self.around.feed.listen();
+    fn run(mut self, messages: &Receiver<Message>) {
+        let sender = self.sender.clone();
+        (self.services.feed).listen(move || _ = sender.send(Message::Committed));
         loop {
-            self.pass();
-            if self.runner.has_work_now() || !self.around.mailbox.is_empty() {
-                continue;
+            let mut inbox = Vec::new();
+            match self.scheduler.next() {
+                Next::Tick => {}
+                Next::Sleep { at_least, until } => {
+                    std::thread::sleep(at_least);
+                    let timeout =
+                        until.map(|until| until.saturating_duration_since(Instant::now()));
+                    inbox.extend(messages.recv_timeout(timeout.unwrap_or(Duration::MAX)));
+                }
+                Next::Stop => return,
             }
-            if self.is_closing && !self.runner.is_waiting_for_pool() {
-                return;
+            inbox.extend(messages.try_iter());
+            if inbox
+                .iter()
+                .any(|message| matches!(message, Message::Subscribed(..)))
+            {
+                self.prepare_to_register();
             }
-            std::thread::sleep(self.rest.saturating_sub(REST_STEP));
-            if self.runner.is_empty() {
-                std::thread::park();
-            } else {
-                let wake_at = self
-                    .runner
-                    .next_due()
-                    .map_or(self.next_poll, |due| due.min(self.next_poll));
-                std::thread::park_timeout(wake_at.saturating_duration_since(Instant::now()));
+            inbox.into_iter().for_each(|message| self.receive(message));
+            if self.streams.is_empty() {
+                (self.streams, self.watch) = Default::default();
+            }
+            self.report(Event::Tick);
+        }
+    }
+
+    fn receive(&mut self, message: Message) {
+        match message {
+            Message::Subscribed(stream, subscriber) => {
+                if self
+                    .streams
+                    .insert(stream.id, Arc::clone(&stream))
+                    .is_none()
+                {
+                    self.register(&stream);
+                }
+                self.report(Event::Subscribed {
+                    stream: stream.id,
+                    subscriber,
+                    min_interval: stream.min_interval,
+                    can_reuse_result: stream.is_deterministic(),
+                });
+            }
+            Message::Event(event) => self.report(event),
+            Message::Committed => {}
+        }
+    }
+
+    /// Tells the scheduler of `event`, and then of the results of all the actions that follow.
+    fn report(&mut self, event: Event) {
+        self.step(event);
+        while let Some(action) = self.actions.pop_front() {
+            if let Some(event) = self.perform(action) {
+                self.step(event);
             }
         }
     }
 
-    fn pass(&mut self) {
-        let newcomers = self.read_messages();
-        if self.runner.is_empty() {
-            self.watch = None;
-        } else {
-            self.poll_other_writers();
+    fn step(&mut self, event: Event) {
+        match event {
+            Event::Dropped(id) => self.remove(id),
+            Event::Ran(Run { stream: id, .. }) | Event::Recalled(id) => {
+                _ = self.pool_jobs.remove(&id)
+            }
+            _ => {}
         }
-        let is_complete = !newcomers.is_empty() && self.catch_up_with_other_writers();
+        self.actions
+            .extend(self.scheduler.step(event, Instant::now()));
+    }
 
-        let changes = self.around.feed.take();
-        let concerns_a_stream = self.mark_affected(&changes);
-        let was_idle = !changes.is_empty() && !concerns_a_stream && newcomers.is_empty();
-        self.rest = if was_idle {
-            LONGEST_REST.min(self.rest + REST_STEP)
-        } else {
-            Duration::ZERO
+    fn perform(&mut self, action: Action) -> Option<Event> {
+        let Services { pool, feed, .. } = &*self.services;
+        match action {
+            Action::CheckOtherWriters => Some(Event::Checked(self.check_other_writers())),
+            Action::TakeChanges { assume_everything } => {
+                let affected = self.take_changes(assume_everything);
+                if let Some(columns) = self.index.new_key_columns() {
+                    self.services.feed.set_key_columns(columns);
+                }
+                Some(Event::Changed(affected))
+            }
+            Action::RunHere(id, limit) => Some(Event::Ran(self.run_here(id, limit))),
+            Action::RunOnPool(id) => self.run_on_pool(id),
+            Action::Withdraw(id) => (pool.withdraw(Lane::Read, &**self.pool_jobs.get(&id)?))
+                .then_some(Event::Recalled(id)),
+            Action::Cancel(id) => (pool.cancel(Lane::Read, &**self.pool_jobs.get(&id)?))
+                .then_some(Event::Recalled(id)),
+            Action::Admit(id, last) => {
+                self.streams[&id].broadcast.admit(last);
+                None
+            }
+            Action::GiveUp(id) => {
+                let (stream, message) = (
+                    &self.streams[&id],
+                    "the database closed before the query finished",
+                );
+                let error = Error::new(ErrorKind::Timeout, message).in_sql(stream.label());
+                stream.broadcast.publish(Err(error), feed.stamp(), |_| {});
+                None
+            }
+        }
+    }
+
+    fn check_other_writers(&mut self) -> Check {
+        let Services { feed, pool, .. } = &*self.services;
+        if feed.is_complete() || pool.with_free_writer(Connection::check_other_writers) {
+            return Check::Complete;
+        }
+        let (headers, own_checks) = feed.progress();
+        let has_file_changed = headers.is_none() || headers != self.headers_when_busy;
+        self.headers_when_busy = headers;
+        Check::WriterBusy {
+            own_checks,
+            has_file_changed,
+        }
+    }
+
+    /// The streams that the commits since the last call can affect; `None` if there were none.
+    fn take_changes(&mut self, assume_everything: bool) -> Option<Vec<StreamId>> {
+        let mut changes = self.services.feed.take();
+        changes.everything |= assume_everything;
+        if changes.is_empty() || self.streams.is_empty() {
+            return None;
+        }
+        if changes.everything {
+            // The schema may have changed, and with it what streams read.
+            self.prepare_to_register();
+            let streams: Vec<_> = self.streams.values().cloned().collect();
+            streams.iter().for_each(|stream| self.register(stream));
+            return Some(self.streams.keys().copied().collect());
+        }
+        let (affected, spared) = self.index.affected(&changes, self.connection.as_mut());
+        self.services.counters.stream_skips.add(spared as u64);
+        Some(affected)
+    }
+
+    /// Prefers the writer if that is idle, for its warm page cache. Only a single deterministic
+    /// query may borrow it: the program's own functions cannot be interrupted by a write.
+    fn run_here(&mut self, id: StreamId, limit: Duration) -> Run {
+        let (stream, services) = (&self.streams[&id], &*self.services);
+        let _span = tracing::debug_span!(target: "resq", "query", sql = stream.label()).entered();
+        let read = |connection: &mut Connection| {
+            let deadline = Some(Instant::now() + limit);
+            connection.until(deadline, |connection| {
+                stream.read(connection, &services.feed)
+            })
         };
-
-        for (id, subscriber) in newcomers {
-            self.runner.welcome(id, subscriber, is_complete);
+        let may_borrow = stream.requests.len() == 1 && stream.is_deterministic();
+        let reading = (may_borrow
+            .then(|| services.pool.read_on_idle_writer(read))
+            .flatten())
+        .filter(|reading: &Reading| reading.outcome() != Outcome::Interrupted)
+        .or_else(|| self.connection.as_mut().map(read));
+        match reading {
+            Some(reading) => stream.publish(reading, &services.counters),
+            None => Run {
+                stream: id,
+                outcome: Outcome::Interrupted,
+                started: Instant::now(),
+                elapsed: limit,
+            },
         }
-        if let Some(columns) = self.index.new_key_columns() {
-            self.around.feed.set_key_columns(columns);
-        }
-        self.runner
-            .run_due(self.connection.as_mut(), self.is_closing);
     }
 
-    /// Returns the new subscribers.
-    fn read_messages(&mut self) -> Vec<(StreamId, SubscriberId)> {
-        let mut newcomers = Vec::new();
-        for message in self.around.mailbox.take() {
-            match message {
-                Message::Subscribed(channel, subscriber) => {
-                    if newcomers.is_empty() {
-                        self.prepare_to_register();
-                    }
-                    newcomers.push((channel.id, subscriber));
-                    if !self.runner.contains(channel.id) {
-                        register(
-                            &channel,
-                            &mut self.index,
-                            self.connection.as_mut(),
-                            self.schema_stamp,
-                        );
-                        self.runner.insert(channel);
-                    }
-                }
-                Message::Dropped(id) => {
-                    if let Some(channel) = self.runner.remove(id) {
-                        unregister(&channel, &mut self.index);
-                    }
-                }
-                Message::Ran(run) => self.runner.finish_pooled(&run),
-                Message::PoolClosed => self.runner.recall_pooled(),
-                Message::Close => (self.is_closing, self.next_poll) = (true, Instant::now()),
-            }
-        }
-        newcomers
+    fn run_on_pool(&mut self, id: StreamId) -> Option<Event> {
+        let work = PoolRun {
+            stream: Arc::clone(&self.streams[&id]),
+            services: Arc::clone(&self.services),
+            hub: self.sender.clone(),
+        };
+        let job: Arc<dyn Job> = Task::new(work, JobKind::Read, None);
+        self.pool_jobs.insert(id, Arc::clone(&job));
+        // The pool refuses only once it is closed.
+        self.services.pool.submit(Lane::Read, job).err()?;
+        self.step(Event::Recalled(id));
+        Some(Event::PoolClosed)
     }
 
     /// The watch starts before the schema is read, so that any later DDL is published.
     fn prepare_to_register(&mut self) {
-        let Surroundings {
+        let Services {
             feed,
             config,
             counters,
             ..
-        } = &*self.around;
+        } = &*self.services;
         self.watch.get_or_insert_with(|| feed.watch(Detail::Rows));
         feed.map_headers(config);
         self.schema_stamp = feed.stamp();
@@ -163,97 +269,52 @@ impl Hub {
         }
     }
 
-    /// Returns whether every commit so far has now been published.
-    fn catch_up_with_other_writers(&self) -> bool {
-        let Surroundings { feed, pool, .. } = &*self.around;
-        feed.is_complete() || pool.with_free_writer(Connection::check_other_writers)
+    /// Finds out what a stream reads, and files it in the index under that.
+    fn register(&mut self, stream: &SharedStream) {
+        let read_set = |request: &Request| match &mut self.connection {
+            Some(connection) => connection.read_set(&request.source),
+            None => ReadSet::unknown(),
+        };
+        let reads: Box<[_]> = stream.requests.iter().map(read_set).collect();
+        if !(reads.iter().map(Arc::as_ptr)).eq(stream.reads().iter().map(Arc::as_ptr)) {
+            self.unregister(stream);
+            for (request, reads) in stream.requests.iter().zip(&reads) {
+                self.index.insert(stream.id, request, reads);
+            }
+        }
+        stream.set_reads(reads, self.schema_stamp);
     }
 
-    fn poll_other_writers(&mut self) {
-        let now = Instant::now();
-        if now < self.next_poll {
-            return;
-        }
-        // The poll that closing calls for is the last, or other writers could keep the hub going.
-        let interval = if self.is_closing {
-            LONGEST_TIME
-        } else {
-            self.around.config.poll_interval
-        };
-        self.next_poll = now + interval;
-        if self.catch_up_with_other_writers() {
-            self.checks_when_busy = None;
-            return;
-        }
-        // A busy writer checks after its commit. If it stays busy, assume the worst, once.
-        let (headers, checks) = self.around.feed.progress();
-        let is_stuck = self.checks_when_busy.replace(checks) == Some(checks) || self.is_closing;
-        let is_news = headers.is_none() || headers != self.assumed_changed;
-        if is_stuck && is_news {
-            self.assumed_changed = headers;
-            self.mark_affected(&ChangeSet::everything());
+    fn unregister(&mut self, stream: &SharedStream) {
+        for (request, reads) in stream.requests.iter().zip(&stream.reads()) {
+            self.index.remove(stream.id, request, reads);
         }
     }
 
-    /// Returns whether any stream is affected.
-    fn mark_affected(&mut self, changes: &ChangeSet) -> bool {
-        if changes.is_empty() || self.runner.is_empty() {
-            return false;
+    fn remove(&mut self, id: StreamId) {
+        if let Some(stream) = self.streams.remove(&id) {
+            self.unregister(&stream);
         }
-        let affected = if changes.everything {
-            self.register_again()
-        } else {
-            let (affected, spared) = self.index.affected(changes, self.connection.as_mut());
-            self.around.counters.stream_skips.add(spared as u64);
-            affected
-        };
-        affected.iter().for_each(|&id| self.runner.mark_stale(id));
-        !affected.is_empty()
-    }
-
-    /// The schema may have changed, and with it what streams read. Returns them all.
-    fn register_again(&mut self) -> Vec<StreamId> {
-        self.prepare_to_register();
-        let register = |channel: &Arc<Channel>| {
-            register(
-                channel,
-                &mut self.index,
-                self.connection.as_mut(),
-                self.schema_stamp,
-            );
-            channel.id
-        };
-        self.runner.channels().map(register).collect()
     }
 }
 
-fn register(
-    channel: &Channel,
-    index: &mut Index,
-    mut connection: Option<&mut Connection>,
-    stamp: Stamp,
-) {
-    let read_set = |request: &Request| match &mut connection {
-        Some(connection) => connection.read_set(&request.source),
-        None => ReadSet::unknown(),
-    };
-    let reads: Box<[_]> = channel.requests.iter().map(read_set).collect();
-    let known = channel.reads();
-    if !reads
-        .iter()
-        .map(Arc::as_ptr)
-        .eq(known.iter().map(Arc::as_ptr))
-    {
-        unregister(channel, index);
-        for (request, reads) in channel.requests.iter().zip(&reads) {
-            index.insert(channel.id, request, reads);
-        }
-    }
-    channel.set_reads(reads, stamp);
+struct PoolRun {
+    stream: Arc<SharedStream>,
+    services: Arc<Services>,
+    hub: Sender<Message>,
 }
 
-fn unregister(channel: &Channel, index: &mut Index) {
-    for (request, reads) in channel.requests.iter().zip(&channel.reads()) {
-        index.remove(channel.id, request, reads);
+impl Work for PoolRun {
+    type Output = ();
+
+    fn label(&self) -> &str {
+        self.stream.label()
+    }
+
+    fn run(&mut self, connection: &mut Connection) -> Result<()> {
+        let reading = self.stream.read(connection, &self.services.feed);
+        let run = self.stream.publish(reading, &self.services.counters);
+        let _ = self.hub.send(Message::Event(Event::Ran(run)));
+        Ok(())
     }
 }

@@ -1,12 +1,13 @@
 //! The live queries of one database, as subscribers reach them.
 
 mod hub;
-mod mailbox;
-mod runner;
+mod index;
+mod stream;
 
 use std::any::TypeId;
 use std::hash::BuildHasher;
 use std::sync::Arc;
+use std::sync::mpsc::Sender;
 use std::thread::JoinHandle;
 use std::time::Duration;
 
@@ -19,16 +20,24 @@ use crate::connection::counters::Counters;
 use crate::deps::Request;
 use crate::driver::pool::Pool;
 use crate::error::Result;
-use crate::live::channel::{Channel, Parts, StreamId, SubscriberId};
-use hub::Hub;
-use mailbox::Message;
-use runner::Surroundings;
+use crate::live::protocol::{Event, StreamId, SubscriberId};
+use hub::{Hub, Message};
+pub use stream::Parts;
+pub(crate) use stream::SharedStream;
+
+/// The parts of the engine that streams use.
+struct Services {
+    pool: Arc<Pool>,
+    feed: Arc<Feed>,
+    config: Arc<Config>,
+    counters: Arc<Counters>,
+}
 
 pub(crate) struct Streams {
-    /// Messages are posted under this lock, so the hub gets them in order.
+    /// Messages are sent under this lock, so the hub gets them in order.
     registry: Mutex<Registry>,
     hasher: foldhash::fast::RandomState,
-    around: Arc<Surroundings>,
+    services: Arc<Services>,
 }
 
 #[derive(Default)]
@@ -36,13 +45,13 @@ struct Registry {
     entries: HashTable<Entry>,
     last_id: u64,
     /// Started by the first subscription.
-    hub: Option<JoinHandle<()>>,
+    hub: Option<(Sender<Message>, JoinHandle<()>)>,
     is_closed: bool,
 }
 
 struct Entry {
     hash: u64,
-    channel: Arc<Channel>,
+    stream: Arc<SharedStream>,
     subscribers: usize,
     last_subscriber: SubscriberId,
 }
@@ -59,12 +68,11 @@ impl Streams {
         Arc::new(Self {
             registry: Mutex::default(),
             hasher: foldhash::fast::RandomState::default(),
-            around: Arc::new(Surroundings {
+            services: Arc::new(Services {
                 pool,
                 feed,
                 config,
                 counters,
-                mailbox: Default::default(),
             }),
         })
     }
@@ -74,12 +82,9 @@ impl Streams {
         &self,
         type_id: TypeId,
         parts: Parts<V>,
-    ) -> Result<Option<(Arc<Channel>, SubscriberId)>> {
+    ) -> Result<Option<(Arc<SharedStream>, SubscriberId)>> {
         for request in &parts.requests {
-            request
-                .arguments
-                .encoded()
-                .map_err(|error| error.in_sql(request.source.sql()))?;
+            request.encoded()?;
         }
         let hash = self.hash(type_id, &parts.requests);
         let registry = &mut *self.registry.lock();
@@ -87,7 +92,7 @@ impl Streams {
             return Ok(None);
         }
         if registry.hub.is_none() {
-            registry.hub = Some(Hub::start(&self.around)?);
+            registry.hub = Some(Hub::start(&self.services)?);
         }
         let is_it = |entry: &Entry| entry.is(type_id, &parts.requests, parts.min_interval);
         let entry = registry
@@ -95,10 +100,14 @@ impl Streams {
             .entry(hash, is_it, |entry| entry.hash)
             .or_insert_with(|| {
                 registry.last_id += 1;
-                let channel = Arc::new(Channel::new(StreamId(registry.last_id), type_id, parts));
+                let stream = Arc::new(SharedStream::new(
+                    StreamId(registry.last_id),
+                    type_id,
+                    parts,
+                ));
                 Entry {
                     hash,
-                    channel,
+                    stream,
                     subscribers: 0,
                     last_subscriber: 0,
                 }
@@ -106,27 +115,25 @@ impl Streams {
         let entry = entry.into_mut();
         entry.subscribers += 1;
         entry.last_subscriber += 1;
-        self.around.mailbox.post(Message::Subscribed(
-            Arc::clone(&entry.channel),
-            entry.last_subscriber,
-        ));
-        Ok(Some((Arc::clone(&entry.channel), entry.last_subscriber)))
+        let (stream, subscriber) = (Arc::clone(&entry.stream), entry.last_subscriber);
+        registry.send(Message::Subscribed(Arc::clone(&stream), subscriber));
+        Ok(Some((stream, subscriber)))
     }
 
-    pub(crate) fn unsubscribe(&self, channel: &Channel, subscriber: SubscriberId) {
-        channel.forget(subscriber);
-        let hash = self.hash(channel.type_id, &channel.requests);
+    pub(crate) fn unsubscribe(&self, stream: &SharedStream, subscriber: SubscriberId) {
+        stream.broadcast.forget(subscriber);
+        let hash = self.hash(stream.type_id, &stream.requests);
         let registry = &mut *self.registry.lock();
         let Ok(mut entry) = registry
             .entries
-            .find_entry(hash, |entry| entry.channel.id == channel.id)
+            .find_entry(hash, |entry| entry.stream.id == stream.id)
         else {
             return;
         };
         entry.get_mut().subscribers -= 1;
         if entry.get().subscribers == 0 {
             entry.remove();
-            self.around.mailbox.post(Message::Dropped(channel.id));
+            registry.send(Message::Event(Event::Dropped(stream.id)));
             if registry.entries.is_empty() {
                 registry.entries = HashTable::new();
             }
@@ -144,9 +151,9 @@ impl Streams {
         if registry.entries.is_empty() {
             return None;
         }
-        let is_it = |entry: &Entry| entry.is(type_id, requests, entry.channel.min_interval);
+        let is_it = |entry: &Entry| entry.is(type_id, requests, entry.stream.min_interval);
         let entry = registry.entries.find(self.hash(type_id, requests), is_it)?;
-        entry.channel.current(&self.around.feed)
+        entry.stream.current(&self.services.feed)
     }
 
     pub(crate) fn count(&self) -> usize {
@@ -154,7 +161,7 @@ impl Streams {
     }
 
     pub(crate) fn leave_closed_pool(&self) {
-        self.around.mailbox.post(Message::PoolClosed);
+        self.registry.lock().send(Message::Event(Event::PoolClosed));
     }
 
     /// Brings every stream up to date and ends it.
@@ -162,13 +169,15 @@ impl Streams {
         let (hub, entries) = {
             let mut registry = self.registry.lock();
             registry.is_closed = true;
+            registry.send(Message::Event(Event::Close));
             (registry.hub.take(), std::mem::take(&mut registry.entries))
         };
-        if let Some(hub) = hub {
-            self.around.mailbox.post(Message::Close);
-            let _ = hub.join();
+        if let Some((_, thread)) = hub {
+            let _ = thread.join();
         }
-        entries.iter().for_each(|entry| entry.channel.end());
+        entries
+            .iter()
+            .for_each(|entry| entry.stream.broadcast.end());
     }
 
     fn hash(&self, type_id: TypeId, requests: &[Request]) -> u64 {
@@ -176,11 +185,19 @@ impl Streams {
     }
 }
 
+impl Registry {
+    fn send(&self, message: Message) {
+        if let Some((sender, _)) = &self.hub {
+            let _ = sender.send(message);
+        }
+    }
+}
+
 impl Entry {
     fn is(&self, type_id: TypeId, requests: &[Request], min_interval: Duration) -> bool {
-        let channel = &self.channel;
-        channel.type_id == type_id
-            && *channel.requests == *requests
-            && channel.min_interval == min_interval
+        let stream = &self.stream;
+        stream.type_id == type_id
+            && *stream.requests == *requests
+            && stream.min_interval == min_interval
     }
 }

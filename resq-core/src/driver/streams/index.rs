@@ -6,12 +6,12 @@ use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
 
-use super::channel::StreamId;
 use crate::capture::KeyColumns;
 use crate::connection::Connection;
 use crate::deps::{
     ChangeSet, ColumnSet, Key, ReadSet, Request, Route, Source, TableChange, TableId,
 };
+use crate::live::protocol::StreamId;
 use crate::row::Row;
 use crate::value::{Arguments, Value};
 

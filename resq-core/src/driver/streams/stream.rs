@@ -1,0 +1,139 @@
+//! One live query, shared by its subscribers, and how it is run.
+
+use std::any::TypeId;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+
+use crate::capture::{Feed, Stamp};
+use crate::connection::Connection;
+use crate::connection::counters::Counters;
+use crate::deps::{ReadSet, Request};
+use crate::error::{Error, ErrorKind, Result, catch_panic};
+use crate::live::broadcast::{Broadcast, Erased, Item};
+use crate::live::protocol::{Outcome, Run, StreamId};
+
+type Read<V> = Box<dyn Fn(&mut Connection, &[Request]) -> Result<V> + Send + Sync>;
+
+/// Statements, and how their rows become an item.
+pub struct Parts<V> {
+    pub(crate) requests: Vec<Request>,
+    pub(crate) read: Read<V>,
+    pub(crate) min_interval: Duration,
+}
+
+pub(crate) struct SharedStream {
+    pub id: StreamId,
+    /// Of the `Live` value, which decides how rows are read.
+    pub type_id: TypeId,
+    pub requests: Box<[Request]>,
+    pub min_interval: Duration,
+    pub broadcast: Broadcast,
+    read: Read<Erased>,
+    /// What each request reads, and the stamp from before the schema was read to find that out.
+    /// A run can see a later schema before the hub does.
+    reads: Mutex<(Box<[Arc<ReadSet>]>, Stamp)>,
+}
+
+/// The result of a run, not yet published.
+pub(super) struct Reading {
+    item: Item,
+    stamp: Stamp,
+    started: Instant,
+}
+
+impl Reading {
+    pub(super) fn outcome(&self) -> Outcome {
+        match self.item.as_ref().map_err(Error::kind) {
+            Err(ErrorKind::Timeout) => Outcome::Interrupted,
+            Err(ErrorKind::Busy | ErrorKind::Io | ErrorKind::Full) => Outcome::Retry,
+            _ => Outcome::Published,
+        }
+    }
+}
+
+impl SharedStream {
+    pub(super) fn new<V: PartialEq + Send + Sync + 'static>(
+        id: StreamId,
+        type_id: TypeId,
+        parts: Parts<V>,
+    ) -> Self {
+        let read = parts.read;
+        Self {
+            id,
+            type_id,
+            requests: parts.requests.into(),
+            min_interval: parts.min_interval,
+            broadcast: Broadcast::new::<V>(),
+            read: Box::new(move |connection, requests| Ok(Arc::new(read(connection, requests)?))),
+            reads: Mutex::default(),
+        }
+    }
+
+    pub(super) fn label(&self) -> &str {
+        self.requests[0].source.sql()
+    }
+
+    /// The first half of every run, on whichever connection. A stream's runs never overlap.
+    pub(super) fn read(&self, connection: &mut Connection, feed: &Feed) -> Reading {
+        let (stamp, started) = (feed.stamp(), Instant::now());
+        let item = catch_panic(|| {
+            if self.requests.len() == 1 {
+                return (self.read)(connection, &self.requests);
+            }
+            connection.begin_snapshot()?;
+            let item = (self.read)(connection, &self.requests);
+            connection.roll_back(0);
+            item
+        });
+        Reading {
+            item,
+            stamp,
+            started,
+        }
+    }
+
+    /// The second half, which needs no connection.
+    pub(super) fn publish(&self, reading: Reading, counters: &Counters) -> Run {
+        let outcome = reading.outcome();
+        if outcome != Outcome::Interrupted {
+            // Counted before a subscriber can wake up and look at the counts.
+            self.broadcast
+                .publish(reading.item, reading.stamp, |is_new| {
+                    counters.stream_runs.add(1);
+                    counters.stream_emissions.add(u64::from(is_new));
+                });
+        }
+        Run {
+            stream: self.id,
+            outcome,
+            started: reading.started,
+            elapsed: reading.started.elapsed(),
+        }
+    }
+
+    pub(crate) fn reads(&self) -> Box<[Arc<ReadSet>]> {
+        self.reads.lock().0.clone()
+    }
+
+    pub(super) fn set_reads(&self, reads: Box<[Arc<ReadSet>]>, stamp: Stamp) {
+        *self.reads.lock() = (reads, stamp);
+    }
+
+    pub(super) fn is_deterministic(&self) -> bool {
+        (self.reads.lock().0.iter()).all(|reads| reads.is_deterministic)
+    }
+
+    /// The item, if a fresh query would give the same.
+    pub(super) fn current<V: Clone + 'static>(&self, feed: &Feed) -> Option<V> {
+        let (item, stamp) = self.broadcast.item()?;
+        let (reads, schema_stamp) = &*self.reads.lock();
+        let is_untouched =
+            |reads: &Arc<ReadSet>| reads.can_be_kept() && feed.is_untouched(reads, stamp);
+        let is_current = feed.is_complete()
+            && feed.has_same_schema(*schema_stamp)
+            && reads.iter().all(is_untouched);
+        item.ok().filter(|_| is_current)?.downcast_ref().cloned()
+    }
+}
