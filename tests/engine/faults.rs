@@ -1,7 +1,9 @@
 //! Dropped futures, deadlines and panics.
 
 use std::pin::pin;
-use std::task::{Context, Waker};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::task::{Context, Wake, Waker};
 use std::time::Duration;
 
 use resq::rusqlite::functions::FunctionFlags;
@@ -51,20 +53,33 @@ async fn every_operation(db: &Database) -> resq::Result<()> {
     tx.commit().await
 }
 
+#[derive(Default)]
+struct Woken(AtomicBool);
+
+impl Wake for Woken {
+    fn wake(self: Arc<Self>) {
+        self.0.store(true, SeqCst);
+    }
+}
+
 #[test]
 fn a_future_dropped_at_any_point_is_harmless() {
     let db = open(builder().readers(READERS));
-    let cx = &mut Context::from_waker(Waker::noop());
     let mut random = fastrand::Rng::with_seed(3);
     for _ in 0..5 {
         for polls in 1.. {
             let has_finished = {
                 let mut work = pin!(every_operation(&db));
                 (0..polls).any(|_| {
+                    let woken = Arc::new(Woken::default());
+                    let waker = Waker::from(Arc::clone(&woken));
+                    let cx = &mut Context::from_waker(&waker);
                     let result = work.as_mut().poll(cx).map(Result::unwrap);
                     // So that the drop finds the call queued, running or finished.
-                    if random.u8(..4) > 0 {
-                        std::thread::sleep(Duration::from_micros(random.u64(..300)));
+                    match random.u8(..4) {
+                        0 => {}
+                        1 => std::thread::yield_now(),
+                        _ => eventually(|| result.is_ready() || woken.0.load(SeqCst)),
                     }
                     result.is_ready()
                 })

@@ -304,3 +304,37 @@ fn a_common_table_beside_a_virtual_one_is_kept_but_an_undeclared_table_is_not() 
         assert_eq!(db.stats().read_cache_hits > hits, is_kept, "{from}");
     }
 }
+
+const GATED_NAME: &str = "SELECT name FROM users WHERE id = 1 AND name > '' COLLATE gated";
+
+#[test]
+fn a_commit_during_a_read_retires_its_result() {
+    let gate = Gate::default();
+    let db = Fixture::with(gate.install(Database::builder()));
+    let name = Probe::run_time(GATED_NAME);
+    // The second call is the one whose result is kept.
+    assert_eq!(name.cached(&db), text("Ada"));
+    gate.shut();
+    std::thread::scope(|scope| {
+        scope.spawn(|| assert_eq!(name.cached(&db), text("Ada")));
+        gate.wait_for(1);
+        db.write(RENAME);
+        gate.open();
+    });
+    assert_eq!(db.stats().read_cache_entries, 1);
+    assert_eq!(name.cached(&db), text("Eve"));
+}
+
+#[test]
+fn a_stream_does_not_answer_with_a_run_that_a_commit_overtook() {
+    let gate = Gate::default();
+    let db = Fixture::with(gate.install(Database::builder().poll_interval(Duration::MAX)));
+    gate.shut();
+    let held_back = sql(GATED_NAME).live::<Value>().min_interval(Duration::MAX);
+    let mut stream = held_back.subscribe(&db);
+    gate.wait_for(1);
+    db.write(RENAME);
+    gate.open();
+    assert_eq!(wait(stream.next()).unwrap().ok(), text("Ada"));
+    assert_eq!(Probe::run_time(GATED_NAME).cached(&db), text("Eve"));
+}

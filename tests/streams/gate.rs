@@ -17,11 +17,16 @@ struct State {
 }
 
 impl Gate {
-    /// Adds `gate(n)`, which gives `n` once the gate is open.
+    /// Adds `gate(n)`, which gives `n` once the gate is open, and the collation `gated`, which
+    /// waits in the same way but leaves a query fit for the cache.
     pub fn install(&self, builder: Builder) -> Builder {
         let gate = self.clone();
         builder.on_connect(move |connection| {
-            let gate = gate.clone();
+            let (gate, collation) = (gate.clone(), gate.clone());
+            connection.create_collation("gated", move |a, b| {
+                collation.pass();
+                a.cmp(b)
+            })?;
             connection.create_scalar_function("gate", 1, FunctionFlags::SQLITE_UTF8, move |call| {
                 gate.pass();
                 call.get::<i64>(0)
