@@ -3,6 +3,7 @@
 mod backup;
 #[cfg(feature = "sqlcipher")]
 mod encryption;
+mod executors;
 mod faults;
 mod files;
 mod litestream;

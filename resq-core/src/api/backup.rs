@@ -9,9 +9,10 @@ use rusqlite::{OpenFlags, ffi};
 use tempfile::NamedTempFile;
 
 use super::call::Call;
-use super::executor::Target;
+use super::target::Target;
 use crate::connection::Connection;
 use crate::connection::config::{Config, companion};
+use crate::driver::engine::Engine;
 use crate::driver::pool::operation;
 use crate::error::{Error, Result};
 
@@ -28,17 +29,17 @@ pub struct BackupProgress {
 }
 
 pub(crate) fn backup(
-    target: Target,
+    engine: Arc<Engine>,
     path: PathBuf,
     on_progress: impl FnMut(BackupProgress) + Send + 'static,
 ) -> Call<'static, ()> {
-    let config = Arc::clone(&target.engine.config);
+    let config = Arc::clone(&engine.config);
     let work = operation("backup", move |reader: &mut Connection| {
         write_file(reader, &config, &path, on_progress).map_err(|error| {
             error.while_doing(format_args!("cannot back up to {}", path.display()))
         })
     });
-    target.statement(StatementKind::Read, None, work)
+    Target::database(engine).statement(StatementKind::Read, None, work)
 }
 
 fn write_file(

@@ -17,22 +17,30 @@ use crate::error::{Error, Result, catch_panic};
 ///
 /// Nothing happens until then. Dropping it is harmless: a write happens wholly or not at all,
 /// and a running read is interrupted.
+///
+/// `E` is other than [`Error`] only for a [transaction's closure](crate::Database::transaction).
 #[must_use = "a call does nothing until you `.await` it or `.wait()` for it"]
-pub struct Call<'a, T>(Inner<'a, T>);
+pub struct Call<'a, T, E = Error>(Inner<'a, T, E>);
 
-enum Inner<'a, T> {
+enum Inner<'a, T, E> {
     Task(Ticket<T>),
-    Steps(Pin<Box<dyn Future<Output = Result<T>> + Send + 'a>>),
+    Steps(Pin<Box<dyn Future<Output = Result<T, E>> + Send + 'a>>),
 }
 
-impl<'a, T> Call<'a, T> {
+impl<'a, T, E: From<Error>> Call<'a, T, E> {
     /// Blocks this thread until the operation is done. Statements run on this thread when a
     /// connection is free, so do not call it from async code.
     #[inline]
-    pub fn wait(self) -> Result<T> {
+    pub fn wait(self) -> Result<T, E> {
         crate::driver::thread::block_on(self)
     }
 
+    pub(crate) fn steps(steps: impl Future<Output = Result<T, E>> + Send + 'a) -> Self {
+        Self(Inner::Steps(Box::pin(steps)))
+    }
+}
+
+impl<T> Call<'_, T> {
     #[inline]
     pub(crate) fn task(
         engine: Arc<Engine>,
@@ -46,10 +54,6 @@ impl<'a, T> Call<'a, T> {
             lane,
             Task::new(work, job_kind, deadline),
         )))
-    }
-
-    pub(crate) fn steps(steps: impl Future<Output = Result<T>> + Send + 'a) -> Self {
-        Self(Inner::Steps(Box::pin(steps)))
     }
 
     /// Work that needs no connection of the pool. It runs to its end even if the call is dropped.
@@ -70,19 +74,19 @@ impl<'a, T> Call<'a, T> {
     }
 }
 
-impl<T> Future for Call<'_, T> {
-    type Output = Result<T>;
+impl<T, E: From<Error>> Future for Call<'_, T, E> {
+    type Output = Result<T, E>;
 
     #[inline]
-    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<T>> {
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<T, E>> {
         match &mut self.get_mut().0 {
-            Inner::Task(ticket) => ticket.poll(cx),
+            Inner::Task(ticket) => ticket.poll(cx).map_err(E::from),
             Inner::Steps(steps) => steps.as_mut().poll(cx),
         }
     }
 }
 
-impl<T> fmt::Debug for Call<'_, T> {
+impl<T, E> fmt::Debug for Call<'_, T, E> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Call").finish_non_exhaustive()
     }

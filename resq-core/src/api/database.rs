@@ -7,14 +7,17 @@ use std::sync::Arc;
 use super::backup::{BackupProgress, backup};
 use super::builder::Builder;
 use super::call::Call;
-use super::executor::{Executor, IntoTarget, Target};
+use super::closure;
+use super::executor::{Executor, Handle, IntoTarget};
 use super::live_query::Live;
 use super::query::{Query, batch};
 use super::stats::Stats;
 use super::subscription::Subscription;
+use super::target::Target;
 use super::transaction::{Snapshot, Transaction};
 use crate::connection::{Connection, Done};
 use crate::driver::engine::Engine;
+use crate::error::Error;
 
 /// An open SQLite file: one writer, a pool of readers, and the streams on them.
 ///
@@ -49,7 +52,46 @@ impl Database {
 
     /// Starts a write transaction, once the writes queued before it are done.
     pub fn begin(&self) -> Call<'static, Transaction<'static>> {
-        Transaction::open(Arc::clone(&self.engine))
+        Transaction::begin_on(self.into_target())
+    }
+
+    /// Runs `work` in a write transaction, which commits if it gives `Ok` and rolls back if it
+    /// gives `Err`.
+    ///
+    /// The closure runs whole on the thread that has the writer, so its queries cost less than
+    /// those after [`begin`](Self::begin). For the same reason it owns what it captures.
+    ///
+    /// ```
+    /// # #[tokio::main] async fn main() -> resq::Result<()> {
+    /// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().await?;
+    /// use resq::query;
+    ///
+    /// let name = String::from("Ada");
+    /// let team = db.transaction(async move |mut tx| {
+    ///     let team = query!(i64, "INSERT INTO teams (name) VALUES ('red') RETURNING id");
+    ///     let team = team.fetch_one(&mut tx).await?;
+    ///     query!("INSERT INTO users (name, team) VALUES (:name, :team)").execute(&mut tx).await?;
+    ///     Ok::<_, resq::Error>(team)
+    /// });
+    /// assert_eq!(team.await?, 1);
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// It gives the closure's error, or one of resq's converted to `E`: a failure to begin or to
+    /// commit, [`Panic`](crate::ErrorKind::Panic) if the closure panics, or
+    /// [`Timeout`](crate::ErrorKind::Timeout) if it awaits anything but its queries for longer
+    /// than [`Builder::wait_timeout`]. After any of them, nothing is written.
+    pub fn transaction<T, E>(
+        &self,
+        work: impl AsyncFnOnce(&mut Transaction<'_>) -> Result<T, E> + Send + 'static,
+    ) -> Call<'static, T, E>
+    where
+        T: Send + 'static,
+        E: From<Error> + Send + 'static,
+    {
+        closure::transaction(self.into_target(), work)
     }
 
     /// Fixes the latest committed state, for several reads that must agree.
@@ -106,7 +148,11 @@ impl Database {
         path: impl AsRef<Path>,
         on_progress: impl FnMut(BackupProgress) + Send + 'static,
     ) -> Call<'static, ()> {
-        backup(self.into_target(), path.as_ref().to_owned(), on_progress)
+        backup(
+            Arc::clone(&self.engine),
+            path.as_ref().to_owned(),
+            on_progress,
+        )
     }
 
     /// Moves every commit from the write-ahead log into the file, and empties the log. resq keeps
@@ -138,36 +184,34 @@ impl Database {
     }
 }
 
-impl Executor<'_> for &Database {}
+/// A call on a database borrows nothing, so it can have any lifetime.
+macro_rules! executors {
+    ($($(#[$doc:meta])* $reference:ty,)*) => {$(
+        $(#[$doc])*
+        impl Executor<'_> for $reference {}
 
-impl IntoTarget for &Database {
-    #[inline]
-    fn into_target(self) -> Target {
-        Target {
-            engine: Arc::clone(&self.engine),
-            session: None,
+        impl<'a> IntoTarget<'a> for $reference {
+            #[inline]
+            fn into_target(self) -> Target<'a> {
+                Target::database(Arc::clone(&self.engine))
+            }
         }
-    }
+
+        impl Handle for $reference {
+            #[inline]
+            fn as_target(&self) -> Target<'_> {
+                (*self).into_target()
+            }
+        }
+    )*};
 }
 
-/// So that `&db` also works where `db` is already a reference.
-impl Executor<'_> for &&Database {}
-
-impl IntoTarget for &&Database {
-    #[inline]
-    fn into_target(self) -> Target {
-        (*self).into_target()
-    }
-}
-
-/// For a program that shares its database that way, though a clone would do.
-impl Executor<'_> for &Arc<Database> {}
-
-impl IntoTarget for &Arc<Database> {
-    #[inline]
-    fn into_target(self) -> Target {
-        Arc::as_ref(self).into_target()
-    }
+executors! {
+    &Database,
+    /// So that `&db` also works where `db` is already a reference.
+    &&Database,
+    /// For a program that shares its database that way, though a clone would do.
+    &Arc<Database>,
 }
 
 impl fmt::Debug for Database {

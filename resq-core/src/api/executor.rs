@@ -1,70 +1,108 @@
 //! What a query can run on.
 
-use std::sync::Arc;
-use std::time::Instant;
-
-use resq_base::StatementKind;
-
 use super::call::Call;
-use crate::connection::Connection;
-use crate::driver::engine::Engine;
-use crate::driver::pool::{JobKind, Lane, SessionId, Work, operation};
-use crate::error::Result;
+use super::query::{Query, batch};
+use super::target::Target;
+use super::transaction::Transaction;
+use crate::connection::Done;
+use crate::error::Error;
 
 /// Where a query runs: [`&Database`](crate::Database), [`&mut Transaction`](crate::Transaction)
 /// or [`&mut Snapshot`](crate::Snapshot).
 ///
-/// A function that takes `impl Executor<'_>` serves all three. The trait is sealed.
+/// A function that takes `impl Executor<'_>` serves all three. To run several queries, take it as
+/// `mut on` and pass `&mut on` to each. The trait is sealed.
+///
+/// ```
+/// use resq::{Executor, query};
+///
+/// async fn found_team(mut on: impl Executor<'_>, name: &str, founder: &str) -> resq::Result<()> {
+///     let mut tx = on.begin().await?;
+///     let team = query!(i64, "INSERT INTO teams (name) VALUES (:name) RETURNING id");
+///     let team = team.fetch_one(&mut tx).await?;
+///     query!("INSERT INTO users (name, team) VALUES (:founder, :team)").execute(&mut tx).await?;
+///     tx.commit().await
+/// }
+///
+/// # #[tokio::main] async fn main() -> resq::Result<()> {
+/// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().await?;
+/// found_team(&db, "red", "Ada").await?; // a transaction of its own
+///
+/// let mut tx = db.begin().await?;
+/// found_team(&mut tx, "blue", "Bo").await?; // a savepoint in `tx`
+/// tx.commit().await
+/// # }
+/// ```
+///
+/// # Methods
+///
+/// A value of type `impl Executor<'_>` has three methods, which need no import.
+///
+/// | Method | Is as |
+/// |---|---|
+/// | `on.begin()` | [`Database::begin`](crate::Database::begin) or [`Transaction::begin`] |
+/// | `on.transaction(work)` | [`Database::transaction`](crate::Database::transaction) or [`Transaction::transaction`] |
+/// | `on.batch(queries)` | [`Database::batch`](crate::Database::batch) or [`Transaction::batch`] |
+///
+/// A transaction that begins on a snapshot reads that snapshot. A write in it fails with
+/// [`ErrorKind::Misuse`](crate::ErrorKind::Misuse).
 #[diagnostic::on_unimplemented(
     message = "a query cannot run on `{Self}`",
     label = "expected `&db`, `&mut tx` or `&mut snapshot`"
 )]
-pub trait Executor<'a>: Send + IntoTarget {}
+pub trait Executor<'a>: IntoTarget<'a> + Handle {}
 
-pub trait IntoTarget {
-    fn into_target(self) -> Target;
+/// Gives up an executor for one call, which lasts for `'a`.
+pub trait IntoTarget<'a> {
+    fn into_target(self) -> Target<'a>;
 }
 
-/// A database, or one of its sessions.
-#[derive(Clone)]
-pub struct Target {
-    pub(crate) engine: Arc<Engine>,
-    pub(crate) session: Option<SessionId>,
+/// Something that stays usable after a call on it.
+///
+/// Programs cannot import this trait, so its methods are found only through an `Executor` bound.
+/// On `Executor` itself they would hide `Database::begin` from a caller with a `&Arc<Database>`.
+pub trait Handle: Send + Sized {
+    fn as_target(&self) -> Target<'_>;
+
+    /// Starts a transaction, or one nested in this one.
+    fn begin(&mut self) -> Call<'_, Transaction<'_>> {
+        Transaction::begin_on(Self::as_target(self))
+    }
+
+    /// Runs `work` in a transaction, or in one nested in this one.
+    fn transaction<T, E>(
+        &mut self,
+        work: impl AsyncFnOnce(&mut Transaction<'_>) -> Result<T, E> + Send + 'static,
+    ) -> Call<'_, T, E>
+    where
+        T: Send + 'static,
+        E: From<Error> + Send + 'static,
+    {
+        super::closure::transaction(Self::as_target(self), work)
+    }
+
+    /// Runs every query, or none.
+    fn batch<T: 'static>(
+        &mut self,
+        queries: impl IntoIterator<Item = impl Into<Query<T>>>,
+    ) -> Call<'_, Done> {
+        batch(self, queries)
+    }
 }
 
-impl Target {
-    #[inline]
-    pub(crate) fn lane(&self, kind: StatementKind) -> Lane {
-        match (self.session, kind) {
-            (Some(session), _) => Lane::Session(session),
-            (None, StatementKind::Read) => Lane::Read,
-            (None, _) => Lane::Write,
-        }
-    }
+#[diagnostic::do_not_recommend]
+impl<'a, H: Handle> Executor<'a> for &'a mut H {}
 
-    /// Runs one statement of the given kind.
+impl<'a, H: Handle> IntoTarget<'a> for &'a mut H {
     #[inline]
-    pub(crate) fn statement<'a, W: Work>(
-        self,
-        kind: StatementKind,
-        deadline: Option<Instant>,
-        work: W,
-    ) -> Call<'a, W::Output> {
-        let job_kind = match kind {
-            StatementKind::Read => JobKind::Read,
-            _ if kind.changes_rows() && deadline.is_none() => JobKind::SharedWrite,
-            _ => JobKind::Exclusive,
-        };
-        let lane = self.lane(kind);
-        Call::task(self.engine, lane, job_kind, deadline, work)
+    fn into_target(self) -> Target<'a> {
+        H::as_target(self)
     }
+}
 
-    /// Runs a closure on the writer, or on the session's connection.
-    pub(crate) fn exclusive<'a, T: Send + 'static>(
-        self,
-        label: &'static str,
-        run: impl FnOnce(&mut Connection) -> Result<T> + Send + 'static,
-    ) -> Call<'a, T> {
-        self.statement(StatementKind::Other, None, operation(label, run))
+impl<H: Handle> Handle for &mut H {
+    #[inline]
+    fn as_target(&self) -> Target<'_> {
+        H::as_target(self)
     }
 }

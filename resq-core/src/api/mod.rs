@@ -3,6 +3,7 @@
 pub(crate) mod backup;
 pub(crate) mod builder;
 pub(crate) mod call;
+pub(crate) mod closure;
 pub(crate) mod database;
 pub(crate) mod diff;
 pub(crate) mod executor;
@@ -12,4 +13,5 @@ pub(crate) mod query;
 pub(crate) mod session;
 pub(crate) mod stats;
 pub(crate) mod subscription;
+pub(crate) mod target;
 pub(crate) mod transaction;

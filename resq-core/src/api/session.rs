@@ -3,33 +3,42 @@
 use std::sync::Arc;
 
 use super::call::Call;
-use super::executor::Target;
+use super::target::{Route, Target};
 use crate::connection::Connection;
 use crate::driver::engine::Engine;
-use crate::driver::pool::{Hold, JobKind, Lane, SessionId, Task, operation};
+use crate::driver::pool::{Hold, JobKind, Lane, Task, operation};
 use crate::error::Result;
 
 /// One level of a session, rolled back when it is dropped.
 ///
 /// It exists before the job that begins it, and its rollback is queued behind that job, so a
 /// future dropped at any point leaves nothing open.
-pub(crate) struct Session {
-    engine: Arc<Engine>,
-    id: SessionId,
+pub(crate) struct Session<'a> {
+    route: Route<'a>,
     depth: usize,
-    has_ended: bool,
-    _hold: Hold,
+    needs_rollback: bool,
+    _hold: Option<Hold>,
 }
 
-impl Session {
-    fn new(engine: Arc<Engine>, id: SessionId, depth: usize) -> Self {
+impl<'a> Session<'a> {
+    fn new(route: Route<'a>, depth: usize) -> Self {
+        let hold = match &route {
+            Route::Pool { engine, .. } => Some(engine.pool.hold()),
+            Route::Lent { .. } => None,
+        };
         Self {
-            _hold: engine.pool.hold(),
-            engine,
-            id,
+            route,
             depth,
-            has_ended: false,
+            needs_rollback: true,
+            _hold: hold,
         }
+    }
+
+    /// A level that is already open, and that whoever opened it will end.
+    pub(crate) fn borrowed(route: Route<'a>, depth: usize) -> Self {
+        let mut session = Self::new(route, depth);
+        session.needs_rollback = false;
+        session
     }
 
     pub(crate) async fn open(
@@ -38,22 +47,20 @@ impl Session {
         begin: fn(&mut Connection) -> Result<()>,
     ) -> Result<Self> {
         let id = engine.pool.new_session();
-        let session = Self::new(Arc::clone(&engine), id, 0);
-        Call::task(
-            engine,
-            lane,
-            JobKind::Opens(id),
-            None,
-            operation("BEGIN", begin),
-        )
-        .await?;
+        let route = Route::Pool {
+            engine: Arc::clone(&engine),
+            session: Some(id),
+        };
+        let (session, begin) = (Self::new(route, 0), operation("BEGIN", begin));
+        Call::task(engine, lane, JobKind::Opens(id), None, begin).await?;
         Ok(session)
     }
 
-    pub(crate) async fn nest(&self) -> Result<Self> {
-        let depth = self.depth + 1;
-        let nested = Self::new(Arc::clone(&self.engine), self.id, depth);
-        self.target()
+    /// Opens a level inside `parent`, which is a transaction or a snapshot.
+    pub(crate) async fn nest(parent: Target<'a>) -> Result<Self> {
+        let depth = parent.next_depth;
+        let nested = Self::new(parent.route.clone(), depth);
+        parent
             .exclusive("SAVEPOINT", move |connection| connection.begin(depth))
             .await?;
         Ok(nested)
@@ -68,14 +75,15 @@ impl Session {
         self.target()
             .exclusive(label, move |connection| end(connection, depth))
             .await?;
-        self.has_ended = true;
+        self.needs_rollback = false;
         Ok(())
     }
 
-    pub(crate) fn target(&self) -> Target {
+    #[inline]
+    pub(crate) fn target(&self) -> Target<'a> {
         Target {
-            engine: Arc::clone(&self.engine),
-            session: Some(self.id),
+            route: self.route.clone(),
+            next_depth: self.depth + 1,
         }
     }
 }
@@ -85,16 +93,22 @@ pub(crate) fn roll_back(connection: &mut Connection, depth: usize) -> Result<()>
     Ok(())
 }
 
-impl Drop for Session {
+impl Drop for Session<'_> {
     fn drop(&mut self) {
-        if !self.has_ended {
-            let depth = self.depth;
-            let work = operation("ROLLBACK", move |connection| roll_back(connection, depth));
-            // It is refused only if the session never began or is over.
-            let _ = self.engine.pool.submit(
-                Lane::Session(self.id),
-                Task::new(work, JobKind::Exclusive, None),
-            );
+        let depth = self.depth;
+        match &self.route {
+            _ if !self.needs_rollback => {}
+            Route::Lent { connection, .. } => connection.with(&mut |lent| lent.roll_back(depth)),
+            Route::Pool { session: None, .. } => {}
+            Route::Pool {
+                engine,
+                session: Some(id),
+            } => {
+                let work = operation("ROLLBACK", move |connection| roll_back(connection, depth));
+                let task = Task::new(work, JobKind::Exclusive, None);
+                // It is refused only if the session never began or is over.
+                let _ = engine.pool.submit(Lane::Session(*id), task);
+            }
         }
     }
 }

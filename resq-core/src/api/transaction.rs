@@ -1,48 +1,84 @@
 //! Write transactions and read snapshots.
 
 use std::fmt;
-use std::marker::PhantomData;
 use std::sync::Arc;
 
 use super::call::Call;
-use super::executor::{Executor, IntoTarget, Target};
+use super::executor::Handle;
 use super::query::{Query, batch};
 use super::session::{Session, roll_back};
+use super::target::Target;
 use crate::connection::{Connection, Done};
 use crate::driver::engine::Engine;
 use crate::driver::pool::Lane;
+use crate::error::Error;
 
 /// A write transaction, which rolls back when it is dropped. Run queries on `&mut tx`.
 ///
 /// It has the writer to itself, so other writes wait for it; reads do not. The lifetime is that of
 /// the transaction it is nested in, and `'static` for an outermost one.
+///
+/// ```
+/// # #[tokio::main] async fn main() -> resq::Result<()> {
+/// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().await?;
+/// let mut tx = db.begin().await?;
+/// resq::query!("INSERT INTO teams (id, name) VALUES (1, 'red')").execute(&mut tx).await?;
+/// resq::query!("INSERT INTO users (name, team) VALUES ('Ada', 1)").execute(&mut tx).await?;
+/// tx.commit().await
+/// # }
+/// ```
+///
+/// A statement that fails leaves the transaction open. After a few failures, such as a full disk,
+/// SQLite rolls it back, and each later call fails with
+/// [`ErrorKind::RolledBack`](crate::ErrorKind::RolledBack).
 #[must_use = "a transaction rolls back unless it is committed"]
 pub struct Transaction<'a> {
-    session: Session,
-    _parent: Parent<'a>,
-}
-
-impl Transaction<'static> {
-    pub(crate) fn open(engine: Arc<Engine>) -> Call<'static, Self> {
-        Call::steps(async {
-            Session::open(engine, Lane::Write, |writer| writer.begin(0))
-                .await
-                .map(Self::new)
-        })
-    }
+    session: Session<'a>,
 }
 
 impl<'a> Transaction<'a> {
-    fn new(session: Session) -> Self {
-        Self {
-            session,
-            _parent: Parent(PhantomData),
-        }
+    pub(super) fn new(session: Session<'a>) -> Self {
+        Self { session }
     }
 
-    /// Starts a transaction nested in this one, as a savepoint.
+    pub(super) fn begin_on(target: Target<'a>) -> Call<'a, Self> {
+        Call::steps(async move {
+            let session = match target.as_database().cloned() {
+                Some(engine) => Session::open(engine, Lane::Write, |writer| writer.begin(0)).await,
+                None => Session::nest(target).await,
+            };
+            session.map(Self::new)
+        })
+    }
+
+    /// Starts a transaction nested in this one, as a savepoint. Rolling that back undoes only its
+    /// own writes.
+    ///
+    /// ```
+    /// # #[tokio::main] async fn main() -> resq::Result<()> {
+    /// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().await?;
+    /// let mut tx = db.begin().await?;
+    /// let mut trial = tx.begin().await?;
+    /// resq::query!("DELETE FROM users").execute(&mut trial).await?;
+    /// trial.rollback().await?;
+    /// tx.commit().await
+    /// # }
+    /// ```
     pub fn begin(&mut self) -> Call<'_, Transaction<'_>> {
-        Call::steps(async { self.session.nest().await.map(Transaction::new) })
+        Handle::begin(self)
+    }
+
+    /// [`Database::transaction`](crate::Database::transaction), nested in this one as a savepoint.
+    /// This transaction goes on whether or not `work` succeeds.
+    pub fn transaction<T, E>(
+        &mut self,
+        work: impl AsyncFnOnce(&mut Transaction<'_>) -> Result<T, E> + Send + 'static,
+    ) -> Call<'_, T, E>
+    where
+        T: Send + 'static,
+        E: From<Error> + Send + 'static,
+    {
+        Handle::transaction(self, work)
     }
 
     /// Makes its writes permanent, or part of the transaction that it is nested in. If that
@@ -83,19 +119,23 @@ impl<'a> Transaction<'a> {
     }
 }
 
-/// Its destructor keeps the parent borrowed until the rollback is queued, and not only until the
-/// nested transaction's last use.
-struct Parent<'a>(PhantomData<&'a mut ()>);
-
-impl Drop for Parent<'_> {
-    fn drop(&mut self) {}
-}
-
 /// One committed state of the database, for several reads. Run queries on `&mut snapshot`.
 ///
 /// It blocks no writer. But it keeps a reader, and the WAL cannot shrink, until it is dropped.
+///
+/// ```
+/// # #[tokio::main] async fn main() -> resq::Result<()> {
+/// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().await?;
+/// let mut snapshot = db.snapshot().await?;
+/// resq::query!("INSERT INTO users (name) VALUES ('Ada')").execute(&db).await?;
+/// let users = resq::query!(i64, "SELECT count(*) FROM users").fetch_one(&mut snapshot).await?;
+/// assert_eq!(users, 0);
+/// # Ok(()) }
+/// ```
+///
+/// A write on it fails with [`ErrorKind::Misuse`](crate::ErrorKind::Misuse).
 #[must_use = "a snapshot ends when it is dropped"]
-pub struct Snapshot(Session);
+pub struct Snapshot(Session<'static>);
 
 impl Snapshot {
     pub(crate) fn open(engine: Arc<Engine>) -> Call<'static, Self> {
@@ -107,18 +147,16 @@ impl Snapshot {
     }
 }
 
-impl<'a> Executor<'a> for &'a mut Transaction<'_> {}
-
-impl IntoTarget for &mut Transaction<'_> {
-    fn into_target(self) -> Target {
+impl Handle for Transaction<'_> {
+    #[inline]
+    fn as_target(&self) -> Target<'_> {
         self.session.target()
     }
 }
 
-impl<'a> Executor<'a> for &'a mut Snapshot {}
-
-impl IntoTarget for &mut Snapshot {
-    fn into_target(self) -> Target {
+impl Handle for Snapshot {
+    #[inline]
+    fn as_target(&self) -> Target<'_> {
         self.0.target()
     }
 }

@@ -71,6 +71,11 @@ impl Connection {
         self.scope != Scope::Pooled
     }
 
+    /// Whether a write transaction holds the connection.
+    pub(crate) fn is_in_transaction(&self) -> bool {
+        matches!(self.scope, Scope::Transaction { .. })
+    }
+
     #[inline]
     pub(super) fn check_scope(&self, kind: StatementKind) -> Result<()> {
         match self.scope {
@@ -141,8 +146,12 @@ impl Connection {
         !self.raw.is_autocommit() && !has_deferred_violations(&self.raw)
     }
 
-    /// Starts a transaction, or at a `depth` above zero one nested in it.
+    /// Starts a transaction, or at a `depth` above zero one nested in it. One that is nested in a
+    /// snapshot cannot write, so it needs no savepoint.
     pub(crate) fn begin(&mut self, depth: usize) -> Result<()> {
+        if self.scope == Scope::Snapshot {
+            return self.check_scope(StatementKind::Read);
+        }
         self.roll_back(depth);
         self.check_scope(StatementKind::Other)?;
         self.open_level(depth == 0)?;
@@ -151,6 +160,9 @@ impl Connection {
     }
 
     pub(crate) fn commit(&mut self, depth: usize) -> Result<()> {
+        if self.scope == Scope::Snapshot {
+            return self.check_scope(StatementKind::Read);
+        }
         // One that was leaked was never committed.
         self.roll_back(depth + 1);
         let result = self

@@ -96,6 +96,11 @@ impl<T> Ticket<T> {
         if let Some(output) = task.shortcut() {
             return Some(Ok(output));
         }
+        if self.lane == Lane::Write && self.engine.pool.is_writer_held_here() {
+            let message = "a transaction's closure holds the writer; write through `&mut tx` and \
+                           not `&db`";
+            return Some(Err(task.label(Error::misuse(message))));
+        }
         // A paced read would wait for the very thread that runs it.
         if is_blocking
             && task.job_kind() != JobKind::PacedRead

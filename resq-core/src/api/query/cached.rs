@@ -7,8 +7,8 @@ use resq_base::StatementKind;
 
 use super::Query;
 use crate::api::call::Call;
-use crate::api::executor::Target;
 use crate::api::live_query::LiveQuery;
+use crate::api::target::Target;
 use crate::connection::Connection;
 use crate::driver::engine::Engine;
 use crate::driver::pool::Work;
@@ -18,11 +18,11 @@ use crate::row::Rows;
 
 pub(super) fn fetch<'a, T: Send + Sync + 'static>(
     query: Query<T>,
-    target: Target,
+    target: Target<'a>,
 ) -> Call<'a, Rows<T>> {
     let (kind, deadline) = (query.request.source.kind(), query.deadline());
-    let is_cacheable = kind == StatementKind::Read && target.session.is_none();
-    let engine = is_cacheable.then(|| Arc::clone(&target.engine));
+    let engine = target.as_database().filter(|_| kind == StatementKind::Read);
+    let engine = engine.cloned();
     target.statement(
         kind,
         deadline,

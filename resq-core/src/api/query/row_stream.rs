@@ -12,6 +12,7 @@ use tokio::sync::mpsc;
 use super::Query;
 use crate::api::call::Call;
 use crate::api::executor::Executor;
+use crate::api::target::{Route, lane};
 use crate::connection::{Connection, Interrupt};
 use crate::driver::pool::{Hold, JobKind, Work};
 use crate::driver::thread::block_on;
@@ -37,18 +38,21 @@ pub struct RowStream<'a, T> {
 impl<'a, T: Send + 'static> RowStream<'a, T> {
     pub(super) fn new(query: Query<T>, on: impl Executor<'a>) -> Self {
         let (sender, chunks) = mpsc::channel(CHUNKS_AHEAD);
-        // A write's rows are not given out before it has committed.
-        let reader = if query.request.source.kind() == StatementKind::Read {
-            let target = on.into_target();
-            let (lane, deadline) = (target.lane(StatementKind::Read), query.deadline());
-            let work = ChunkedRead {
-                query,
-                sender,
-                hold: target.engine.pool.hold(),
-            };
-            Call::task(target.engine, lane, JobKind::PacedRead, deadline, work)
-        } else {
-            query.fetch_all(on)
+        let (target, kind) = (on.as_target(), query.request.source.kind());
+        let reader = match target.route {
+            Route::Pool { engine, session } if kind == StatementKind::Read => {
+                let deadline = query.deadline();
+                let work = ChunkedRead {
+                    query,
+                    sender,
+                    hold: engine.pool.hold(),
+                };
+                let lane = lane(session, kind);
+                Call::task(engine, lane, JobKind::PacedRead, deadline, work)
+            }
+            // A write's rows are not given out before it has committed. A closure runs on the
+            // thread that reads, so it cannot take rows while the statement is running.
+            _ => query.fetch_all(on),
         };
         Self {
             rows: Vec::new().into_iter(),

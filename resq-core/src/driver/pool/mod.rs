@@ -1,5 +1,6 @@
 //! The writer, the readers, their queues and the threads that serve them.
 
+mod held_writer;
 mod schedule;
 mod shared_commit;
 mod spin;
@@ -18,7 +19,7 @@ use tokio::sync::Semaphore;
 pub(crate) use schedule::{Lane, SessionId};
 use schedule::{Lease, Schedule};
 use spin::Spinner;
-pub(crate) use task::{Job, JobKind, Reply, Task, Work, operation};
+pub(crate) use task::{Job, JobKind, Reply, Task, Work, operation, run_on};
 
 use crate::connection::config::{Config, cores};
 use crate::connection::counters::Counters;

@@ -123,7 +123,26 @@ struct Terms {
     span: tracing::Span,
 }
 
+/// Runs `work` on a connection that the caller has, as a task would.
+#[inline]
+pub(crate) fn run_on<W: Work>(
+    connection: &mut Connection,
+    work: &mut W,
+    deadline: Option<Instant>,
+) -> Result<W::Output> {
+    Terms::new(work, JobKind::Exclusive, deadline).run(work, connection)
+}
+
 impl Terms {
+    #[inline]
+    fn new(work: &impl Work, job_kind: JobKind, deadline: Option<Instant>) -> Self {
+        Self {
+            job_kind,
+            deadline,
+            span: tracing::debug_span!(target: "resq", "query", sql = work.label()),
+        }
+    }
+
     #[inline]
     fn run<W: Work>(&self, work: &mut W, connection: &mut Connection) -> Result<W::Output> {
         let _entered = self.span.enter();
@@ -151,11 +170,7 @@ impl<W: Work> Task<W> {
     pub(crate) fn new(work: W, job_kind: JobKind, deadline: Option<Instant>) -> Arc<Self> {
         Arc::new(Self {
             is_finished: AtomicBool::new(false),
-            terms: Terms {
-                job_kind,
-                deadline,
-                span: tracing::debug_span!(target: "resq", "query", sql = work.label()),
-            },
+            terms: Terms::new(&work, job_kind, deadline),
             work: Mutex::new(work),
             outcome: Mutex::new(Outcome {
                 result: None,
