@@ -12,12 +12,12 @@ mod types;
 mod warning;
 pub mod watch;
 
-pub use check::{CheckedColumn, CheckedQuery, Request, check};
+pub use check::{CheckedColumn, CheckedQuery, Request, check, expand_fragments};
 pub use diagnostic::{Diagnostic, Subject, did_you_mean, excerpt, one_of};
 pub use infer::infer;
 pub use project::{Project, ProjectError};
 pub use schema::{Affinity, Column, ForeignKey, Schema, Table, TableKind};
-pub use template::{Argument, Input, Override, Parameter, Segment};
+pub use template::{Argument, Expansion, Input, Override, Parameter, Segment, Switch};
 pub use types::{
     Declarations, FunctionKind, FunctionSignature, ResultColumn, SqlType, StatementTypes, Type,
 };

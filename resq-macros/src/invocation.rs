@@ -1,8 +1,10 @@
 //! Parses a call of `query!` or `stream!`.
 
+use std::ops::Range;
 use std::path::PathBuf;
 
 use proc_macro2::{TokenStream, TokenTree};
+use resq_analysis::Expansion;
 use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream};
 use syn::{Expr, Ident, LitStr, Token, Type};
@@ -22,7 +24,7 @@ pub(crate) struct Invocation {
 }
 
 pub(crate) struct Sql {
-    pub(crate) text: String,
+    pub(crate) expansion: Expansion,
     /// The text or the file's name. Variables are captured from where this was written.
     pub(crate) literal: LitStr,
     pub(crate) file: Option<PathBuf>,
@@ -61,7 +63,7 @@ impl Parse for Sql {
         let literal: LitStr = input.parse()?;
         parse_separator(input)?;
         Ok(Self {
-            text: literal.value(),
+            expansion: Expansion::new(literal.value()),
             literal,
             file: None,
         })
@@ -69,6 +71,16 @@ impl Parse for Sql {
 }
 
 impl Sql {
+    /// The statement, with its fragments once they have been expanded.
+    pub(crate) fn text(&self) -> &str {
+        self.expansion.text()
+    }
+
+    /// The line where `range` of the text starts, with a caret.
+    pub(crate) fn excerpt(&self, range: &Range<usize>) -> String {
+        self.expansion.excerpt(range, self.file_name().as_deref())
+    }
+
     /// The file that it is from, as the call spells it.
     pub(crate) fn file_name(&self) -> Option<String> {
         self.file.as_ref().map(|_| self.literal.value())
@@ -86,7 +98,7 @@ impl Sql {
         })?;
         Ok(Self {
             // As rustc treats a source file.
-            text: text.trim_start_matches('\u{feff}').replace("\r\n", "\n"),
+            expansion: Expansion::new(text.trim_start_matches('\u{feff}').replace("\r\n", "\n")),
             literal,
             file: Some(path),
         })

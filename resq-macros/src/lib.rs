@@ -8,6 +8,7 @@ mod invocation;
 mod migrations;
 mod query;
 mod schema;
+mod segments;
 mod typed;
 mod warning;
 mod watch;
@@ -19,13 +20,13 @@ use query::Mode;
 #[doc(hidden)]
 #[proc_macro]
 pub fn query(input: TokenStream) -> TokenStream {
-    finish(syn::parse(input).and_then(|call| query::expand(&call, Mode::Once)))
+    finish(syn::parse(input).and_then(|call| query::expand(call, Mode::Once)))
 }
 
 #[doc(hidden)]
 #[proc_macro]
 pub fn stream(input: TokenStream) -> TokenStream {
-    finish(syn::parse(input).and_then(|call| query::expand(&call, Mode::Live)))
+    finish(syn::parse(input).and_then(|call| query::expand(call, Mode::Live)))
 }
 
 #[doc(hidden)]

@@ -1,17 +1,17 @@
 //! Expands `query!` and `stream!`.
 
 use proc_macro2::{Span, TokenStream};
-use quote::{format_ident, quote};
+use quote::quote;
 use resq_analysis::watch::WatchPlan;
 use resq_analysis::{
-    Argument, CheckedColumn, CheckedQuery, Diagnostic, Input, Parameter, Request, Segment, Subject,
-    excerpt,
+    Argument, CheckedColumn, CheckedQuery, Diagnostic, Input, Parameter, Request, Subject, Switch,
 };
 use syn::spanned::Spanned;
 use syn::{Expr, Ident};
 
 use crate::choices::Choices;
 use crate::invocation::Invocation;
+use crate::segments::{self, chosen, switch};
 use crate::typed::{self, Placeholder, Shape, TypedColumn};
 use crate::{schema, warning, watch};
 
@@ -21,17 +21,19 @@ pub(crate) enum Mode {
     Live,
 }
 
-pub(crate) fn expand(call: &Invocation, mode: Mode) -> syn::Result<TokenStream> {
+pub(crate) fn expand(mut call: Invocation, mode: Mode) -> syn::Result<TokenStream> {
     // This span is the same for every query, so rustc shows a broken schema once and not for each.
     let shared = call.krate.span().resolved_at(call.sql.literal.span());
     let project = schema::load(call.schema.as_ref(), shared)?;
-    let expander = Expander {
-        call,
-        choices: (call.arguments.iter().map(|a| Choices::of(&a.value))).collect(),
-    };
+    let choices: Vec<_> = (call.arguments.iter().map(|a| Choices::of(&a.value))).collect();
+    let arguments = describe_arguments(&call, &choices);
+    let expanded = resq_analysis::expand_fragments(&project, &mut call.sql.expansion, &arguments);
+    let call = &call;
+    let expander = Expander { call, choices };
+    expanded.map_err(|d| expander.error(&d))?;
     let request = Request {
-        sql: &call.sql.text,
-        arguments: &expander.arguments(),
+        sql: call.sql.text(),
+        arguments: &arguments,
         has_row_type: call.row_type.is_some(),
         is_live: mode == Mode::Live,
     };
@@ -41,7 +43,11 @@ pub(crate) fn expand(call: &Invocation, mode: Mode) -> syn::Result<TokenStream> 
     let files = project.take_untracked_files();
     let tracking = (files.iter().chain(&call.sql.file)).map(|path| schema::track(path));
     let (sql, mut reports) = (&call.sql, project.take_warnings());
-    reports.extend(project.query_warnings(checked.warnings, &sql.text, sql.file_name().as_deref()));
+    reports.extend(project.query_warnings(
+        checked.warnings,
+        sql.text(),
+        sql.file_name().as_deref(),
+    ));
     let warnings = warning::emit(&reports, sql.literal.span());
     Ok(quote!({ #(#tracking)* #warnings #query }))
 }
@@ -52,18 +58,18 @@ struct Expander<'a> {
     choices: Vec<Option<Choices>>,
 }
 
-impl Expander<'_> {
-    fn arguments(&self) -> Vec<Argument> {
-        let names = self.call.arguments.iter().map(|argument| &argument.name);
-        let describe = |(name, choices): (&Option<Ident>, &Option<Choices>)| Argument {
-            name: name.as_ref().map(Ident::to_string),
-            choices: (choices.iter().flat_map(|c| &c.literals))
-                .map(syn::LitStr::value)
-                .collect(),
-        };
-        names.zip(&self.choices).map(describe).collect()
-    }
+fn describe_arguments(call: &Invocation, choices: &[Option<Choices>]) -> Vec<Argument> {
+    let names = call.arguments.iter().map(|argument| &argument.name);
+    let describe = |(name, choices): (&Option<Ident>, &Option<Choices>)| Argument {
+        name: name.as_ref().map(Ident::to_string),
+        choices: (choices.iter().flat_map(|c| &c.literals))
+            .map(syn::LitStr::value)
+            .collect(),
+    };
+    names.zip(choices).map(describe).collect()
+}
 
+impl Expander<'_> {
     /// The statements and the final expression of the expansion.
     fn query(
         &self,
@@ -83,8 +89,8 @@ impl Expander<'_> {
         let mut query = if checked.segments.is_empty() {
             quote!(#private::query(&__RESQ_DESCRIPTOR, #arguments, #read))
         } else {
-            let pieces = checked.segments.iter().map(piece);
-            quote!(#private::variant(&__RESQ_DESCRIPTOR, [#(#pieces),*].concat(), #arguments, #read))
+            let text = segments::text(&checked.segments);
+            quote!(#private::variant(&__RESQ_DESCRIPTOR, #text, #arguments, #read))
         };
         if mode == Mode::Live {
             query = quote!(#private::live(#query));
@@ -110,11 +116,16 @@ impl Expander<'_> {
 
     /// One statement for each input, so that its temporaries end before the caller can `.await`.
     fn evaluate(&self, checked: &CheckedQuery) -> syn::Result<TokenStream> {
-        let mut number = 0;
+        let (mut number, mut flags) = (0, 0);
         let statement = |input: &Input| match input {
             Input::Parameter(parameter) => {
                 number += 1;
                 self.push(parameter, number, checked)
+            }
+            Input::Flag(parameter) => {
+                flags += 1;
+                let (name, value) = (switch(Switch::Flag(flags)), self.value(parameter)?);
+                Ok(quote!(let #name = ::core::convert::identity::<bool>(#value);))
             }
             Input::Sort(argument) => {
                 let (name, index) = (chosen(*argument), &self.choices_of(*argument).index);
@@ -132,10 +143,7 @@ impl Expander<'_> {
     ) -> syn::Result<TokenStream> {
         let Invocation { krate, sql, .. } = self.call;
         let (arguments, name) = (local("arguments"), &parameter.name);
-        let value = match parameter.argument {
-            Some(index) => &self.call.arguments[index].value,
-            None => &self.capture(parameter)?,
-        };
+        let value = &self.value(parameter)?;
         let shape = match (parameter.optional, parameter.list) {
             (false, false) => Shape::One,
             (false, true) => Shape::List,
@@ -147,14 +155,14 @@ impl Expander<'_> {
             shape,
             is_mixed: checked.mixed_parameters.contains(&(number - 1)),
             name: (!name.starts_with('?')).then_some(name),
-            excerpt: excerpt(&sql.text, &parameter.range, sql.file_name().as_deref()),
+            excerpt: sql.excerpt(&parameter.range),
         };
         let encoded = typed::argument(krate, value, &placeholder);
         let push = local(if parameter.list { "push_list" } else { "push" });
         if !parameter.optional {
             return Ok(quote!(#arguments.#push(#name, #encoded);));
         }
-        let (is_given, value) = (given(number), local("value"));
+        let (is_given, value) = (switch(Switch::Given(number)), local("value"));
         Ok(quote! {
             let #is_given = if let ::core::option::Option::Some(#value) = #encoded {
                 #arguments.#push(#name, #value);
@@ -164,6 +172,13 @@ impl Expander<'_> {
                 false
             };
         })
+    }
+
+    fn value(&self, parameter: &Parameter) -> syn::Result<Expr> {
+        match parameter.argument {
+            Some(index) => Ok(self.call.arguments[index].value.clone()),
+            None => self.capture(parameter),
+        }
     }
 
     /// The variable that `:name` stands for, as seen from where the SQL was written.
@@ -205,7 +220,7 @@ impl Expander<'_> {
         match mistake.subject {
             Subject::Sql => {
                 let sql = &self.call.sql;
-                let message = mistake.render(&sql.text, sql.file_name().as_deref());
+                let message = sql.expansion.render(mistake, sql.file_name().as_deref());
                 syn::Error::new(sql.literal.span(), message)
             }
             Subject::Argument(index) => {
@@ -221,35 +236,6 @@ impl Expander<'_> {
             }
         }
     }
-}
-
-/// An expression for the text of one segment.
-fn piece(segment: &Segment) -> TokenStream {
-    match segment {
-        Segment::Fixed(sql) => quote!(#sql),
-        Segment::Filter {
-            switches,
-            kept,
-            dropped,
-        } => {
-            let switches = switches.iter().copied().map(given);
-            quote!(if #(#switches)&&* { #kept } else { #dropped })
-        }
-        Segment::Sort { argument, choices } => {
-            let index = chosen(*argument);
-            quote!([#(#choices),*][#index])
-        }
-    }
-}
-
-/// Whether the optional argument for the placeholder `number` is `Some`.
-fn given(number: usize) -> Ident {
-    format_ident!("given_{number}", span = Span::mixed_site())
-}
-
-/// The index of the sort order that `argument` chose.
-fn chosen(argument: usize) -> Ident {
-    format_ident!("chosen_{argument}", span = Span::mixed_site())
 }
 
 /// A name that the user's expressions cannot see.

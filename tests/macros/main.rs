@@ -2,7 +2,9 @@
 
 mod arguments;
 mod forms;
+mod fragments;
 mod lists;
+mod partial_updates;
 mod schemas;
 mod search;
 

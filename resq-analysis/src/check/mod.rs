@@ -10,7 +10,7 @@ use rusqlite::{Connection, Statement};
 
 use crate::diagnostic::{Diagnostic, Subject};
 use crate::project::Project;
-use crate::template::{Argument, Filters, Input, Override, Segment, Template, Variant};
+use crate::template::{Argument, Expansion, Filters, Input, Override, Segment, Template, Variant};
 use crate::types::{ResultColumn, StatementTypes, Type};
 use crate::warning::Warning;
 use prepare::Judge;
@@ -62,6 +62,15 @@ pub struct CheckedColumn {
     pub overriding: Option<Override>,
 }
 
+/// Puts the fragments of `project` into `sql`, whose text is then ready for [`check`].
+pub fn expand_fragments(
+    project: &Project,
+    sql: &mut Expansion,
+    arguments: &[Argument],
+) -> Result<(), Diagnostic> {
+    sql.expand(project.fragments(), arguments, &project.connection())
+}
+
 /// Checks and types one statement against the schema of `project`.
 pub fn check(project: &Project, request: Request<'_>) -> Result<CheckedQuery, Diagnostic> {
     let template = Template::parse(request.sql, request.arguments)?;
@@ -101,7 +110,7 @@ fn check_template(
     let overrides = template.result_lists.overrides(&names)?;
 
     let mut types = crate::infer(judge.project.schema(), &statement, &full.sql);
-    let unfiltered_sql = if template.has_filters() {
+    let unfiltered_sql = if template.has_optional_parts() {
         check_without_filters(judge, &template, &mut types)?
     } else {
         full.sql.clone()

@@ -15,6 +15,7 @@ use crate::warning::AllowList;
 pub(super) struct Settings {
     pub(super) source: Source,
     pub(super) declarations: Declarations,
+    pub(super) fragments: BTreeMap<String, String>,
     pub(super) collations: Vec<String>,
     pub(super) allowed: AllowList,
 }
@@ -47,6 +48,8 @@ struct Section {
     database: Option<PathBuf>,
     #[serde(default)]
     types: BTreeMap<String, Mapping>,
+    #[serde(default)]
+    fragments: BTreeMap<String, String>,
     #[serde(default)]
     functions: Vec<Function>,
     #[serde(default)]
@@ -167,6 +170,7 @@ impl Section {
         Ok(Settings {
             source,
             declarations,
+            fragments: self.fragments,
             collations: self.collations,
             allowed: self.allow,
         })

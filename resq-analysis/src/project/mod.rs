@@ -127,6 +127,11 @@ impl Project {
         files
     }
 
+    /// The SQL of each fragment that queries can name.
+    pub(crate) fn fragments(&self) -> &BTreeMap<String, String> {
+        &self.recipe.settings.fragments
+    }
+
     /// Whether the crate has neither a `migrations` folder nor a source in `resq.toml`.
     pub(crate) fn is_absent(&self) -> bool {
         self.recipe.content == Content::Absent

@@ -1,4 +1,5 @@
-//! Optional filters, `{owner = :owner}`, and sort orders, `ORDER BY {order}`.
+//! What stands in braces: optional filters and assignments, `{owner = :owner}` or
+//! `{owner IS NULL IF :unowned}`, and sort orders, `ORDER BY {order}`.
 //!
 //! Each may stand only where swapping it leaves the rest of the statement meaning the same. That
 //! is why checking a few combinations vouches for all of them.
@@ -7,11 +8,13 @@ use std::ops::Range;
 
 use resq_base::lexer::{Token, TokenKind, tokens};
 
+use super::assignments::{SetList, assigned_columns};
+use super::segments::Switch;
 use super::{Argument, is_any_word};
 use crate::diagnostic::{Diagnostic, Subject};
 
 /// Words that continue an expression after an operand, other than AND and OR.
-const OPERATORS: &[&str] = &[
+pub(super) const OPERATORS: &[&str] = &[
     "BETWEEN", "COLLATE", "ESCAPE", "GLOB", "IN", "IS", "ISNULL", "LIKE", "MATCH", "NOT",
     "NOTNULL", "REGEXP",
 ];
@@ -20,21 +23,44 @@ const AFTER_ORDER_BY: &[&str] = &["GROUPS", "LIMIT", "ON", "RANGE", "RETURNING",
 
 /// A pair of braces; the range includes both.
 pub(super) enum Braces {
-    Filter {
-        range: Range<usize>,
-        /// The numbers of the placeholders that must all be `Some` for it to be kept.
-        switches: Vec<usize>,
-    },
+    Optional(Optional),
     Sort {
         range: Range<usize>,
         argument: usize,
     },
 }
 
+/// SQL that is kept or dropped at run time.
+pub(super) struct Optional {
+    pub(super) range: Range<usize>,
+    /// The SQL between the braces, without any `IF :flag`.
+    pub(super) body: Range<usize>,
+    /// Where the placeholder of its `IF :flag` starts.
+    pub(super) flag: Option<usize>,
+    pub(super) role: Role,
+    /// What must all be on for it to be kept.
+    pub(super) switches: Vec<Switch>,
+}
+
+pub(super) enum Role {
+    Filter,
+    Assignment { columns: Vec<String> },
+}
+
 impl Braces {
     pub(super) fn range(&self) -> &Range<usize> {
-        let (Self::Filter { range, .. } | Self::Sort { range, .. }) = self;
+        let (Self::Optional(Optional { range, .. }) | Self::Sort { range, .. }) = self;
         range
+    }
+}
+
+impl Role {
+    /// SQL for the same place from which inference can conclude nothing.
+    pub(super) fn unknown(&self) -> String {
+        match self {
+            Self::Filter => "(nullif(random(), 0))".to_owned(),
+            Self::Assignment { columns } => format!(" {} = NULL ", columns.join(" = NULL, ")),
+        }
     }
 }
 
@@ -62,9 +88,10 @@ impl Level {
     }
 }
 
-/// Every pair of braces in order. The switches of filters are left for the caller to fill.
+/// Every pair of braces in order. The switches are left for the caller to fill.
 pub(super) fn find(
     statement: &[Token<'_>],
+    set_lists: &[SetList],
     arguments: &[Argument],
 ) -> Result<Vec<Braces>, Diagnostic> {
     let (mut level, mut outer) = (Level::default(), Vec::new());
@@ -79,7 +106,9 @@ pub(super) fn find(
                 after: statement.get(close + 1),
                 range: token.start..statement[close].range().end,
             };
-            found.push(site.classify(&level, arguments)?);
+            let mut items = set_lists.iter().flat_map(|list| &list.items);
+            let is_assignment = items.any(|item| item.range == site.range);
+            found.push(site.classify(&level, is_assignment, arguments)?);
             index = close;
         } else if token.is_symbol('}') {
             return Err(Diagnostic::at(token.range(), "this `}` has no `{`"));
@@ -117,7 +146,12 @@ struct Site<'t, 'a> {
 }
 
 impl Site<'_, '_> {
-    fn classify(&self, level: &Level, arguments: &[Argument]) -> Result<Braces, Diagnostic> {
+    fn classify(
+        &self,
+        level: &Level,
+        is_assignment: bool,
+        arguments: &[Argument],
+    ) -> Result<Braces, Diagnostic> {
         let range = self.range.clone();
         match self.inside {
             [name] if name.kind == TokenKind::Word && level.in_order_by => {
@@ -125,21 +159,59 @@ impl Site<'_, '_> {
                 let argument = self.sort_argument(name.text, arguments)?;
                 Ok(Braces::Sort { range, argument })
             }
+            [name] if name.kind == TokenKind::Word => Err(self.mistake(format!(
+                "no fragment `{}` under `[fragments]` in resq.toml; a value is written `:name`",
+                name.text
+            ))),
+            [.., _, keyword, name] if keyword.is_word("IF") && name.kind == TokenKind::Word => {
+                let message = format!("a flag is a placeholder; write `IF :{}`", name.text);
+                Err(Diagnostic::at(name.range(), message))
+            }
             inside if inside.iter().any(|t| t.kind == TokenKind::Placeholder) => {
-                self.check_filter(level)?;
-                let switches = Vec::new();
-                Ok(Braces::Filter { range, switches })
+                self.optional(level, is_assignment).map(Braces::Optional)
             }
             _ => Err(self.mistake(
-                "braces hold an optional filter with a placeholder, `{owner = :owner}`, or the \
-                 name of a sort order, `ORDER BY {order}`; a value is written `:name`",
+                "braces hold SQL that can be dropped: give it a placeholder that takes an \
+                 `Option`, `{owner = :owner}`, or end it with a `bool`, `{owner IS NULL IF :flag}`",
             )),
         }
     }
 
+    fn optional(&self, level: &Level, is_assignment: bool) -> Result<Optional, Diagnostic> {
+        let (body, end, flag) = match self.inside {
+            [body @ .., keyword, flag]
+                if keyword.is_word("IF") && flag.kind == TokenKind::Placeholder =>
+            {
+                (body, keyword.start, Some(flag.start))
+            }
+            inside => (inside, self.range.end - 1, None),
+        };
+        if !is_balanced(body) {
+            return Err(self.mistake("the parentheses in these braces do not match"));
+        }
+        let role = if is_assignment {
+            let message = "in SET, braces hold whole assignments, such as `{title = :title}`";
+            let columns = assigned_columns(body).ok_or_else(|| self.mistake(message))?;
+            Role::Assignment { columns }
+        } else {
+            self.check_filter(level)?;
+            Role::Filter
+        };
+        Ok(Optional {
+            range: self.range.clone(),
+            body: self.range.start + 1..end,
+            flag,
+            role,
+            switches: Vec::new(),
+        })
+    }
+
     fn check_filter(&self, level: &Level) -> Result<(), Diagnostic> {
-        if !is_balanced(self.inside) {
-            return Err(self.mistake("the parentheses in this optional filter do not match"));
+        if let Some(equals) = self.before.filter(|token| token.is_symbol('=')) {
+            return Err(Diagnostic::at(
+                equals.start..self.range.end,
+                "put the braces around the whole condition or assignment, as in `{title = :title}`",
+            ));
         }
         let follows = |words| self.before.is_some_and(|token| is_any_word(token, words));
         let precedes = |words| self.after.is_some_and(|token| is_any_word(token, words));

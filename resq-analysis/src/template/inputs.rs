@@ -6,7 +6,8 @@ use std::ops::Range;
 
 use resq_base::lexer::{Token, TokenKind};
 
-use super::braces::Braces;
+use super::braces::{Braces, Optional};
+use super::segments::Switch;
 use super::{Edit, Replacement};
 use crate::diagnostic::{Diagnostic, Subject, did_you_mean, shorten};
 
@@ -24,6 +25,8 @@ pub struct Argument {
 pub enum Input {
     /// The value of the next placeholder, from `?1` on.
     Parameter(Parameter),
+    /// The `bool` of an `IF :flag`. Flags are numbered from 1, apart from other placeholders.
+    Flag(Parameter),
     /// The argument at this index, which chooses a sort order.
     Sort(usize),
 }
@@ -37,7 +40,7 @@ pub struct Parameter {
     pub argument: Option<usize>,
     /// Whether it stands alone in `IN (...)`, and so takes a list.
     pub list: bool,
-    /// Whether it appears only in optional filters, and so takes an `Option`.
+    /// Whether it appears only in braces that have no flag, and so takes an `Option`.
     pub optional: bool,
     /// Where it first appears.
     pub range: Range<usize>,
@@ -49,12 +52,14 @@ struct Use {
     /// An index into the arguments followed by the captured names.
     source: usize,
     list: bool,
-    /// The index of the braces around it.
-    filter: Option<usize>,
+    /// Whether it follows the IF in a pair of braces.
+    is_flag: bool,
+    /// The index of the braces that it can switch.
+    switched: Option<usize>,
 }
 
 /// The inputs in order, and the edits that renumber the placeholders. Fills in the switches of
-/// the filters among `braces`.
+/// `braces`.
 pub(super) fn bind(
     statement: &[Token<'_>],
     braces: &mut [Braces],
@@ -67,27 +72,51 @@ pub(super) fn bind(
         uses_of[each.source].push(each);
     }
 
-    let (mut inputs, mut edits, mut number) = (Vec::new(), Vec::new(), 0);
+    let (mut inputs, mut edits) = (Vec::new(), Vec::new());
+    let (mut parameters, mut flags) = (0, 0);
     for (source, uses) in uses_of.iter().enumerate() {
         if is_sort(source, braces, uses)? {
             inputs.push(Input::Sort(source));
             continue;
         }
         let parameter = sources.parameter(source, uses)?;
-        number += 1;
-        for each in uses {
-            edits.push(each.renumber(number));
-            let filter = each.filter.filter(|_| parameter.optional);
-            if let Some(Braces::Filter { switches, .. }) = filter.map(|index| &mut braces[index])
-                && !switches.contains(&number)
-            {
-                switches.push(number);
-            }
+        if is_flag(uses)? {
+            flags += 1;
+            add_switch(braces, uses, Switch::Flag(flags));
+            inputs.push(Input::Flag(parameter));
+            continue;
+        }
+        parameters += 1;
+        edits.extend(uses.iter().map(|each| each.renumber(parameters)));
+        if parameter.optional {
+            add_switch(braces, uses, Switch::Given(parameters));
         }
         inputs.push(Input::Parameter(parameter));
     }
     braces.iter().try_for_each(check_switched)?;
     Ok((inputs, edits))
+}
+
+fn add_switch(braces: &mut [Braces], uses: &[&Use], switch: Switch) {
+    for index in uses.iter().filter_map(|each| each.switched) {
+        if let Braces::Optional(Optional { switches, .. }) = &mut braces[index]
+            && !switches.contains(&switch)
+        {
+            switches.push(switch);
+        }
+    }
+}
+
+fn is_flag(uses: &[&Use]) -> Result<bool, Diagnostic> {
+    let is_flag = uses.iter().any(|each| each.is_flag);
+    match uses.iter().find(|each| each.is_flag != is_flag) {
+        Some(value) => Err(Diagnostic::at(
+            value.range.clone(),
+            "this placeholder is also a flag after IF, which SQLite never sees; pass the value \
+             again under another name",
+        )),
+        None => Ok(is_flag),
+    }
 }
 
 fn is_sort(source: usize, braces: &[Braces], uses: &[&Use]) -> Result<bool, Diagnostic> {
@@ -103,10 +132,10 @@ fn is_sort(source: usize, braces: &[Braces], uses: &[&Use]) -> Result<bool, Diag
 
 fn check_switched(braces: &Braces) -> Result<(), Diagnostic> {
     match braces {
-        Braces::Filter { range, switches } if switches.is_empty() => Err(Diagnostic::at(
-            range.clone(),
-            "this filter could never be dropped, since its placeholders are also needed outside \
-             braces; give it a placeholder of its own, or remove the braces",
+        Braces::Optional(optional) if optional.switches.is_empty() => Err(Diagnostic::at(
+            optional.range.clone(),
+            "this could never be dropped, since its placeholders are also needed outside these \
+             braces; give it a placeholder of its own, or end it with `IF :flag`",
         )),
         _ => Ok(()),
     }
@@ -167,11 +196,18 @@ impl<'a> Sources<'a> {
                 ([.., keyword, open], Some(close))
                     if keyword.is_word("IN") && open.is_symbol('(') && close.is_symbol(')')
             );
+            let around = braces.iter().position(|b| b.range().contains(&token.start));
+            let flag = around.and_then(|index| match &braces[index] {
+                Braces::Optional(optional) => optional.flag,
+                Braces::Sort { .. } => None,
+            });
+            let is_flag = flag == Some(token.start);
             Ok(Use {
                 range: token.range(),
                 source: self.source_of(token)?,
                 list,
-                filter: braces.iter().position(|b| b.range().contains(&token.start)),
+                is_flag,
+                switched: around.filter(|_| is_flag || flag.is_none()),
             })
         };
         placeholders.map(describe).collect()
@@ -228,7 +264,7 @@ impl<'a> Sources<'a> {
             name,
             argument: (source < self.arguments.len()).then_some(source),
             list: first.list,
-            optional: uses.iter().all(|each| each.filter.is_some()),
+            optional: uses.iter().all(|each| each.switched.is_some()),
             range: first.range.clone(),
         })
     }

@@ -1,28 +1,34 @@
-//! Finds what resq adds to SQL (named placeholders, lists, optional filters, sort orders and
-//! overrides) and edits the user's text in place to give SQL that SQLite reads.
+//! Finds what resq adds to SQL (named placeholders, lists, optional filters and assignments, sort
+//! orders, fragments and overrides) and edits the user's text in place to give SQL that SQLite reads.
 
+mod assignments;
 mod braces;
 mod columns;
+mod fragments;
 mod inputs;
 mod render;
+mod segments;
 
 use std::ops::Range;
 
 use resq_base::lexer::{Token, in_word, tokens};
 
 use crate::diagnostic::{Diagnostic, Subject};
-use braces::Braces;
+use assignments::SetList;
+use braces::{Braces, Optional};
 pub use columns::Override;
 pub(crate) use columns::ResultLists;
+pub use fragments::Expansion;
 pub use inputs::{Argument, Input, Parameter};
-pub use render::Segment;
 pub(crate) use render::{Filters, Rendered, Variant};
+pub use segments::{Segment, Switch};
 
 /// One statement as the user wrote it, matched with the arguments of the macro call.
 pub(crate) struct Template<'a> {
     sql: &'a str,
     arguments: &'a [Argument],
     braces: Vec<Braces>,
+    set_lists: Vec<SetList>,
     /// In the order of their ranges, which do not overlap.
     edits: Vec<Edit>,
     pub(crate) inputs: Vec<Input>,
@@ -49,7 +55,8 @@ impl<'a> Template<'a> {
         }
         let all: Vec<_> = tokens(sql).collect();
         let statement = only_statement(&all)?;
-        let mut braces = braces::find(statement, arguments)?;
+        let set_lists = assignments::set_lists(statement);
+        let mut braces = braces::find(statement, &set_lists, arguments)?;
         let (inputs, mut edits) = inputs::bind(statement, &mut braces, arguments)?;
         let result_lists = ResultLists::find(sql, statement);
         edits.extend(result_lists.strip_overrides(statement));
@@ -58,21 +65,30 @@ impl<'a> Template<'a> {
             sql,
             arguments,
             braces,
+            set_lists,
             edits,
             inputs,
             result_lists,
         })
     }
 
-    pub(crate) fn has_filters(&self) -> bool {
-        (self.braces.iter()).any(|braces| matches!(braces, Braces::Filter { .. }))
+    /// Whether it has an optional filter or assignment.
+    pub(crate) fn has_optional_parts(&self) -> bool {
+        self.optionals().next().is_some()
+    }
+
+    fn optionals(&self) -> impl Iterator<Item = &Optional> {
+        self.braces.iter().filter_map(|braces| match braces {
+            Braces::Optional(optional) => Some(optional),
+            Braces::Sort { .. } => None,
+        })
     }
 
     /// The arguments that choose a sort order.
     pub(crate) fn sorts(&self) -> impl Iterator<Item = usize> {
         self.inputs.iter().filter_map(|input| match input {
             Input::Sort(argument) => Some(*argument),
-            Input::Parameter(_) => None,
+            Input::Parameter(_) | Input::Flag(_) => None,
         })
     }
 
@@ -150,4 +166,18 @@ fn only_statement<'t, 'a>(all: &'t [Token<'a>]) -> Result<&'t [Token<'a>], Diagn
 
 fn is_any_word(token: &Token<'_>, keywords: &[&str]) -> bool {
     keywords.iter().any(|keyword| token.is_word(keyword))
+}
+
+/// Splits `tokens` into single ones and whole pairs of parentheses or braces. No group is empty.
+fn groups<'t, 'a>(tokens: &'t [Token<'a>]) -> Vec<&'t [Token<'a>]> {
+    let mut depth = 0_usize;
+    let ends_group = |token: &Token<'_>| {
+        if token.is_symbol('(') || token.is_symbol('{') {
+            depth += 1;
+        } else if token.is_symbol(')') || token.is_symbol('}') {
+            depth = depth.saturating_sub(1);
+        }
+        depth == 0
+    };
+    tokens.split_inclusive(ends_group).collect()
 }

@@ -4,14 +4,12 @@ use std::ops::Range;
 
 use resq_base::lexer::tokens;
 
-use super::braces::Braces;
+use super::braces::{Braces, Optional, Role};
 use super::{Edit, Replacement, Template};
 use crate::diagnostic::{Diagnostic, Subject};
 
 /// What stands in for a filter that is dropped. `TRUE` could be the name of a column.
-const NO_FILTER: &str = "(1)";
-/// A condition that inference can conclude nothing from.
-const UNKNOWN_FILTER: &str = "(nullif(random(), 0))";
+pub(super) const NO_FILTER: &str = "(1)";
 
 /// One spelling of a template.
 #[derive(Clone, Copy)]
@@ -38,34 +36,14 @@ impl Variant {
     };
 }
 
+/// How optional filters and assignments are spelled.
 #[derive(Clone, Copy)]
 pub(crate) enum Filters {
     Kept,
+    /// Filters are dropped. Assignments are kept, since a SET list cannot be empty.
     Dropped,
+    /// Each is replaced by SQL that tells inference nothing.
     Unknown,
-}
-
-/// A piece of SQL that is put together at run time.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Segment {
-    /// Always the same.
-    Fixed(String),
-    /// An optional filter.
-    Filter {
-        /// The numbers of the placeholders that must all be `Some` for it to be kept.
-        switches: Vec<usize>,
-        /// Its SQL when it is kept.
-        kept: String,
-        /// Its SQL when it is dropped.
-        dropped: &'static str,
-    },
-    /// A sort order.
-    Sort {
-        /// The index of the argument that chooses.
-        argument: usize,
-        /// The SQL of each choice.
-        choices: Vec<String>,
-    },
 }
 
 /// Plain SQL, with the way back to the user's text.
@@ -133,42 +111,6 @@ impl Template<'_> {
         self.render_range(0..self.sql.len(), variant)
     }
 
-    /// The pieces to put together at run time; none if the SQL never varies.
-    pub(crate) fn segments(&self) -> Vec<Segment> {
-        let spell = |range, choice| {
-            let variant = Variant {
-                choice,
-                ..Variant::AT_RUN_TIME
-            };
-            self.render_range(range, variant).sql
-        };
-        let (mut segments, mut position) = (Vec::new(), 0);
-        for braces in &self.braces {
-            segments.push(Segment::Fixed(spell(position..braces.range().start, None)));
-            position = braces.range().end;
-            segments.push(match braces {
-                Braces::Filter { range, switches } => Segment::Filter {
-                    switches: switches.clone(),
-                    kept: spell(range.clone(), None),
-                    dropped: NO_FILTER,
-                },
-                &Braces::Sort {
-                    ref range,
-                    argument,
-                } => Segment::Sort {
-                    argument,
-                    choices: (0..self.arguments[argument].choices.len())
-                        .map(|choice| spell(range.clone(), Some((argument, choice))))
-                        .collect(),
-                },
-            });
-        }
-        if position > 0 && position < self.sql.len() {
-            segments.push(Segment::Fixed(spell(position..self.sql.len(), None)));
-        }
-        segments
-    }
-
     /// `range` must not cut through braces.
     pub(super) fn render_range(&self, range: Range<usize>, variant: Variant) -> Rendered {
         let mut out = Rendered::default();
@@ -177,7 +119,7 @@ impl Template<'_> {
             self.write_edited(&mut out, position..braces.range().start, variant);
             position = braces.range().end;
             match braces {
-                Braces::Filter { range, .. } => self.write_filter(&mut out, range, variant),
+                Braces::Optional(optional) => self.write_optional(&mut out, optional, variant),
                 Braces::Sort { argument, range } if variant.unsorted == Some(*argument) => {
                     out.replace(range, " 1 ");
                 }
@@ -188,17 +130,19 @@ impl Template<'_> {
         out
     }
 
-    fn write_filter(&self, out: &mut Rendered, range: &Range<usize>, variant: Variant) {
-        match variant.filters {
-            Filters::Dropped => out.replace(range, NO_FILTER),
-            Filters::Unknown => out.replace(range, UNKNOWN_FILTER),
-            Filters::Kept => {
-                let inside = range.start + 1..range.end - 1;
-                out.replace(&(range.start..inside.start), "(");
-                self.write_edited(out, inside.clone(), variant);
-                out.replace(&(inside.end..range.end), ")");
-            }
-        }
+    fn write_optional(&self, out: &mut Rendered, optional: &Optional, variant: Variant) {
+        let Optional {
+            range, body, role, ..
+        } = optional;
+        let (open, close) = match (variant.filters, role) {
+            (Filters::Unknown, _) => return out.replace(range, &role.unknown()),
+            (Filters::Dropped, Role::Filter) => return out.replace(range, NO_FILTER),
+            (Filters::Kept, Role::Filter) => ("(", ")"),
+            (_, Role::Assignment { .. }) => (" ", " "),
+        };
+        out.replace(&(range.start..body.start), open);
+        self.write_edited(out, body.clone(), variant);
+        out.replace(&(body.end..range.end), close);
     }
 
     fn write_sort(&self, out: &mut Rendered, argument: usize, variant: Variant) {

@@ -102,6 +102,23 @@ const MISTAKES: &[(&str, &str)] = &[
         "also used as a single value",
     ),
     ("SELECT id FROM users WHERE «{id = 1}»", "braces hold"),
+    ("SELECT id FROM users WHERE {id = 1 IF «on»}", "`IF :on`"),
+    ("SELECT «:a» AS a WHERE {1 IF :a}", "also a flag"),
+    (
+        "UPDATE users SET «{name = 'x'}»",
+        "`{owner IS NULL IF :flag}`",
+    ),
+    ("UPDATE users SET name «= {:name}»", "around the whole"),
+    ("UPDATE users SET «{:name}»", "whole assignments"),
+    (
+        "UPDATE users SET «{name = :a WHERE id = 1}»",
+        "whole assignments",
+    ),
+    ("UPDATE users SET {«nmae» = :name}", "did you mean `name`?"),
+    (
+        "UPDATE users SET «{id = :id}» WHERE id = :id",
+        "never be dropped",
+    ),
     (
         "SELECT id FROM users WHERE id = «{id}»",
         "a value is written `:name`",

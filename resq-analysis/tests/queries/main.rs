@@ -1,6 +1,7 @@
 //! Loading schemas and checking queries, without a compiler in the way.
 
 mod diagnostics;
+mod fragments;
 mod projects;
 mod templates;
 mod warnings;

@@ -1,4 +1,4 @@
-use resq_analysis::{Argument, CheckedQuery, Input, Request, Segment, check};
+use resq_analysis::{Argument, CheckedQuery, Input, Request, Segment, Switch, check};
 
 use crate::{checked, named, project, request};
 
@@ -62,10 +62,10 @@ fn a_placeholder_needed_outside_braces_switches_no_filter() {
     let query = checked(&project(), sql).unwrap();
     let expected = [
         Segment::Fixed("SELECT id FROM users WHERE id > ?1 AND".into()),
-        Segment::Filter {
-            switches: vec![2],
+        Segment::Optional {
+            switches: vec![Switch::Given(2)],
             kept: "(id BETWEEN ?1 AND ?2)".into(),
-            dropped: "(1)",
+            dropped: "(1)".into(),
         },
         Segment::Fixed("LIMIT 1".into()),
     ];

@@ -153,6 +153,11 @@ fn with_type(
             Shape::OptionalList => quote!(::core::option::Option::<[#plain; 0]>::None),
             _ => quote!(::core::option::Option::<#plain>::None),
         }),
+        (Expr::Call(call), Shape::Optional)
+            if call.to_token_stream().to_string().replace(' ', "") == "Some(None)" =>
+        {
+            Some(quote!(::core::option::Option::Some(::core::option::Option::<#plain>::None)))
+        }
         (Expr::Array(array), Shape::List) if array.elems.is_empty() => {
             Some(quote!(::core::convert::identity::<[#plain; 0]>(#value)))
         }
