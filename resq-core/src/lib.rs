@@ -20,6 +20,7 @@ pub use api::executor::Executor;
 pub use api::live_query::{Live, LiveQuery};
 pub use api::migrations::Migrations;
 pub use api::query::{Query, RowStream, Sql, sql};
+pub use api::started::Started;
 pub use api::stats::Stats;
 pub use api::subscription::Subscription;
 pub use api::transaction::{Snapshot, Transaction};

@@ -1,11 +1,13 @@
 //! The engine. Tests whose names start with `process_` run a second process.
 
+mod background;
 mod backup;
 #[cfg(feature = "sqlcipher")]
 mod encryption;
 mod executors;
 mod faults;
 mod files;
+mod hangs;
 mod litestream;
 mod migrations;
 mod observability;
@@ -14,6 +16,7 @@ mod queries;
 mod schema_changes;
 mod setup;
 mod shared_commits;
+mod started;
 mod support;
 mod transactions;
 mod wal;

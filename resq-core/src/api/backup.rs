@@ -9,10 +9,10 @@ use rusqlite::{OpenFlags, ffi};
 use tempfile::NamedTempFile;
 
 use super::call::Call;
-use super::target::Target;
+use super::database::Database;
+use super::executor::IntoTarget;
 use crate::connection::Connection;
 use crate::connection::config::{Config, companion};
-use crate::driver::engine::Engine;
 use crate::driver::pool::operation;
 use crate::error::{Error, Result};
 
@@ -29,17 +29,19 @@ pub struct BackupProgress {
 }
 
 pub(crate) fn backup(
-    engine: Arc<Engine>,
+    database: &Database,
     path: PathBuf,
     on_progress: impl FnMut(BackupProgress) + Send + 'static,
 ) -> Call<'static, ()> {
-    let config = Arc::clone(&engine.config);
+    let config = Arc::clone(&database.engine.config);
     let work = operation("backup", move |reader: &mut Connection| {
         write_file(reader, &config, &path, on_progress).map_err(|error| {
             error.while_doing(format_args!("cannot back up to {}", path.display()))
         })
     });
-    Target::database(engine).statement(StatementKind::Read, None, work)
+    database
+        .into_target()
+        .statement(StatementKind::Read, None, work)
 }
 
 fn write_file(

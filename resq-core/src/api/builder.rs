@@ -10,6 +10,7 @@ use super::database::Database;
 use super::migrations::Migrations;
 use crate::connection::config::{Config, LONGEST_TIME, Synchronous, sets_key};
 use crate::driver::engine::Engine;
+use crate::driver::pool::Priority;
 use crate::error::{Error, Result};
 
 /// Each reader has a thread and a page cache.
@@ -172,6 +173,7 @@ impl Builder {
             .map_err(|error| error.while_doing(format_args!("cannot open {}", path.display())))?;
         Ok(Database {
             engine: Arc::new(engine),
+            priority: Priority::Foreground,
         })
     }
 

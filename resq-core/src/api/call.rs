@@ -8,15 +8,16 @@ use std::time::Instant;
 
 use tokio::sync::oneshot;
 
+use super::started::Started;
 use crate::driver::engine::Engine;
-use crate::driver::pool::{JobKind, Lane, Task, Work};
+use crate::driver::pool::{JobKind, Lane, Priority, Task, Work};
 use crate::driver::ticket::Ticket;
 use crate::error::{Error, Result, catch_panic};
 
 /// An operation on the database: `.await` it on any executor, or [`wait`](Self::wait) for it.
 ///
-/// Nothing happens until then. Dropping it is harmless: a write happens wholly or not at all,
-/// and a running read is interrupted.
+/// Nothing happens until then, unless you [`start`](Self::start) it. Dropping it is harmless: a
+/// write happens wholly or not at all, and a running read is interrupted.
 ///
 /// `E` is other than [`Error`] only for a [transaction's closure](crate::Database::transaction).
 #[must_use = "a call does nothing until you `.await` it or `.wait()` for it"]
@@ -44,16 +45,13 @@ impl<T> Call<'_, T> {
     #[inline]
     pub(crate) fn task(
         engine: Arc<Engine>,
-        lane: Lane,
+        (lane, priority): (Lane, Priority),
         job_kind: JobKind,
         deadline: Option<Instant>,
         work: impl Work<Output = T>,
     ) -> Self {
-        Self(Inner::Task(Ticket::new(
-            engine,
-            lane,
-            Task::new(work, job_kind, deadline),
-        )))
+        let task = Task::new(work, job_kind, deadline);
+        Self(Inner::Task(Ticket::new(engine, lane, priority, task)))
     }
 
     /// Work that needs no connection of the pool. It runs to its end even if the call is dropped.
@@ -71,6 +69,29 @@ impl<T> Call<'_, T> {
             })?;
             receiver.await.unwrap_or_else(|_| Err(Error::closed()))
         })
+    }
+}
+
+impl<T: Send + 'static, E: From<Error> + fmt::Display + Send + 'static> Call<'static, T, E> {
+    /// Queues the call now, behind those that were started before it, and returns at once. It
+    /// needs no async runtime.
+    ///
+    /// The call runs even if the handle is dropped, and [`Database::close`](crate::Database::close)
+    /// waits for it. A failure that nobody collects is logged as a `tracing` error. A call on a
+    /// transaction or a snapshot borrows it, and so cannot be started.
+    ///
+    /// ```
+    /// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().wait()?;
+    /// # resq::query!("INSERT INTO teams VALUES (1, '')").execute(&db).wait()?;
+    /// for name in ["r", "re", "red"] {
+    ///     // One write for each keystroke, and the last one stays.
+    ///     resq::query!("UPDATE teams SET name = :name WHERE id = 1").execute(&db).start();
+    /// }
+    /// db.close().wait()?;
+    /// # Ok::<(), resq::Error>(())
+    /// ```
+    pub fn start(self) -> Started<T, E> {
+        Started::new(self)
     }
 }
 

@@ -3,7 +3,6 @@
 
 use std::future::poll_fn;
 use std::pin::{Pin, pin};
-use std::sync::Arc;
 use std::task::Poll;
 use std::time::Duration;
 
@@ -28,17 +27,15 @@ where
     T: Send + 'static,
     E: From<Error> + Send + 'static,
 {
-    let (pool, patience) = match &target.route {
-        Route::Pool { engine, .. } => (Some(Arc::clone(&engine.pool)), engine.config.wait_timeout),
-        Route::Lent { patience, .. } => (None, *patience),
+    let patience = match &target.route {
+        Route::Pool { engine, .. } => engine.config.wait_timeout,
+        Route::Lent { patience, .. } => *patience,
     };
     let (depth, runtime) = (target.next_depth, runtime::Handle::try_current().ok());
     let call = target.exclusive("transaction", move |connection| {
         connection.begin(depth)?;
         // With the caller's runtime, tokio's timers and `spawn` work in the closure.
         let _runtime = runtime.as_ref().map(runtime::Handle::enter);
-        let writing_pool = pool.filter(|_| connection.is_in_transaction());
-        let _writer = writing_pool.as_deref().map(|pool| pool.mark_writer_held());
         let outcome = lend(connection, depth, patience, work);
         match outcome {
             Ok(Ok(_)) => connection.commit(depth)?,

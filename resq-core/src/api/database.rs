@@ -17,6 +17,8 @@ use super::target::Target;
 use super::transaction::{Snapshot, Transaction};
 use crate::connection::{Connection, Done};
 use crate::driver::engine::Engine;
+use crate::driver::pool::Priority;
+use crate::driver::ticket::waits_for_itself;
 use crate::error::Error;
 
 /// An open SQLite file: one writer, a pool of readers, and the streams on them.
@@ -26,6 +28,7 @@ use crate::error::Error;
 #[derive(Clone)]
 pub struct Database {
     pub(crate) engine: Arc<Engine>,
+    pub(crate) priority: Priority,
 }
 
 impl Database {
@@ -48,6 +51,30 @@ impl Database {
     /// process: closing either drops SQLite's locks.
     pub fn path(&self) -> &Path {
         &self.engine.config.path
+    }
+
+    /// The same database, for work that nobody is watching, such as a sync or an import.
+    ///
+    /// Calls on this handle keep their own order, and give way to calls on the others. One that has
+    /// given way for a tenth of a second runs next, so they never starve. A call that has begun is
+    /// not interrupted, and a transaction is one call: keep each as short as an edit may wait.
+    ///
+    /// ```
+    /// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().wait()?;
+    /// let sync = db.background();
+    /// for page in [["Ada", "Bea"], ["Cy", "Dan"]] {
+    ///     let rows = page.map(|name| resq::query!("INSERT INTO users (name) VALUES (:name)"));
+    ///     sync.batch(rows).start();
+    /// }
+    /// // This does not wait for the pages that are still queued.
+    /// resq::query!("INSERT INTO teams (name) VALUES ('red')").execute(&db).wait()?;
+    /// # db.close().wait()
+    /// ```
+    pub fn background(&self) -> Self {
+        Self {
+            engine: Arc::clone(&self.engine),
+            priority: Priority::Background,
+        }
     }
 
     /// Starts a write transaction, once the writes queued before it are done.
@@ -96,7 +123,7 @@ impl Database {
 
     /// Fixes the latest committed state, for several reads that must agree.
     pub fn snapshot(&self) -> Call<'static, Snapshot> {
-        Snapshot::open(Arc::clone(&self.engine))
+        Snapshot::open(Arc::clone(&self.engine), self.priority)
     }
 
     /// Runs every query in one transaction, or none. It takes what `query!` and
@@ -148,11 +175,7 @@ impl Database {
         path: impl AsRef<Path>,
         on_progress: impl FnMut(BackupProgress) + Send + 'static,
     ) -> Call<'static, ()> {
-        backup(
-            Arc::clone(&self.engine),
-            path.as_ref().to_owned(),
-            on_progress,
-        )
+        backup(self, path.as_ref().to_owned(), on_progress)
     }
 
     /// Moves every commit from the write-ahead log into the file, and empties the log. resq keeps
@@ -178,6 +201,9 @@ impl Database {
     pub fn close(&self) -> Call<'static, ()> {
         let engine = Arc::clone(&self.engine);
         Call::steps(async move {
+            if !crate::driver::detached::is_driving() && engine.pool.is_lent_to_this_thread() {
+                return Err(waits_for_itself());
+            }
             engine.close()?.await;
             Ok(())
         })
@@ -193,7 +219,7 @@ macro_rules! executors {
         impl<'a> IntoTarget<'a> for $reference {
             #[inline]
             fn into_target(self) -> Target<'a> {
-                Target::database(Arc::clone(&self.engine))
+                Target::database(Arc::clone(&self.engine), self.priority)
             }
         }
 

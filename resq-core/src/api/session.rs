@@ -6,7 +6,7 @@ use super::call::Call;
 use super::target::{Route, Target};
 use crate::connection::Connection;
 use crate::driver::engine::Engine;
-use crate::driver::pool::{Hold, JobKind, Lane, Task, operation};
+use crate::driver::pool::{Hold, JobKind, Lane, Priority, Task, operation};
 use crate::error::Result;
 
 /// One level of a session, rolled back when it is dropped.
@@ -43,7 +43,7 @@ impl<'a> Session<'a> {
 
     pub(crate) async fn open(
         engine: Arc<Engine>,
-        lane: Lane,
+        lane: (Lane, Priority),
         begin: fn(&mut Connection) -> Result<()>,
     ) -> Result<Self> {
         let id = engine.pool.new_session();
@@ -84,6 +84,7 @@ impl<'a> Session<'a> {
         Target {
             route: self.route.clone(),
             next_depth: self.depth + 1,
+            priority: Priority::Foreground,
         }
     }
 }

@@ -9,7 +9,7 @@ use resq_base::StatementKind;
 use super::call::Call;
 use crate::connection::Connection;
 use crate::driver::engine::Engine;
-use crate::driver::pool::{JobKind, Lane, SessionId, Work, operation, run_on};
+use crate::driver::pool::{JobKind, Lane, Priority, SessionId, Work, operation, run_on};
 use crate::error::Result;
 
 /// Where a call runs.
@@ -18,6 +18,7 @@ pub struct Target<'a> {
     pub(crate) route: Route<'a>,
     /// The depth that a transaction begun here would have: zero on a database.
     pub(crate) next_depth: usize,
+    pub(crate) priority: Priority,
 }
 
 #[derive(Clone)]
@@ -49,11 +50,12 @@ impl LentConnection for Mutex<&mut Connection> {
 
 impl<'a> Target<'a> {
     #[inline]
-    pub(crate) fn database(engine: Arc<Engine>) -> Self {
+    pub(crate) fn database(engine: Arc<Engine>, priority: Priority) -> Self {
         let session = None;
         Self {
             route: Route::Pool { engine, session },
             next_depth: 0,
+            priority,
         }
     }
 
@@ -81,7 +83,13 @@ impl<'a> Target<'a> {
                     _ if kind.changes_rows() && deadline.is_none() => JobKind::SharedWrite,
                     _ => JobKind::Exclusive,
                 };
-                Call::task(engine, lane(session, kind), job_kind, deadline, work)
+                Call::task(
+                    engine,
+                    (lane(session, kind), self.priority),
+                    job_kind,
+                    deadline,
+                    work,
+                )
             }
             Route::Lent { connection, .. } => Call::steps(std::future::poll_fn(move |_| {
                 let mut result = None;

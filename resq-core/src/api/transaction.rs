@@ -10,7 +10,7 @@ use super::session::{Session, roll_back};
 use super::target::Target;
 use crate::connection::{Connection, Done};
 use crate::driver::engine::Engine;
-use crate::driver::pool::Lane;
+use crate::driver::pool::{Lane, Priority};
 use crate::error::Error;
 
 /// A write transaction, which rolls back when it is dropped. Run queries on `&mut tx`.
@@ -44,7 +44,12 @@ impl<'a> Transaction<'a> {
     pub(super) fn begin_on(target: Target<'a>) -> Call<'a, Self> {
         Call::steps(async move {
             let session = match target.as_database().cloned() {
-                Some(engine) => Session::open(engine, Lane::Write, |writer| writer.begin(0)).await,
+                Some(engine) => {
+                    Session::open(engine, (Lane::Write, target.priority), |writer| {
+                        writer.begin(0)
+                    })
+                    .await
+                }
                 None => Session::nest(target).await,
             };
             session.map(Self::new)
@@ -138,9 +143,9 @@ impl<'a> Transaction<'a> {
 pub struct Snapshot(Session<'static>);
 
 impl Snapshot {
-    pub(crate) fn open(engine: Arc<Engine>) -> Call<'static, Self> {
-        Call::steps(async {
-            Session::open(engine, Lane::Read, Connection::begin_snapshot)
+    pub(crate) fn open(engine: Arc<Engine>, priority: Priority) -> Call<'static, Self> {
+        Call::steps(async move {
+            Session::open(engine, (Lane::Read, priority), Connection::begin_snapshot)
                 .await
                 .map(Self)
         })

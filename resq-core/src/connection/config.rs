@@ -249,3 +249,9 @@ pub(crate) fn schemas(connection: &rusqlite::Connection) -> Result<Vec<String>> 
     names.retain(|name| name != "temp");
     Ok(names)
 }
+
+/// How long `connection` waits for a lock. The program may have changed it with a pragma.
+pub(super) fn busy_timeout(connection: &rusqlite::Connection) -> rusqlite::Result<Duration> {
+    let millis: u32 = connection.pragma_query_value(None, "busy_timeout", |row| row.get(0))?;
+    Ok(Duration::from_millis(millis.into()))
+}

@@ -11,17 +11,33 @@ use crate::error::{Error, Result};
 /// How many of SQLite's instructions run between two checks.
 const CHECK_EVERY: i32 = 1000;
 
-/// A progress handler and not `sqlite3_interrupt`, which can hit the next statement instead.
-#[derive(Default)]
+/// It works through a progress handler, since `sqlite3_interrupt` can hit the next statement.
 pub(crate) struct Interrupt {
     cancelled: AtomicBool,
-    is_suspended: AtomicBool,
-    deadline: Mutex<Option<Instant>>,
+    /// Locked while `sqlite3_interrupt` is called, so that it hits only work that is late.
+    limit: Mutex<Limit>,
+    handle: rusqlite::InterruptHandle,
+}
+
+#[derive(Default)]
+struct Limit {
+    deadline: Option<Instant>,
+    is_suspended: bool,
+}
+
+impl Limit {
+    fn is_passed(&self) -> bool {
+        (self.deadline).is_some_and(|deadline| Instant::now() >= deadline)
+    }
 }
 
 impl Interrupt {
     pub(super) fn install(connection: &mut rusqlite::Connection) -> Result<Arc<Self>> {
-        let interrupt = Arc::new(Self::default());
+        let interrupt = Arc::new(Self {
+            cancelled: AtomicBool::new(false),
+            limit: Mutex::default(),
+            handle: connection.get_interrupt_handle(),
+        });
         let shared = Arc::clone(&interrupt);
         connection
             .progress_handler(CHECK_EVERY, Some(move || shared.is_due()))
@@ -34,20 +50,27 @@ impl Interrupt {
     }
 
     pub(super) fn set_deadline(&self, deadline: Option<Instant>) {
-        *self.deadline.lock() = deadline;
+        self.limit.lock().deadline = deadline;
     }
 
     /// Lets `work` run to its end. A cancellation still stops what comes after it.
     pub(super) fn suspended<T>(&self, work: impl FnOnce() -> T) -> T {
-        self.is_suspended.store(true, Ordering::Relaxed);
+        self.limit.lock().is_suspended = true;
         let output = work();
-        self.is_suspended.store(false, Ordering::Relaxed);
+        self.limit.lock().is_suspended = false;
         output
     }
 
     pub(crate) fn is_due(&self) -> bool {
-        let is_late = || (self.deadline.lock()).is_some_and(|deadline| Instant::now() >= deadline);
-        !self.is_suspended.load(Ordering::Relaxed)
-            && (self.cancelled.load(Ordering::Relaxed) || is_late())
+        let limit = self.limit.lock();
+        !limit.is_suspended && (self.cancelled.load(Ordering::Relaxed) || limit.is_passed())
+    }
+
+    /// Stops work that is past its deadline, even inside one instruction. Any thread may call it.
+    pub(crate) fn break_in_if_late(&self) {
+        let limit = self.limit.lock();
+        if !limit.is_suspended && limit.is_passed() {
+            self.handle.interrupt();
+        }
     }
 }

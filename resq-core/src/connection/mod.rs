@@ -18,12 +18,12 @@ mod transactions;
 mod wal;
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use resq_base::StatementKind;
 
 use authorizer::Authorizer;
-use config::{Config, schemas};
+use config::{Config, busy_timeout, schemas};
 use counters::Counters;
 use inspector::Inspector;
 pub(crate) use interrupt::Interrupt;
@@ -140,6 +140,22 @@ impl Connection {
         self.interrupt.set_deadline(deadline);
         let output = work(self);
         self.interrupt.set_deadline(None);
+        output
+    }
+
+    /// Runs `work` with what is left of the busy timeout after `waited`.
+    pub(crate) fn having_waited<T>(
+        &mut self,
+        waited: Duration,
+        work: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        let Ok(usual) = busy_timeout(&self.raw) else {
+            return work(self);
+        };
+        // Setting it fails only for a time that SQLite cannot count, and it has just counted this.
+        let _ = self.raw.busy_timeout(usual.saturating_sub(waited));
+        let output = work(self);
+        let _ = self.raw.busy_timeout(usual);
         output
     }
 

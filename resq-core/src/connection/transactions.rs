@@ -71,11 +71,6 @@ impl Connection {
         self.scope != Scope::Pooled
     }
 
-    /// Whether a write transaction holds the connection.
-    pub(crate) fn is_in_transaction(&self) -> bool {
-        matches!(self.scope, Scope::Transaction { .. })
-    }
-
     #[inline]
     pub(super) fn check_scope(&self, kind: StatementKind) -> Result<()> {
         match self.scope {

@@ -14,7 +14,7 @@ use rusqlite::MAIN_DB;
 use rusqlite::hooks::Wal;
 
 use super::Connection;
-use super::config::schemas;
+use super::config::{busy_timeout, schemas};
 use crate::error::{Error, ErrorKind, Result};
 
 /// A log is overgrown at this multiple of `wal_autocheckpoint`.
@@ -140,8 +140,7 @@ fn checkpoint(
     patience: Option<Duration>,
 ) -> Result<()> {
     let attempt = || -> rusqlite::Result<bool> {
-        let millis: u32 = writer.pragma_query_value(None, "busy_timeout", |row| row.get(0))?;
-        let busy_timeout = Duration::from_millis(millis.into());
+        let busy_timeout = busy_timeout(writer)?;
         let deadline = Instant::now() + patience.unwrap_or(busy_timeout);
         writer.busy_timeout(Duration::ZERO)?;
         let is_blocked = loop {

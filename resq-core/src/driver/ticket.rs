@@ -8,8 +8,9 @@ use std::time::{Duration, Instant};
 
 use futures_timer::Delay;
 
+use super::detached;
 use super::engine::Engine;
-use super::pool::{JobKind, Lane, Reply};
+use super::pool::{JobKind, Lane, NestedWait, Priority, Reply};
 use crate::error::{Error, ErrorKind, Result};
 
 /// After this many calls that never had to wait, one yields, so that other tasks get their turn.
@@ -24,6 +25,7 @@ thread_local! {
 pub(crate) struct Ticket<T> {
     engine: Arc<Engine>,
     lane: Lane,
+    priority: Priority,
     task: Arc<dyn Reply<T>>,
     stage: Stage,
     /// A result that needed no worker, kept while the caller yields.
@@ -32,6 +34,8 @@ pub(crate) struct Ticket<T> {
     is_counted: bool,
     /// Set only while there is a deadline, or something that could make the wait endless.
     alarm: Option<Delay>,
+    /// Set if the call was made from code that runs on one of the pool's own connections.
+    nested: Option<Box<NestedWait>>,
 }
 
 #[derive(PartialEq)]
@@ -43,15 +47,22 @@ enum Stage {
 
 impl<T> Ticket<T> {
     #[inline]
-    pub(crate) fn new(engine: Arc<Engine>, lane: Lane, task: Arc<dyn Reply<T>>) -> Self {
+    pub(crate) fn new(
+        engine: Arc<Engine>,
+        lane: Lane,
+        priority: Priority,
+        task: Arc<dyn Reply<T>>,
+    ) -> Self {
         Self {
             engine,
             lane,
+            priority,
             task,
             stage: Stage::New,
             early: None,
             is_counted: false,
             alarm: None,
+            nested: None,
         }
     }
 
@@ -61,6 +72,7 @@ impl<T> Ticket<T> {
             "a call was polled after it finished"
         );
         let result = match self.stage {
+            Stage::New if detached::is_driving() => self.start(false),
             Stage::New if crate::driver::thread::is_blocking() => self.start(true),
             Stage::New => {
                 let result = self.start(false);
@@ -83,7 +95,7 @@ impl<T> Ticket<T> {
                 Err(self.task.label(error))
             }
         };
-        (self.stage, self.alarm) = (Stage::Done, None);
+        (self.stage, self.alarm, self.nested) = (Stage::Done, None, None);
         self.set_counted(false);
         Poll::Ready(result)
     }
@@ -96,11 +108,6 @@ impl<T> Ticket<T> {
         if let Some(output) = task.shortcut() {
             return Some(Ok(output));
         }
-        if self.lane == Lane::Write && self.engine.pool.is_writer_held_here() {
-            let message = "a transaction's closure holds the writer; write through `&mut tx` and \
-                           not `&db`";
-            return Some(Err(task.label(Error::misuse(message))));
-        }
         // A paced read would wait for the very thread that runs it.
         if is_blocking
             && task.job_kind() != JobKind::PacedRead
@@ -110,9 +117,9 @@ impl<T> Ticket<T> {
         }
         self.set_counted(true);
         let pool = &self.engine.pool;
-        match pool.submit_call(self.lane, self.task.clone()) {
-            Ok(true) => pool.spin_for(|| self.task.is_finished()),
-            Ok(false) => {}
+        match pool.submit_call(self.lane, self.priority, self.task.clone()) {
+            Ok(true) if !detached::is_driving() => pool.spin_for(|| self.task.is_finished()),
+            Ok(_) => {}
             Err(error) => return Some(Err(self.task.label(error))),
         }
         None
@@ -128,6 +135,14 @@ impl<T> Ticket<T> {
     /// Ends with an error if the task has waited too long to start. Once it has started, only
     /// its worker knows whether it wrote, so the worker answers.
     fn poll_alarm(&mut self, cx: &mut Context<'_>) -> Poll<Error> {
+        let pool = &self.engine.pool;
+        if self.nested.is_none() && !detached::is_driving() {
+            self.nested = NestedWait::begin(pool).map(Box::new);
+            let is_stuck = (self.nested.as_ref()).is_some_and(|wait| wait.blocks(self.lane));
+            if is_stuck && pool.withdraw(self.lane, &*self.task) {
+                return Poll::Ready(waits_for_itself());
+            }
+        }
         loop {
             if let Some(alarm) = &mut self.alarm {
                 ready!(Pin::new(alarm).poll(cx));
@@ -162,7 +177,7 @@ impl<T> Ticket<T> {
                  write through `&mut tx` and not `&db`"
             )),
             (Some(Duration::ZERO), _) => timeout(format!(
-                "snapshots and `fetch` streams have held every reader for {patience:?}; drop them \
+                "snapshots, `fetch` streams or SQL functions have held every reader for {patience:?}; drop them \
                  sooner, or raise `Builder::readers`"
             )),
             _ => Ok(to_deadline.into_iter().chain(to_stall).min()),
@@ -178,6 +193,14 @@ impl<T> Drop for Ticket<T> {
         }
         self.set_counted(false);
     }
+}
+
+pub(crate) fn waits_for_itself() -> Error {
+    Error::misuse(
+        "this call was made inside `with_connection`, a transaction's closure or an SQL function, \
+         and needs the connection which that is running on; use that connection, as with \
+         `&mut tx`, or `start` the call and do not wait for it there",
+    )
 }
 
 fn take_turn(cx: &mut Context<'_>) -> Poll<()> {

@@ -47,7 +47,7 @@ impl<'a, T: Send + 'static> RowStream<'a, T> {
                     sender,
                     hold: engine.pool.hold(),
                 };
-                let lane = lane(session, kind);
+                let lane = (lane(session, kind), target.priority);
                 Call::task(engine, lane, JobKind::PacedRead, deadline, work)
             }
             // A write's rows are not given out before it has committed. A closure runs on the

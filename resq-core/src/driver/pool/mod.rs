@@ -1,6 +1,9 @@
 //! The writer, the readers, their queues and the threads that serve them.
 
-mod held_writer;
+mod alarm;
+mod closing;
+mod lessee;
+mod queue;
 mod schedule;
 mod shared_commit;
 mod spin;
@@ -16,6 +19,9 @@ use crossbeam_utils::CachePadded;
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use tokio::sync::Semaphore;
 
+use lessee::Lessee;
+pub(crate) use lessee::{NestedWait, has_lent_to_this_thread};
+pub(crate) use queue::Priority;
 pub(crate) use schedule::{Lane, SessionId};
 use schedule::{Lease, Schedule};
 use spin::Spinner;
@@ -60,6 +66,10 @@ struct State {
     /// worker sleeps.
     searching: usize,
     is_spinning: bool,
+    /// Workers that have given their connection back, and are waking the jobs' callers.
+    answering: usize,
+    /// Since when another connection's lock has failed every job of the writer.
+    locked_out_since: Option<Instant>,
     last_finished: Instant,
     calls_come_quickly: bool,
     /// No new calls; those queued, and open transactions, go on.
@@ -111,6 +121,8 @@ impl Pool {
                 sleepers: Vec::new(),
                 searching: threads,
                 is_spinning: false,
+                answering: 0,
+                locked_out_since: None,
                 last_finished: Instant::now(),
                 calls_come_quickly: false,
                 is_closed: false,
@@ -137,17 +149,37 @@ impl Pool {
     }
 
     /// Queues a caller's job, if there is room. Returns whether a spinning worker can start it at once.
-    pub(crate) fn submit_call(&self, lane: Lane, job: Arc<dyn Job>) -> Result<bool> {
+    pub(crate) fn submit_call(
+        &self,
+        lane: Lane,
+        priority: Priority,
+        job: Arc<dyn Job>,
+    ) -> Result<bool> {
         let is_session = matches!(lane, Lane::Session(_));
-        self.enqueue(lane, job, (!is_session).then_some(self.config.queue_limit))
+        self.enqueue(
+            lane,
+            priority,
+            job,
+            (!is_session).then_some(self.config.queue_limit),
+        )
     }
 
     /// Queues one of resq's own jobs, which are few and must not be lost.
     pub(crate) fn submit(&self, lane: Lane, job: Arc<dyn Job>) -> Result<()> {
-        self.enqueue(lane, job, None).map(drop)
+        self.enqueue(lane, Priority::Foreground, job, None)
+            .map(drop)
     }
 
-    fn enqueue(&self, lane: Lane, job: Arc<dyn Job>, limit: Option<usize>) -> Result<bool> {
+    fn enqueue(
+        &self,
+        lane: Lane,
+        priority: Priority,
+        job: Arc<dyn Job>,
+        limit: Option<usize>,
+    ) -> Result<bool> {
+        if lane == Lane::Write {
+            job.place().queued_at.get_or_init(Instant::now);
+        }
         let mut state = self.state.lock();
         let is_refused = state.is_closed && !matches!(lane, Lane::Session(_));
         let queue = state
@@ -155,14 +187,14 @@ impl Pool {
             .queue(lane)
             .filter(|_| !is_refused)
             .ok_or_else(Error::closed)?;
-        if let Some(limit) = limit.filter(|limit| queue.len() >= *limit) {
+        if let Some(limit) = limit.filter(|limit| queue.count(priority) >= *limit) {
             let message = format!(
                 "the queue is full: {limit} calls are waiting, which is `Builder::queue_limit`"
             );
             return Err(Error::new(ErrorKind::Overloaded, message));
         }
         let is_alone = queue.is_empty();
-        queue.push_back(job);
+        queue.push(job, priority);
         if lane == Lane::Write {
             state.schedule.reclaim_writer();
         }
@@ -207,7 +239,9 @@ impl Pool {
         }
         let mut lease = state.schedule.borrow_writer()?;
         drop(state);
+        let lessee = Lessee::of(self, lease.seat);
         let output = read(&mut lease.connection);
+        drop(lessee);
         self.end_lease(lease);
         Some(output)
     }
@@ -220,7 +254,9 @@ impl Pool {
         work: impl FnOnce(&mut Connection) -> T,
     ) -> Option<T> {
         let mut lease = self.lease_now(lane, job_kind)?;
+        let lessee = Lessee::of(self, lease.seat);
         let output = work(&mut lease.connection);
+        drop(lessee);
         self.end_lease(lease);
         Some(output)
     }
@@ -264,6 +300,7 @@ impl Pool {
         for job in jobs {
             job.fail(Error::closed());
             job.finish(Duration::ZERO, false);
+            worker::discard(job);
         }
     }
 
@@ -325,47 +362,5 @@ impl Pool {
     /// The lengths of the read and write queues.
     pub(crate) fn waiting(&self) -> (usize, usize) {
         self.state.lock().schedule.waiting()
-    }
-
-    pub(crate) async fn closed(&self) {
-        let _ = self.closing.acquire().await;
-    }
-
-    /// Refuses new calls from now on.
-    pub(crate) fn close(&self) {
-        self.state.lock().is_closed = true;
-        self.closing.close();
-    }
-
-    /// Waits for queued work. It ends snapshots, and a transaction once that has been idle for
-    /// the wait timeout.
-    pub(crate) fn drain(&self) {
-        let patience = self.config.wait_timeout;
-        let mut state = self.state.lock();
-        while !state.schedule.is_drained() {
-            match state.schedule.lease_abandoned(patience) {
-                Some(mut lease) => MutexGuard::unlocked(&mut state, || {
-                    lease.connection.roll_back(0);
-                    self.end_lease(lease);
-                }),
-                None => {
-                    let left = patience.saturating_sub(state.schedule.stalled_for(Lane::Write));
-                    self.returned
-                        .wait_for(&mut state, left.max(Duration::from_millis(1)));
-                }
-            }
-        }
-    }
-
-    /// Ends the workers. Returns the connections in the order in which to close them.
-    pub(crate) fn stop(&self) -> Vec<Connection> {
-        let mut state = self.state.lock();
-        state.is_stopped = true;
-        state.searching += state.sleepers.len();
-        state
-            .sleepers
-            .drain(..)
-            .for_each(|sleeper| sleeper.unpark());
-        state.schedule.take_connections()
     }
 }

@@ -1,13 +1,14 @@
 //! One piece of work for a connection, and the place where its result waits.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::task::Waker;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
+use super::alarm::Alarm;
 use super::{Lane, Pool, SessionId, Stopwatch};
 use crate::connection::Connection;
 use crate::error::{Error, Result};
@@ -74,9 +75,29 @@ pub(crate) enum JobKind {
     Opens(SessionId),
 }
 
+/// Where a job stands in its queue. It is set and read under the pool's lock.
+#[derive(Default)]
+pub(crate) struct Place {
+    number: AtomicU64,
+    /// Known only for a job of the writer.
+    pub(super) queued_at: OnceLock<Instant>,
+}
+
+impl Place {
+    pub(super) fn number(&self) -> u64 {
+        self.number.load(Ordering::Relaxed)
+    }
+
+    pub(super) fn set(&self, number: u64) {
+        self.number.store(number, Ordering::Relaxed);
+    }
+}
+
 /// A task as the pool sees it.
 pub(crate) trait Job: Send + Sync {
     fn job_kind(&self) -> JobKind;
+
+    fn place(&self) -> &Place;
 
     /// Stores the result, and returns a copy of any error.
     fn run(&self, connection: &mut Connection) -> Option<Error>;
@@ -110,6 +131,7 @@ pub(crate) trait Reply<T>: Job {
 #[repr(C)]
 pub(crate) struct Task<W: Work> {
     is_finished: AtomicBool,
+    place: Place,
     terms: Terms,
     /// Locked for the whole run, so the caller must not touch it then.
     work: Mutex<W>,
@@ -146,6 +168,7 @@ impl Terms {
     #[inline]
     fn run<W: Work>(&self, work: &mut W, connection: &mut Connection) -> Result<W::Output> {
         let _entered = self.span.enter();
+        let _alarm = (self.deadline).map(|deadline| Alarm::set(deadline, connection.interrupt()));
         connection.until(self.deadline, |connection| {
             catch_unwind(AssertUnwindSafe(|| work.run(connection))).unwrap_or_else(|payload| {
                 connection.recover();
@@ -170,6 +193,7 @@ impl<W: Work> Task<W> {
     pub(crate) fn new(work: W, job_kind: JobKind, deadline: Option<Instant>) -> Arc<Self> {
         Arc::new(Self {
             is_finished: AtomicBool::new(false),
+            place: Place::default(),
             terms: Terms::new(&work, job_kind, deadline),
             work: Mutex::new(work),
             outcome: Mutex::new(Outcome {
@@ -183,6 +207,10 @@ impl<W: Work> Task<W> {
 impl<W: Work> Job for Task<W> {
     fn job_kind(&self) -> JobKind {
         self.terms.job_kind
+    }
+
+    fn place(&self) -> &Place {
+        &self.place
     }
 
     fn run(&self, connection: &mut Connection) -> Option<Error> {
@@ -205,9 +233,8 @@ impl<W: Work> Job for Task<W> {
             self.is_finished.store(true, Ordering::Release);
             outcome.waker.take()
         };
-        if let Some(waker) = waker {
-            waker.wake();
-        }
+        // A waker is the program's code, and the other jobs of a shared commit must still finish.
+        let _ = catch_unwind(AssertUnwindSafe(|| waker.map(Waker::wake)));
     }
 }
 

@@ -5,12 +5,16 @@
 //! spares a caller that mixes them a wake-up at each change.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Instant;
 
 use parking_lot::MutexGuard;
 
-use super::{Pool, State, Stopwatch, shared_commit, spin};
+use super::lessee::Lessee;
+use super::schedule::{Lease, WRITER};
+use super::shared_commit::{self, Ran};
+use super::{Job, Pool, State, Stopwatch, spin};
 
 impl Pool {
     pub(super) fn work(&self) {
@@ -25,14 +29,24 @@ impl Pool {
                 continue;
             };
             state.searching -= 1;
+            let locked_out_since = state.locked_out_since.filter(|_| lease.seat == WRITER);
             self.wake_if_needed(state);
 
             let stopwatch = Stopwatch::start();
-            shared_commit::run(&jobs, &mut lease.connection, &self.counters);
+            let ran = self.run(&jobs, &mut lease, locked_out_since);
             let elapsed = stopwatch.elapsed();
 
             // The connection goes back first, or the caller's next job would wake another thread.
             state = self.state.lock();
+            if lease.seat == WRITER {
+                let waited_from = || Instant::now().checked_sub(self.config.busy_timeout);
+                state.locked_out_since = (ran
+                    .is_locked_out
+                    .then(|| locked_out_since.or_else(waited_from)))
+                .flatten();
+                state.schedule.put_back(jobs.drain(ran.count..));
+            }
+            state.answering += 1;
             let orphans = self.give_back(&mut state, lease);
             state.searching += 1;
             state.last_finished = Instant::now();
@@ -41,19 +55,40 @@ impl Pool {
             let submissions = self.submissions.load(Ordering::Relaxed);
             drop(state);
 
-            // Wakers, and the destructors of unclaimed rows, are the program's code.
-            let _ = catch_unwind(AssertUnwindSafe(|| {
-                jobs.iter().for_each(|job| self.finish(&**job, elapsed));
-                Self::refuse(orphans);
-                jobs.clear();
-            }));
-            jobs.clear();
+            jobs.iter().for_each(|job| self.finish(&**job, elapsed));
+            Self::refuse(orphans);
+            jobs.drain(..).for_each(discard);
             if will_spin {
                 let has_news = || self.submissions.load(Ordering::Relaxed) != submissions;
                 self.worker_spin.spin(spin::WORKER_LIMIT, has_news);
             }
             state = self.state.lock();
             state.is_spinning &= !will_spin;
+            state.answering -= 1;
+            if state.is_closed {
+                self.returned.notify_all();
+            }
+        }
+    }
+
+    /// Jobs that queued while the writer waited in vain for another connection's lock have waited
+    /// too, so that time counts towards their busy timeout.
+    fn run(
+        &self,
+        jobs: &[Arc<dyn Job>],
+        lease: &mut Lease,
+        locked_out_since: Option<Instant>,
+    ) -> Ran {
+        let _lessee = Lessee::of(self, lease.seat);
+        let gives_way = lease.gives_way;
+        let must_give_way = || gives_way && self.state.lock().schedule.has_foreground_writes();
+        let run = |connection: &mut _| {
+            shared_commit::run(jobs, connection, &self.counters, &must_give_way)
+        };
+        let queued_at = || jobs.last()?.place().queued_at.get().copied();
+        match locked_out_since.and_then(|since| Some(since.max(queued_at()?))) {
+            Some(since) => lease.connection.having_waited(since.elapsed(), run),
+            None => run(&mut lease.connection),
         }
     }
 
@@ -74,4 +109,9 @@ fn sleep(state: &mut MutexGuard<'_, State>) {
     while state.sleepers.iter().any(|sleeper| sleeper.id() == me.id()) {
         MutexGuard::unlocked(state, std::thread::park);
     }
+}
+
+/// The destructors of rows that nobody collected are the program's code.
+pub(super) fn discard(job: Arc<dyn Job>) {
+    let _ = catch_unwind(AssertUnwindSafe(|| drop(job)));
 }

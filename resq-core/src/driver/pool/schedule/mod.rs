@@ -3,10 +3,10 @@
 #[cfg(test)]
 mod tests;
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use super::queue::{Priority, Queue};
 use super::task::{Job, JobKind};
 use crate::connection::{Connection, Interrupt};
 
@@ -14,7 +14,7 @@ use crate::connection::{Connection, Interrupt};
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct SessionId(pub(super) u64);
 
-/// The queue that a job waits in. Each is first in, first out.
+/// The queue that a job waits in.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Lane {
     Read,
@@ -22,11 +22,7 @@ pub(crate) enum Lane {
     Session(SessionId),
 }
 
-/// More would add little speed, and delay the first of them.
-const MOST_SHARED_WRITES: usize = 64;
-const WRITER: usize = 0;
-
-type Queue = VecDeque<Arc<dyn Job>>;
+pub(super) const WRITER: usize = 0;
 
 /// A connection's place in the pool.
 struct Seat {
@@ -44,7 +40,9 @@ struct Seat {
 /// A connection out of its seat.
 pub(super) struct Lease {
     pub connection: Box<Connection>,
-    seat: usize,
+    pub seat: usize,
+    /// Its jobs are background writes, which stop early for one of the foreground.
+    pub gives_way: bool,
 }
 
 pub(super) struct Schedule {
@@ -68,13 +66,13 @@ impl Schedule {
             connection: Some(Box::new(connection)),
             interruptible: None,
             session: None,
-            session_jobs: Queue::new(),
+            session_jobs: Queue::default(),
             stalled_since: None,
         };
         Self {
             seats: std::iter::once(writer).chain(readers).map(seat).collect(),
-            reads: Queue::new(),
-            writes: Queue::new(),
+            reads: Queue::default(),
+            writes: Queue::default(),
             leased: 0,
             is_writer_borrowed: false,
         }
@@ -128,20 +126,38 @@ impl Schedule {
     pub(super) fn take(&mut self, jobs: &mut Vec<Arc<dyn Job>>) -> Option<Lease> {
         let seat = self.free_seats().find(|&seat| self.has_jobs_for(seat))?;
         let lane = self.lane_of(seat);
-        let queue = self.queue(lane)?;
-        let shares =
-            |job: &&Arc<dyn Job>| lane == Lane::Write && job.job_kind() == JobKind::SharedWrite;
-        let count = queue
-            .iter()
-            .take(MOST_SHARED_WRITES)
-            .take_while(shares)
-            .count();
-        jobs.extend(queue.drain(..count.max(1)));
+        let gives_way = (self.queue(lane)?).take(jobs, lane == Lane::Write, Instant::now);
         let job_kind = jobs[0].job_kind();
         if matches!(job_kind, JobKind::Read | JobKind::PacedRead) {
             self.seats[seat].interruptible = Some(address(&*jobs[0]));
         }
-        self.lease(seat, job_kind)
+        let lease = self.lease(seat, job_kind)?;
+        Some(Lease { gives_way, ..lease })
+    }
+
+    pub(super) fn has_foreground_writes(&self) -> bool {
+        self.writes.count(Priority::Foreground) > 0
+    }
+
+    /// Returns the background writes that gave way to their queue.
+    pub(super) fn put_back(&mut self, jobs: impl DoubleEndedIterator<Item = Arc<dyn Job>>) {
+        self.writes.put_back(jobs);
+    }
+
+    /// Takes the transactions that have not begun out of the queue.
+    pub(super) fn take_queued_transactions(&mut self) -> Vec<Arc<dyn Job>> {
+        (self.writes).extract(|job| matches!(job.job_kind(), JobKind::Opens(_)))
+    }
+
+    /// Whether no job of `lane` can run while the connections of `seats` are at work.
+    pub(super) fn is_blocked_by(&self, lane: Lane, seats: &[usize]) -> bool {
+        let serves = |&seat: &usize| match lane {
+            Lane::Write => seat == WRITER,
+            Lane::Read => seat != WRITER,
+            Lane::Session(_) => self.lane_of(seat) == lane,
+        };
+        let mut servers = (0..self.seats.len()).filter(serves).peekable();
+        servers.peek().is_some() && servers.all(|seat| seats.contains(&seat))
     }
 
     /// A connection for the caller's own thread, if one is free and no job is waiting for it.
@@ -180,11 +196,12 @@ impl Schedule {
         Some(Lease {
             connection,
             seat: index,
+            gives_way: false,
         })
     }
 
     /// Returns the jobs left over from a session that has just ended.
-    pub(super) fn give_back(&mut self, lease: Lease) -> Queue {
+    pub(super) fn give_back(&mut self, lease: Lease) -> Vec<Arc<dyn Job>> {
         self.leased -= 1;
         self.is_writer_borrowed &= lease.seat != WRITER;
         let seat = &mut self.seats[lease.seat];
@@ -194,9 +211,9 @@ impl Schedule {
         seat.interrupt.set_cancelled(false);
         seat.stalled_since = is_held.then(Instant::now);
         if is_held || seat.session.take().is_none() {
-            return Queue::new();
+            return Vec::new();
         }
-        std::mem::take(&mut seat.session_jobs)
+        seat.session_jobs.extract(|_| true)
     }
 
     pub(super) fn interrupt(&self, job: &dyn Job) {
@@ -219,13 +236,16 @@ impl Schedule {
 
     /// Returns whether the job was in its queue.
     pub(super) fn withdraw(&mut self, lane: Lane, job: &dyn Job) -> bool {
-        let job = address(job);
-        self.queue(lane).is_some_and(|queue| {
-            let position = queue.iter().position(|queued| address(&**queued) == job);
-            position
-                .and_then(|position| queue.remove(position))
-                .is_some()
-        })
+        self.queue(lane).is_some_and(|queue| queue.withdraw(job))
+    }
+
+    /// Notes whether the leased connections of `seats` wait for a call that the program made on them.
+    pub(super) fn set_seats_stalled(&mut self, seats: &[usize], is_stalled: bool) {
+        for (index, seat) in self.seats.iter_mut().enumerate() {
+            if seats.contains(&index) && seat.connection.is_none() {
+                seat.stalled_since = is_stalled.then(Instant::now);
+            }
+        }
     }
 
     /// How long every connection of a lane has been waiting for the program.

@@ -1,4 +1,5 @@
 use super::*;
+use crate::driver::pool::queue::MOST_SHARED_WRITES;
 use crate::driver::pool::{Task, operation};
 
 fn with_readers(count: usize) -> Schedule {
@@ -8,7 +9,10 @@ fn with_readers(count: usize) -> Schedule {
 
 fn push(schedule: &mut Schedule, lane: Lane, kind: JobKind) -> Arc<dyn Job> {
     let job: Arc<dyn Job> = Task::new(operation("test", |_| Ok(())), kind, None);
-    schedule.queue(lane).unwrap().push_back(Arc::clone(&job));
+    schedule
+        .queue(lane)
+        .unwrap()
+        .push(Arc::clone(&job), Priority::Foreground);
     job
 }
 
