@@ -31,6 +31,9 @@
 /// | `table = "name"` | Checks the struct against that table, and adds the methods below. |
 /// | `schema = "name"` | Looks for the table in that schema of `resq.toml`. |
 /// | `returns = Type` | Makes this a struct for inserting only. It may borrow, and its methods give the stored row as `Type`. |
+/// | `unique(email)` | Adds `find_by_email`, `live_find_by_email`, `upsert_by_email` and `upsert_all_by_email`. |
+/// | `version = field` | Refuses to update or delete a row whose version has moved, and counts each update. |
+/// | `patch = Name` | Declares a struct of `Option`s, whose `apply(on, key)` writes those that are `Some`. |
 ///
 /// # Nested rows
 ///
@@ -50,7 +53,33 @@
 /// | `row.insert(on)`, `row.upsert(on)` | The row as it was stored. |
 /// | `T::insert_all(on, rows)`, `T::insert_all_returning(on, rows)` | `Done`, or the stored rows. All are inserted or none. |
 /// | `row.update(on)`, `row.delete(on)` | `()`, or an error of kind `NoRows`. |
+///
+/// The trait [`Table`](crate::Table) has more, and [`macro@table`] writes the fields for you.
 pub use resq_derive::Row;
+
+/// Gives a struct a field for each column of a table, and derives [`derive@Row`] for that table.
+///
+/// ```
+/// #[resq::table("users")]
+/// #[derive(Debug, PartialEq)]
+/// pub struct User;
+///
+/// # #[tokio::main] async fn main() -> resq::Result<()> {
+/// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().await?;
+/// let ada = User { id: 1, name: "Ada".into(), email: None, team: None };
+/// assert_eq!(ada.insert(&db).await?, ada);
+/// # Ok(()) }
+/// ```
+///
+/// Write it above any `derive`. Each field has its column's name in snake_case, the type that
+/// `resq.toml` maps or else the plain one, and the visibility of the struct. A field that you
+/// declare yourself takes the place of the generated one.
+///
+/// After the table's name come any options of the derive, and `omit(a, b)` to leave columns out.
+/// With `returns`, the columns that the table fills in are left out too.
+///
+/// An unknown table or column is a compile error.
+pub use resq_derive::table;
 
 /// Stores a newtype or an enum in one column, by implementing [`SqlType`](crate::SqlType),
 /// [`Encode`](crate::Encode) and [`Decode`](crate::Decode).

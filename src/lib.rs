@@ -33,7 +33,7 @@
 mod derives;
 mod macros;
 
-pub use derives::{Row, Value};
+pub use derives::{Row, Value, table};
 pub use resq_core::*;
 
 /// What generated code uses. It may change in any release.

@@ -45,6 +45,8 @@ pub enum ErrorKind {
     Busy,
     /// A row was required and there was none.
     NoRows,
+    /// A row was not updated or deleted, since its version is no longer the one that was read.
+    StaleVersion,
     /// A column is missing, or its value does not fit the Rust type.
     Decode,
     /// An argument has no SQL value.

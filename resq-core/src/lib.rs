@@ -23,6 +23,7 @@ pub use api::query::{Query, RowStream, Sql, sql};
 pub use api::started::Started;
 pub use api::stats::Stats;
 pub use api::subscription::Subscription;
+pub use api::table::Table;
 pub use api::transaction::{Snapshot, Transaction};
 pub use connection::Done;
 pub use connection::config::Synchronous;
@@ -41,7 +42,8 @@ pub mod __private {
 
     pub use crate::api::live_query::live;
     pub use crate::api::migrations::migrations;
-    pub use crate::api::query::{batch, batch_returning, change_existing, query, variant};
+    pub use crate::api::query::{batch, batch_returning, query, variant};
+    pub use crate::api::table::{statements, writes};
     pub use crate::deps::{Descriptor, FilterKey, Join, RowFilter, WatchPlan};
     pub use crate::row::{
         Generated, Place, Planner, ReadRows, Reader, Record, read_generated, serialize_generated,

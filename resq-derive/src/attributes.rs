@@ -13,6 +13,8 @@ use syn::parse::Parse;
 use syn::spanned::Spanned;
 use syn::{Attribute, Error, ExprPath, Ident, LitStr, Result, Token, Type};
 
+use crate::table_options::{Patch, field_list};
+
 type Case = fn(&str) -> String;
 
 const CASES: [(&str, Case); 8] = [
@@ -32,6 +34,10 @@ pub(crate) struct Options {
     pub(crate) table: Option<LitStr>,
     pub(crate) schema: Option<LitStr>,
     pub(crate) returns: Option<Type>,
+    /// The fields of each `unique(..)`.
+    pub(crate) unique: Vec<Vec<Ident>>,
+    pub(crate) version: Option<Ident>,
+    pub(crate) patch: Option<Patch>,
     pub(crate) rename: Option<LitStr>,
     pub(crate) rename_all: Option<Case>,
     pub(crate) try_from: Option<Type>,
@@ -95,7 +101,7 @@ impl Options {
                 ),
             }));
         };
-        if self.has(name) {
+        if self.has(name) && name != "unique" {
             return Err(meta.error(format!("`{name}` is given twice")));
         }
         self.written.push((name, meta.path.span()));
@@ -105,6 +111,9 @@ impl Options {
             "rename" => self.rename = Some(meta.value()?.parse()?),
             "rename_all" => self.rename_all = Some(case(&meta.value()?.parse()?)?),
             "returns" => self.returns = Some(code(meta)?),
+            "unique" => self.unique.push(field_list(meta)?),
+            "version" => self.version = Some(code(meta)?),
+            "patch" => self.patch = Some(code(meta)?),
             "try_from" => self.try_from = Some(code(meta)?),
             "default" if meta.input.peek(Token![=]) => self.default = Some(code(meta)?),
             _ if meta.input.peek(Token![=]) => {

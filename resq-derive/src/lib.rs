@@ -4,6 +4,7 @@ mod attributes;
 mod header;
 mod row;
 mod table;
+mod table_options;
 mod value;
 
 use proc_macro::TokenStream;
@@ -22,6 +23,16 @@ pub fn derive_row(input: TokenStream) -> TokenStream {
 pub fn derive_value(input: TokenStream) -> TokenStream {
     value::derive(&parse_macro_input!(input as DeriveInput), &resq_path())
         .unwrap_or_else(syn::Error::into_compile_error)
+        .into()
+}
+
+#[expect(missing_docs, reason = "documented where `resq` exports it")]
+#[proc_macro_attribute]
+pub fn table(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    let item = parse_macro_input!(item as syn::ItemStruct);
+    let expand = |arguments| table::declare::expand(&arguments, item.clone(), &resq_path());
+    (syn::parse(arguments).and_then(expand))
+        .unwrap_or_else(|error| table::declare::fallback(item, &error))
         .into()
 }
 

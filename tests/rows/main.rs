@@ -17,6 +17,9 @@ mod dates;
 mod forms;
 mod json;
 mod nested;
+mod table_declarations;
+mod table_keys;
+mod table_updates;
 mod tables;
 mod values;
 

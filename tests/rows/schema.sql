@@ -40,3 +40,15 @@ INSERT INTO Album VALUES (10, 1, 'First', 1990), (11, 3, 'Other', NULL), (12, 1,
 INSERT INTO Track VALUES (100, 10, 'Intro'), (101, 11, 'Solo'), (102, 10, 'Intro');
 INSERT INTO Award VALUES (7, 1, 'Gold'), (8, 1, 'Gold'), (9, 1, 'Silver');
 INSERT INTO staff VALUES (1, 'Chief', NULL), (2, 'Clerk', 1);
+
+CREATE TABLE members (
+    id INTEGER PRIMARY KEY,
+    email TEXT NOT NULL,
+    club INTEGER NOT NULL DEFAULT 1,
+    number INTEGER,
+    gone BOOLEAN NOT NULL DEFAULT FALSE,
+    UNIQUE (number, club)
+);
+CREATE UNIQUE INDEX members_by_email ON members (email COLLATE NOCASE) WHERE NOT gone -- may rejoin
+;
+CREATE TABLE pages (id INTEGER PRIMARY KEY, title TEXT NOT NULL, body TEXT, revision INTEGER NOT NULL DEFAULT 1);

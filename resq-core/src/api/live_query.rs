@@ -47,6 +47,11 @@ impl<T> LiveQuery<T> {
         self.first(|rows| Ok(rows.into_iter().next()))
     }
 
+    /// The same statement, to run once.
+    pub(super) fn into_query(self) -> Query<T> {
+        self.query
+    }
+
     fn first<V>(self, shape: fn(Vec<T>) -> Result<V>) -> LiveQuery<T, V> {
         LiveQuery {
             query: self.query,

@@ -14,5 +14,6 @@ pub(crate) mod session;
 pub(crate) mod started;
 pub(crate) mod stats;
 pub(crate) mod subscription;
+pub(crate) mod table;
 pub(crate) mod target;
 pub(crate) mod transaction;

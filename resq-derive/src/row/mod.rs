@@ -8,7 +8,9 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use syn::DeriveInput;
 
-pub(crate) use model::{Field, Model, Role, last_segment_is};
+pub(crate) use model::{
+    FIELD_OPTIONS, Field, Model, Role, STRUCT_OPTIONS, last_segment_is, option_argument,
+};
 
 use crate::header::Header;
 use crate::table;

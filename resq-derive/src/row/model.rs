@@ -11,8 +11,17 @@ use syn::{
 
 use crate::attributes::Options;
 
-const STRUCT_OPTIONS: &[&str] = &["table", "schema", "returns", "rename_all"];
-const FIELD_OPTIONS: &[&str] = &["rename", "flatten", "skip", "default", "json", "try_from"];
+pub(crate) const STRUCT_OPTIONS: &[&str] = &[
+    "table",
+    "schema",
+    "returns",
+    "unique",
+    "version",
+    "patch",
+    "rename_all",
+];
+pub(crate) const FIELD_OPTIONS: &[&str] =
+    &["rename", "flatten", "skip", "default", "json", "try_from"];
 
 pub(crate) struct Model<'a> {
     pub(crate) input: &'a DeriveInput,
@@ -23,6 +32,7 @@ pub(crate) struct Model<'a> {
 pub(crate) struct Field<'a> {
     pub(crate) ident: &'a Ident,
     pub(crate) ty: &'a Type,
+    pub(crate) visibility: &'a syn::Visibility,
     /// The name that it looks for, which matches whatever has the same snake_case.
     pub(crate) column: String,
     pub(crate) role: Role,
@@ -51,8 +61,9 @@ impl<'a> Model<'a> {
         };
         let options = Options::parse(&input.attrs, STRUCT_OPTIONS)?;
         if !options.has("table") {
-            options.refuse("schema", "needs `table = \"...\"` beside it")?;
-            options.refuse("returns", "needs `table = \"...\"` beside it")?;
+            for option in ["schema", "returns", "unique", "version", "patch"] {
+                options.refuse(option, "needs `table = \"...\"` beside it")?;
+            }
         }
         let fields = (fields.named.iter().map(|field| Field::new(field, &options)))
             .collect::<Result<_>>()?;
@@ -98,6 +109,7 @@ impl<'a> Field<'a> {
         Ok(Self {
             ident,
             ty: &field.ty,
+            visibility: &field.vis,
             column: options.name(ident, container),
             role: role.map_or(Role::Plain, |(_, role)| role),
             options,
@@ -193,7 +205,7 @@ fn last_segment(ty: &Type) -> Option<&syn::PathSegment> {
     }
 }
 
-fn option_argument(ty: &Type) -> Option<&Type> {
+pub(crate) fn option_argument(ty: &Type) -> Option<&Type> {
     let last = last_segment(ty).filter(|last| last.ident == "Option")?;
     let PathArguments::AngleBracketed(arguments) = &last.arguments else {
         return None;

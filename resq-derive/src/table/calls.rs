@@ -9,23 +9,46 @@ use super::mapping::{Mapping, Pair};
 use crate::row::{Model, last_segment_is};
 
 pub(super) struct Calls<'a> {
-    resq: &'a TokenStream,
+    pub(super) resq: &'a TokenStream,
+    pub(super) mapping: &'a Mapping<'a>,
     /// `schema = "name",` or nothing.
     schema: TokenStream,
 }
 
+/// How a method takes a key.
+pub(super) struct KeyParts {
+    /// The trait that each part implements.
+    pub(super) bounds: Vec<TokenStream>,
+    /// What to bind for each part, given a reference called `key`.
+    pub(super) values: Vec<TokenStream>,
+}
+
+impl KeyParts {
+    pub(super) fn parameter(&self) -> TokenStream {
+        match self.bounds.as_slice() {
+            [only] => quote!(key: impl #only),
+            bounds => quote!(key: (#(impl #bounds),*)),
+        }
+    }
+}
+
 impl<'a> Calls<'a> {
-    pub(super) fn new(model: &Model, resq: &'a TokenStream) -> Self {
+    pub(super) fn new(model: &Model, mapping: &'a Mapping<'a>, resq: &'a TokenStream) -> Self {
         let schema = model.options.schema.iter();
         Self {
             resq,
+            mapping,
             schema: quote!(#(schema = #schema,)*),
         }
     }
 
     /// A function that is never called: it reads the stored row and writes every field.
-    pub(super) fn check(&self, model: &Model, mapping: &Mapping) -> TokenStream {
-        let Self { resq, schema } = self;
+    pub(super) fn check(&self, model: &Model) -> TokenStream {
+        let Self {
+            resq,
+            schema,
+            mapping,
+        } = self;
         let (row, columns) = match &model.options.returns {
             Some(returns) => (returns.to_token_stream(), mapping.every_column()),
             None => (model.input.ident.to_token_stream(), mapping.own_columns()),
@@ -58,8 +81,7 @@ impl<'a> Calls<'a> {
         }
     }
 
-    /// The parameter `key`, and what to bind for each of its parts.
-    pub(super) fn key_parameter(&self, key: &[Pair]) -> (TokenStream, Vec<TokenStream>) {
+    pub(super) fn key_parts(&self, key: &[Pair]) -> KeyParts {
         let part = |(index, Pair { field, .. }): (usize, &Pair)| {
             let index = (key.len() > 1).then(|| syn::Index::from(index)).into_iter();
             let ty = field.plain_type();
@@ -71,20 +93,18 @@ impl<'a> Calls<'a> {
             } else {
                 (quote!(::core::borrow::Borrow<#ty>), quote!(borrow))
             };
-            let reference = quote!(<_ as #bound>::#method(&key #(.#index)*));
-            (quote!(impl #bound), field.encoded(&reference, self.resq))
+            let reference = quote!(<_ as #bound>::#method(&(*key) #(.#index)*));
+            (bound, field.encoded(&reference, self.resq))
         };
-        let (types, values): (Vec<_>, Vec<_>) = key.iter().enumerate().map(part).unzip();
-        match types.as_slice() {
-            [only] => (quote!(key: #only), values),
-            _ => (quote!(key: (#(#types),*)), values),
-        }
+        let (bounds, values) = key.iter().enumerate().map(part).unzip();
+        KeyParts { bounds, values }
     }
 
     /// What to bind for these fields of `self`.
-    pub(super) fn values(&self, mapping: &Mapping, pairs: &[Pair]) -> Vec<TokenStream> {
+    pub(super) fn values(&self, pairs: &[Pair]) -> Vec<TokenStream> {
+        let Self { resq, mapping, .. } = self;
         let bound = |pair: &Pair| {
-            let (resq, value) = (self.resq, self.value(pair));
+            let value = self.value(pair);
             if mapping.is_key(pair) && !mapping.is_rowid(pair) && pair.field.is_option() {
                 return quote!(#resq::__private::table::Key(&#value));
             }
@@ -93,22 +113,32 @@ impl<'a> Calls<'a> {
         pairs.iter().map(bound).collect()
     }
 
-    fn value(&self, Pair { field, .. }: &Pair) -> TokenStream {
-        let ident = field.ident;
-        if !field.is_converted() {
-            return quote!(self.#ident);
-        }
-        if !field.is_option() {
-            return field.encoded(&quote!(&self.#ident), self.resq);
-        }
-        let encoded = field.encoded(&quote!(__value), self.resq);
-        quote!(self.#ident.as_ref().map(|__value| #encoded))
+    fn value(&self, pair: &Pair) -> TokenStream {
+        let ident = pair.field.ident;
+        self.value_at(pair, &quote!(self.#ident))
     }
 
-    /// A `Query<()>`.
-    pub(super) fn command(&self, sql: &str, values: &[TokenStream]) -> TokenStream {
-        let Self { resq, schema } = self;
-        quote!(#resq::query!(#schema #sql, #(#resq::__private::table::Checked(&#values)),*))
+    /// What to bind for `place`, which has the type of the field.
+    pub(super) fn value_at(&self, Pair { field, .. }: &Pair, place: &TokenStream) -> TokenStream {
+        if !field.is_converted() {
+            return place.clone();
+        }
+        if !field.is_option() {
+            return field.encoded(&quote!(&#place), self.resq);
+        }
+        let encoded = field.encoded(&quote!(__value), self.resq);
+        quote!(#place.as_ref().map(|__value| #encoded))
+    }
+
+    /// A `Query<()>`. The SQL takes `values`, and then `flags`.
+    pub(super) fn command(
+        &self,
+        sql: &str,
+        values: &[TokenStream],
+        flags: &[TokenStream],
+    ) -> TokenStream {
+        let Self { resq, schema, .. } = self;
+        quote!(#resq::query!(#schema #sql, #(#resq::__private::table::Checked(&#values),)* #(#flags,)*))
     }
 
     /// A `Query` of `row`.
@@ -117,18 +147,20 @@ impl<'a> Calls<'a> {
         row: &TokenStream,
         sql: &str,
         values: &[TokenStream],
+        flags: &[TokenStream],
     ) -> TokenStream {
-        self.generic([quote!(query), quote!(Query)], row, sql, values)
+        self.generic([quote!(query), quote!(Query)], row, sql, values, flags)
     }
 
-    /// A `LiveQuery<Self>`.
-    pub(super) fn stream(&self, sql: &str, values: &[TokenStream]) -> TokenStream {
-        self.generic(
-            [quote!(stream), quote!(LiveQuery)],
-            &quote!(Self),
-            sql,
-            values,
-        )
+    /// A `LiveQuery` of `row`.
+    pub(super) fn stream(
+        &self,
+        row: &TokenStream,
+        sql: &str,
+        values: &[TokenStream],
+        flags: &[TokenStream],
+    ) -> TokenStream {
+        self.generic([quote!(stream), quote!(LiveQuery)], row, sql, values, flags)
     }
 
     /// Calls the macro from a generic function, where it does not check the row's type.
@@ -138,16 +170,23 @@ impl<'a> Calls<'a> {
         row: &TokenStream,
         sql: &str,
         values: &[TokenStream],
+        flags: &[TokenStream],
     ) -> TokenStream {
-        let Self { resq, schema } = self;
-        let (count, indexes) = (values.len(), 0..values.len());
+        let Self { resq, schema, .. } = self;
+        let (value_count, value_indexes) = (values.len(), 0..values.len());
+        let (flag_count, flag_indexes) = (flags.len(), 0..flags.len());
         quote!(({
             fn statement<__Row: #resq::Row + ::core::marker::Send + 'static>(
-                __values: [&dyn #resq::Encode; #count],
+                __values: [&dyn #resq::Encode; #value_count],
+                __flags: [bool; #flag_count],
             ) -> #resq::#output<__Row> {
-                #resq::#call!(#schema __Row, #sql, #(#resq::__private::table::Checked(__values[#indexes])),*)
+                #resq::#call!(
+                    #schema __Row, #sql,
+                    #(#resq::__private::table::Checked(__values[#value_indexes]),)*
+                    #(__flags[#flag_indexes],)*
+                )
             }
             statement::<#row>
-        })([#(&#values),*]))
+        })([#(&#values),*], [#(#flags),*]))
     }
 }

@@ -1,15 +1,19 @@
 //! Pairs a struct's fields with a table's columns.
 
-use resq_analysis::{Column, Schema, Table, TableKind, did_you_mean, one_of};
+use resq_analysis::{Column, Schema, SqlType, Table, TableKind, did_you_mean, one_of};
 use resq_base::{field_key, field_name};
-use syn::{Error, LitStr};
+use syn::ext::IdentExt;
+use syn::{Error, Ident, LitStr};
 
+use super::unique::Key;
 use crate::row::{Field, Model, Role};
 
 pub(super) struct Mapping<'a> {
     pub(super) table: &'a Table,
     /// In the struct's order.
     pub(super) pairs: Vec<Pair<'a>>,
+    /// The column that `version` names.
+    pub(super) version: Option<&'a Column>,
 }
 
 #[derive(Clone, Copy)]
@@ -17,7 +21,7 @@ pub(super) struct Pair<'a> {
     pub(super) field: &'a Field<'a>,
     pub(super) column: &'a Column,
     /// The column's position in the table.
-    index: usize,
+    pub(super) index: usize,
 }
 
 /// Why a method cannot be generated.
@@ -39,6 +43,7 @@ impl<'a> Mapping<'a> {
         let mut mapping = Self {
             table: find_table(name, schema)?,
             pairs: Vec::new(),
+            version: None,
         };
         for field in model.read_fields() {
             let reason = "hides columns from the table's methods; list them in this struct";
@@ -53,6 +58,7 @@ impl<'a> Mapping<'a> {
                 .options
                 .refuse("returns", "is for inserting, but this is a view")?;
         }
+        mapping.apply_options(model)?;
         let message = match (&model.options.returns, mapping.inserted()) {
             (Some(_), Err(Lack::Field(column))) => {
                 let name = &column.name;
@@ -62,6 +68,59 @@ impl<'a> Mapping<'a> {
             _ => return Ok(mapping),
         };
         Err(Error::new(model.input.ident.span(), message))
+    }
+
+    /// Checks `version` and `patch`.
+    fn apply_options(&mut self, Model { options, .. }: &Model) -> syn::Result<()> {
+        options.exclude("returns", &["patch"])?;
+        if options.returns.is_none() && self.key().is_err() {
+            for option in ["patch", "version"] {
+                options.refuse(
+                    option,
+                    "needs a table with a primary key, and fields for that key",
+                )?;
+            }
+        }
+        let Some(name) = &options.version else {
+            return Ok(());
+        };
+        // A struct for inserting may leave the first version to the column's default.
+        let key = field_key(&name.unraw().to_string());
+        let by_column =
+            (self.table.columns.iter()).position(|column| field_key(&column.name) == key);
+        let index = match (self.pair_named(name), by_column) {
+            (Err(_), Some(index)) if options.returns.is_some() => index,
+            (pair, _) => pair?.index,
+        };
+        let column = &self.table.columns[index];
+        let is_counter = column.ty.base == SqlType::Integer && !column.ty.nullable;
+        if !is_counter || column.generated || self.table.primary_key.contains(&index) {
+            let message = format!(
+                "`{}` cannot be a version; that is a column of its own, such as \
+                 `version INTEGER NOT NULL DEFAULT 1`",
+                column.name
+            );
+            return Err(Error::new(name.span(), message));
+        }
+        self.version = Some(column);
+        Ok(())
+    }
+
+    /// The field that an option names.
+    pub(super) fn pair_named(&self, name: &Ident) -> syn::Result<Pair<'a>> {
+        let wanted = name.unraw().to_string();
+        let names: Vec<_> = (self
+            .pairs
+            .iter()
+            .map(|pair| pair.field.ident.unraw().to_string()))
+        .collect();
+        let Some(position) = names.iter().position(|name| *name == wanted) else {
+            let way_out = did_you_mean(&wanted, &names)
+                .unwrap_or_else(|| format!("expected {}", one_of(&names)));
+            let message = format!("no field `{wanted}` holds a column; {way_out}");
+            return Err(Error::new(name.span(), message));
+        };
+        Ok(self.pairs[position])
     }
 
     fn add(&mut self, field: &'a Field) -> syn::Result<()> {
@@ -152,13 +211,34 @@ impl<'a> Mapping<'a> {
     }
 
     /// The fields of the primary key, in the key's order.
-    pub(super) fn key(&self) -> Result<Vec<Pair<'a>>, Lack<'a>> {
+    pub(super) fn key(&self) -> Result<Key<'a>, Lack<'a>> {
         if self.table.primary_key.is_empty() {
             return Err(Lack::PrimaryKey);
         }
         let pair =
             |&index: &usize| (self.pair_at(index)).ok_or(Lack::Field(&self.table.columns[index]));
-        self.table.primary_key.iter().map(pair).collect()
+        let pairs: Result<_, _> = self.table.primary_key.iter().map(pair).collect();
+        pairs.map(Key::primary)
+    }
+
+    /// The field that holds the version.
+    pub(super) fn version_pair(&self) -> Option<Pair<'a>> {
+        self.pairs
+            .iter()
+            .copied()
+            .find(|pair| self.is_version(pair))
+    }
+
+    fn is_version(&self, pair: &Pair) -> bool {
+        self.version
+            .is_some_and(|version| version.name == pair.column.name)
+    }
+
+    /// The fields whose values an update writes.
+    pub(super) fn settable(&self) -> Vec<Pair<'a>> {
+        let mut settable = self.written();
+        settable.retain(|pair| !self.is_key(pair) && !self.is_version(pair));
+        settable
     }
 
     /// The fields that can be written.
@@ -183,7 +263,7 @@ impl<'a> Mapping<'a> {
     }
 }
 
-fn find_table<'a>(name: &LitStr, schema: &'a Schema) -> syn::Result<&'a Table> {
+pub(super) fn find_table<'a>(name: &LitStr, schema: &'a Schema) -> syn::Result<&'a Table> {
     let wanted = name.value();
     schema.table(&wanted).ok_or_else(|| {
         let names: Vec<_> = schema.tables().map(|table| &table.name).collect();

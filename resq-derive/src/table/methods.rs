@@ -1,19 +1,22 @@
-//! Emits a table's methods.
+//! Emits the methods that are the struct's own. A new one must be asked for by an option, since
+//! the program may have a method of the same name; the others go on the trait `Table`.
 
 use std::collections::BTreeSet;
 
 use proc_macro2::TokenStream;
-use quote::{ToTokens, quote};
-use syn::Visibility;
+use quote::{ToTokens, format_ident, quote};
+use syn::ext::IdentExt;
+use syn::{Ident, Result, Visibility};
 
 use super::calls::Calls;
-use super::mapping::{Lack, Mapping, Pair};
+use super::mapping::{Lack, Mapping};
+use super::unique::Key;
 use crate::header::Header;
 use crate::row::Model;
 
 struct Methods<'a> {
     mapping: &'a Mapping<'a>,
-    calls: Calls<'a>,
+    calls: &'a Calls<'a>,
     resq: &'a TokenStream,
     visibility: &'a Visibility,
     /// The type that inserting gives, and the clause that selects its columns.
@@ -21,12 +24,8 @@ struct Methods<'a> {
     returning: String,
 }
 
-pub(super) fn expand(
-    model: &Model,
-    mapping: &Mapping,
-    header: &Header,
-    resq: &TokenStream,
-) -> TokenStream {
+pub(super) fn expand(model: &Model, calls: &Calls, header: &Header) -> Result<TokenStream> {
+    let Calls { mapping, resq, .. } = *calls;
     let returns = model.options.returns.as_ref();
     let (stored, columns) = match returns {
         Some(returns) => (returns.to_token_stream(), mapping.every_column()),
@@ -34,13 +33,13 @@ pub(super) fn expand(
     };
     let emit = Methods {
         mapping,
-        calls: Calls::new(model, resq),
+        calls,
         resq,
         visibility: &model.input.vis,
         stored,
         returning: format!(" RETURNING {columns}"),
     };
-    let mut methods = vec![emit.calls.check(model, mapping)];
+    let mut methods = vec![calls.check(model)];
     if returns.is_none() {
         methods.extend([emit.all(), emit.find()]);
     }
@@ -50,6 +49,11 @@ pub(super) fn expand(
     if !mapping.is_view() && returns.is_none() {
         methods.extend([emit.update(), emit.delete()]);
     }
+    for fields in &model.options.unique {
+        let (key, suffix) = (Key::unique(mapping, fields)?, suffix(fields));
+        methods.extend(returns.is_none().then(|| emit.find_by(&key, &suffix)));
+        methods.push(emit.upsert_by(&key, &suffix));
+    }
     let Header {
         parameters,
         this,
@@ -57,7 +61,7 @@ pub(super) fn expand(
     } = header;
     let markers = (mapping.table.columns.iter()).filter_map(|column| marker(&column.name));
     let markers: BTreeSet<_> = markers.collect();
-    quote! {
+    Ok(quote! {
         const _: () = {
             /// A type named after each column, for errors to show.
             #[allow(non_camel_case_types, dead_code, unreachable_pub)]
@@ -66,7 +70,7 @@ pub(super) fn expand(
             #[allow(dead_code)]
             impl<#parameters> #this where #bounds { #(#methods)* }
         };
-    }
+    })
 }
 
 impl Methods<'_> {
@@ -75,55 +79,86 @@ impl Methods<'_> {
             resq, visibility, ..
         } = self;
         let sql = self.mapping.select_all();
-        let (query, stream) = (
-            self.calls.query(&quote!(Self), &sql, &[]),
-            self.calls.stream(&sql, &[]),
-        );
+        let stream = self.calls.stream(&quote!(Self), &sql, &[], &[]);
         let can_be_live = can_be_live();
         quote! {
+            fn __resq_all() -> #resq::LiveQuery<Self> { #stream }
+
             /// Every row of the table, in the order of its primary key.
             #visibility fn all<'on>(on: impl #resq::Executor<'on>) -> #resq::Call<'on, ::std::vec::Vec<Self>> {
-                #query.fetch_all(on)
+                #resq::__private::statements::once(Self::__resq_all()).fetch_all(on)
             }
 
             /// What `all` gives, now and after each change to it.
             #visibility fn live_all(db: &#resq::Database) -> #resq::Subscription<#resq::Rows<Self>> #can_be_live {
-                #stream.subscribe(db)
+                Self::__resq_all().subscribe(db)
             }
         }
     }
 
     fn find(&self) -> TokenStream {
-        let Self {
-            resq, visibility, ..
-        } = self;
-        let found = quote!(::core::option::Option<Self>);
-        let signatures = |key: TokenStream| {
-            [
-                quote!(fn find<'on>(on: impl #resq::Executor<'on>, #key) -> #resq::Call<'on, #found>),
-                quote!(fn live_find(db: &#resq::Database, #key) -> #resq::Subscription<#found>),
-            ]
-        };
         let key = match self.mapping.key() {
             Ok(key) => key,
             Err(lack) => {
-                return self.unavailable(lack, signatures(quote!(_: impl ::core::marker::Sized)));
+                let any_key = quote!(_: impl ::core::marker::Sized);
+                return self.unavailable(lack, self.find_signatures("", &any_key));
             }
         };
-        let (parameter, values) = self.calls.key_parameter(&key);
-        let sql = self.mapping.select_one(&key);
-        let (query, stream) = (
-            self.calls.query(&quote!(Self), &sql, &values),
-            self.calls.stream(&sql, &values),
-        );
-        let ([find, live_find], can_be_live) = (signatures(parameter), can_be_live());
-        quote! {
-            /// The row with this primary key, which is a tuple if the key has several columns.
-            #visibility #find { #query.fetch_optional(on) }
+        let (resq, parts) = (self.resq, self.calls.key_parts(&key.pairs));
+        let values = &parts.values;
+        let stream =
+            quote!(<Self as #resq::__private::statements::Keyed>::find_query(&[#(&#values),*]));
+        self.finders("", "primary key", &parts.parameter(), &stream)
+    }
 
-            /// What `find` gives, now and after each change to it.
-            #visibility #live_find #can_be_live + ::core::clone::Clone { #stream.optional().subscribe(db) }
+    fn find_by(&self, key: &Key, suffix: &str) -> TokenStream {
+        let (sql, parts) = (
+            self.mapping.select_one(key),
+            self.calls.key_parts(&key.pairs),
+        );
+        let stream = self.calls.stream(&quote!(Self), &sql, &parts.values, &[]);
+        self.finders(suffix, "unique key", &parts.parameter(), &stream)
+    }
+
+    /// `find` and `live_find`, with `suffix` after their names.
+    fn finders(
+        &self,
+        suffix: &str,
+        kind: &str,
+        key: &TokenStream,
+        stream: &TokenStream,
+    ) -> TokenStream {
+        let Self {
+            resq, visibility, ..
+        } = self;
+        let ([find, live_find], can_be_live) = (self.find_signatures(suffix, key), can_be_live());
+        let doc = format!(" The row with this {kind}, which is a tuple if it has several columns.");
+        let live_doc = format!(" What `find{suffix}` gives, now and after each change to it.");
+        quote! {
+            #[doc = #doc]
+            #visibility #find {
+                let key = &key;
+                #resq::__private::statements::once(#stream).fetch_optional(on)
+            }
+
+            #[doc = #live_doc]
+            #visibility #live_find #can_be_live + ::core::clone::Clone {
+                let key = &key;
+                #stream.optional().subscribe(db)
+            }
         }
+    }
+
+    fn find_signatures(&self, suffix: &str, key: &TokenStream) -> [TokenStream; 2] {
+        let (resq, found) = (self.resq, quote!(::core::option::Option<Self>));
+        let (find, live_find) = (
+            format_ident!("find{suffix}"),
+            format_ident!("live_find{suffix}"),
+        );
+        [
+            quote!(fn #find<'on>(on: impl #resq::Executor<'on>, #key) -> #resq::Call<'on, #found>),
+            quote!(fn #live_find(db: &#resq::Database, #key) -> #resq::Subscription<#found>),
+        ]
     }
 
     fn insert(&self) -> TokenStream {
@@ -145,12 +180,11 @@ impl Methods<'_> {
             Ok(pairs) => pairs,
             Err(lack) => return self.unavailable(lack, signatures),
         };
-        let (sql, values) = (
-            self.mapping.insert(&pairs),
-            self.calls.values(self.mapping, &pairs),
-        );
-        let command = self.calls.command(&sql, &values);
-        let query = self.calls.query(stored, &(sql + &self.returning), &values);
+        let (sql, values) = (self.mapping.insert(&pairs), self.calls.values(&pairs));
+        let command = self.calls.command(&sql, &values, &[]);
+        let query = self
+            .calls
+            .query(stored, &(sql + &self.returning), &values, &[]);
         let (rows, row) = (
             quote!(::core::iter::IntoIterator::into_iter(rows)),
             quote!(::core::borrow::Borrow::<Self>::borrow(&row)),
@@ -190,7 +224,7 @@ impl Methods<'_> {
         let sql = mapping.upsert(&pairs, &key) + &self.returning;
         let query = self
             .calls
-            .query(stored, &sql, &self.calls.values(self.mapping, &pairs));
+            .query(stored, &sql, &self.calls.values(&pairs), &[]);
         quote! {
             /// Inserts this row, or updates the one that has its primary key, and gives it back
             /// as it was stored.
@@ -198,44 +232,104 @@ impl Methods<'_> {
         }
     }
 
+    fn upsert_by(&self, key: &Key, suffix: &str) -> TokenStream {
+        let Self {
+            resq,
+            visibility,
+            stored,
+            mapping,
+            ..
+        } = self;
+        let (one, all) = (
+            format_ident!("upsert{suffix}"),
+            format_ident!("upsert_all{suffix}"),
+        );
+        let on = quote!(on: impl #resq::Executor<'on>);
+        let rows =
+            quote!(rows: impl ::core::iter::IntoIterator<Item: ::core::borrow::Borrow<Self>>);
+        let signatures = [
+            quote!(fn #one<'on>(&self, #on) -> #resq::Call<'on, #stored>),
+            quote!(fn #all<'on>(#on, #rows) -> #resq::Call<'on, #resq::Done>),
+        ];
+        let pairs = match mapping.inserted() {
+            Ok(pairs) => pairs,
+            Err(lack) => return self.unavailable(lack, signatures),
+        };
+        let (sql, values) = (mapping.upsert(&pairs, key), self.calls.values(&pairs));
+        let command = self.calls.command(&sql, &values, &[]);
+        let query = self
+            .calls
+            .query(stored, &(sql + &self.returning), &values, &[]);
+        let ([upsert, upsert_all], statement) = (signatures, format_ident!("__resq_{one}"));
+        quote! {
+            fn #statement(&self) -> #resq::Query<()> { #command }
+
+            /// Inserts this row, or updates the one that has the same unique key, and gives it
+            /// back as it was stored. A row that is updated keeps its primary key.
+            #visibility #upsert { #query.fetch_one(on) }
+
+            /// Upserts all of `rows` by that unique key, or none of them.
+            #visibility #upsert_all {
+                let rows = ::core::iter::IntoIterator::into_iter(rows);
+                #resq::__private::batch(on, rows.map(|row| ::core::borrow::Borrow::<Self>::borrow(&row).#statement()))
+            }
+        }
+    }
+
     fn update(&self) -> TokenStream {
-        let doc = " Writes the other fields to the row that has this primary key.";
-        self.change_existing(&quote!(update), doc, |key| {
-            let changed = self.mapping.changed(key);
-            (self.mapping.update(&changed, key), [&changed, key].concat())
-        })
+        let Self {
+            resq,
+            visibility,
+            mapping,
+            ..
+        } = self;
+        let (on, writes) = (
+            quote!(on: impl #resq::Executor<'on>),
+            quote!(#resq::__private::writes),
+        );
+        let signature = quote!(fn update<'on>(&self, #on) -> #resq::Call<'on, ()>);
+        let key = match mapping.key() {
+            Ok(key) => key,
+            Err(lack) => return self.unavailable(lack, [signature]),
+        };
+        if mapping.version.is_some() {
+            return quote! {
+                /// Writes the other fields to the row that has this primary key and this version,
+                /// and gives it back with its next version. Otherwise the error's kind is `NoRows`
+                /// or `StaleVersion`.
+                #visibility fn update<'on>(&self, #on) -> #resq::Call<'on, Self> {
+                    #writes::update_versioned(on, self)
+                }
+            };
+        }
+        let changed = mapping.changed(&key);
+        let values = self.calls.values(&[&key.pairs[..], &changed].concat());
+        let command = self
+            .calls
+            .command(&mapping.update(&key, &changed), &values, &[]);
+        quote! {
+            /// Writes the other fields to the row that has this primary key. If there is none, the
+            /// error's kind is `NoRows`.
+            #visibility #signature { #writes::update(on, self, #command) }
+        }
     }
 
     fn delete(&self) -> TokenStream {
-        let doc = " Deletes the row that has this primary key.";
-        self.change_existing(&quote!(delete), doc, |key| {
-            (self.mapping.delete(key), key.to_vec())
-        })
-    }
-
-    /// `statement` gives the SQL for a key, and the fields that it takes.
-    fn change_existing<'s>(
-        &'s self,
-        name: &TokenStream,
-        doc: &str,
-        statement: impl Fn(&[Pair<'s>]) -> (String, Vec<Pair<'s>>),
-    ) -> TokenStream {
         let Self {
             resq, visibility, ..
         } = self;
         let signature =
-            quote!(fn #name<'on>(&self, on: impl #resq::Executor<'on>) -> #resq::Call<'on, ()>);
-        let (sql, pairs) = match self.mapping.key() {
-            Ok(key) => statement(&key),
-            Err(lack) => return self.unavailable(lack, [signature]),
-        };
-        let command = self
-            .calls
-            .command(&sql, &self.calls.values(self.mapping, &pairs));
+            quote!(fn delete<'on>(&self, on: impl #resq::Executor<'on>) -> #resq::Call<'on, ()>);
+        if let Err(lack) = self.mapping.key() {
+            return self.unavailable(lack, [signature]);
+        }
+        let if_versioned = " If it has another version, the kind is `StaleVersion`.";
+        let if_versioned = self.mapping.version.map(|_| if_versioned).into_iter();
         quote! {
-            #[doc = #doc]
-            /// If there is none, the error's kind is `NoRows`.
-            #visibility #signature { #resq::__private::change_existing(#command, on) }
+            /// Deletes the row that has this primary key. If there is none, the error's kind is
+            /// `NoRows`.
+            #(#[doc = #if_versioned])*
+            #visibility #signature { #resq::__private::writes::delete(on, self) }
         }
     }
 
@@ -267,12 +361,18 @@ impl Methods<'_> {
     }
 }
 
+/// `_by_team_and_name`.
+fn suffix(fields: &[Ident]) -> String {
+    let names: Vec<_> = fields.iter().map(|name| name.unraw().to_string()).collect();
+    format!("_by_{}", names.join("_and_"))
+}
+
 /// The `for<'__a>` lets the bound be false, for a struct that is never streamed.
 fn can_be_live() -> TokenStream {
     quote!(where for<'__a> Self: ::core::cmp::PartialEq + ::core::marker::Sync)
 }
 
 /// The name of the type that stands for a column in errors, if it can have one.
-fn marker(column: &str) -> Option<syn::Ident> {
+fn marker(column: &str) -> Option<Ident> {
     syn::parse_str(&format!("r#{}", resq_base::field_name(column))).ok()
 }

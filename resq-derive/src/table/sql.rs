@@ -1,10 +1,12 @@
-//! The statements behind a table's methods. Each takes its fields as `?1`, `?2` and so on.
+//! The statements behind a table's methods. Each takes its values as `?1`, `?2` and so on, and
+//! then the flags of its optional parts.
 
 use resq_analysis::Column;
 use resq_base::quote_identifier;
 use syn::ext::IdentExt;
 
 use super::mapping::{Mapping, Pair};
+use super::unique::Key;
 
 impl<'a> Mapping<'a> {
     pub(super) fn select(&self, columns: &str) -> String {
@@ -23,37 +25,53 @@ impl<'a> Mapping<'a> {
         )
     }
 
-    pub(super) fn select_one(&self, key: &[Pair]) -> String {
+    pub(super) fn select_one(&self, key: &Key) -> String {
+        let select = self.select(&self.own_columns());
+        let condition = key.condition.map(|sql| format!(" AND ({sql})"));
         format!(
-            "{} WHERE {}",
-            self.select(&self.own_columns()),
-            matching(key, 1)
+            "{select} WHERE {}{}",
+            matching(key),
+            condition.unwrap_or_default()
         )
+    }
+
+    /// Takes the key and the limit. Its flag says whether the page starts behind that key.
+    pub(super) fn select_page(&self, key: &Key) -> String {
+        let (columns, count) = (list(key.pairs.iter().map(column)), key.pairs.len());
+        format!(
+            "{} WHERE {{({columns}) > ({}) IF ?{}}} ORDER BY {columns} LIMIT ?{}",
+            self.select(&self.own_columns()),
+            placeholders(count),
+            count + 2,
+            count + 1,
+        )
+    }
+
+    /// Takes what [`Self::current_row`] does.
+    pub(super) fn select_exists(&self, key: &Key) -> String {
+        let row = self.current_row(key, 0);
+        format!("SELECT EXISTS ({} WHERE {row})", self.select("1"))
     }
 
     pub(super) fn insert(&self, values: &[Pair]) -> String {
         if values.is_empty() {
             return format!("INSERT INTO {} DEFAULT VALUES", self.name());
         }
-        let columns = list(values.iter().map(column));
-        let placeholders = list((1..=values.len()).map(|number| format!("?{number}")));
-        format!(
-            "INSERT INTO {} ({columns}) VALUES ({placeholders})",
-            self.name()
-        )
+        let (columns, values) = (list(values.iter().map(column)), placeholders(values.len()));
+        format!("INSERT INTO {} ({columns}) VALUES ({values})", self.name())
     }
 
     /// Not REPLACE, which would delete the row, its children, and any other row in its way.
-    pub(super) fn upsert(&self, values: &[Pair], key: &[Pair<'a>]) -> String {
+    pub(super) fn upsert(&self, values: &[Pair], key: &Key<'a>) -> String {
         let changes = self.changed(key);
-        let changes = changes
-            .iter()
-            .map(column)
-            .map(|name| format!("{name} = excluded.{name}"));
-        let (key, changes) = (list(key.iter().map(column)), list(changes));
+        let changes = (changes.iter().map(column)).map(|name| format!("{name} = excluded.{name}"));
+        let condition = key.condition.map(|sql| format!(" WHERE {sql}"));
         format!(
-            "{} ON CONFLICT ({key}) DO UPDATE SET {changes}",
-            self.insert(values)
+            "{} ON CONFLICT ({}){} DO UPDATE SET {}",
+            self.insert(values),
+            list(key.pairs.iter().map(column)),
+            condition.unwrap_or_default(),
+            list(changes.chain(self.next_version())),
         )
     }
 
@@ -67,23 +85,72 @@ impl<'a> Mapping<'a> {
         )
     }
 
-    /// Takes `values`, and then `key`.
-    pub(super) fn update(&self, values: &[Pair], key: &[Pair]) -> String {
-        let (changes, row) = (list(equations(values, 1)), matching(key, values.len() + 1));
-        format!("UPDATE {} SET {changes} WHERE {row}", self.name())
+    /// Takes the key, and then `values`.
+    pub(super) fn update(&self, key: &Key, values: &[Pair]) -> String {
+        let numbered = values.iter().zip(key.pairs.len() + 1..);
+        let changes = list(numbered.map(|(pair, number)| format!("{} = ?{number}", column(pair))));
+        format!(
+            "UPDATE {} SET {changes} WHERE {}",
+            self.name(),
+            matching(key)
+        )
     }
 
-    pub(super) fn delete(&self, key: &[Pair]) -> String {
-        format!("DELETE FROM {} WHERE {}", self.name(), matching(key, 1))
+    /// Takes the key, any version, and the settable fields. Its flags say whether to check the
+    /// version, if there is one; whether to set each field; and whether any is set.
+    pub(super) fn update_some(&self, key: &Key) -> String {
+        let (settable, versions) = (self.settable(), usize::from(self.version.is_some()));
+        let first_value = key.pairs.len() + versions + 1;
+        let first_flag = first_value + settable.len() + versions;
+        let assign = |(index, pair): (usize, &Pair)| {
+            let (value, flag) = (first_value + index, first_flag + index);
+            format!("{{{} = ?{value} IF ?{flag}}}", column(pair))
+        };
+        let mut changes: Vec<_> = settable.iter().enumerate().map(assign).collect();
+        // A table that is all key has nothing to set, and SET needs an assignment to drop.
+        let same_key = || format!("{0} = {0}", column(&key.pairs[0]));
+        let last = (self.next_version()).or_else(|| settable.is_empty().then(same_key));
+        changes.extend(last.map(|sql| format!("{{{sql} IF ?{}}}", first_flag + settable.len())));
+        format!(
+            "UPDATE {} SET {} WHERE {} RETURNING {}",
+            self.name(),
+            changes.join(", "),
+            self.current_row(key, settable.len()),
+            self.own_columns(),
+        )
     }
 
-    /// What an update sets. Where the key is all there is, setting it to itself still tells
-    /// whether the row exists.
-    pub(super) fn changed(&self, key: &[Pair<'a>]) -> Vec<Pair<'a>> {
-        let mut changed = self.written();
-        changed.retain(|pair| !self.is_key(pair));
+    /// Takes what [`Self::current_row`] does.
+    pub(super) fn delete(&self, key: &Key) -> String {
+        format!(
+            "DELETE FROM {} WHERE {}",
+            self.name(),
+            self.current_row(key, 0)
+        )
+    }
+
+    /// A condition that takes the key and any version. After `other_values` more comes the flag
+    /// that says whether to check that version.
+    fn current_row(&self, key: &Key, other_values: usize) -> String {
+        let Some(version) = self.version else {
+            return matching(key);
+        };
+        let (version, value) = (quote_identifier(&version.name), key.pairs.len() + 1);
+        let flag = value + other_values + 1;
+        format!("{} AND {{{version} = ?{value} IF ?{flag}}}", matching(key))
+    }
+
+    fn next_version(&self) -> Option<String> {
+        let name = quote_identifier(&self.version?.name);
+        Some(format!("{name} = {name} + 1"))
+    }
+
+    /// What an update or an upsert by `key` sets. Where the key is all there is, setting it to
+    /// itself still tells whether the row exists.
+    pub(super) fn changed(&self, key: &Key<'a>) -> Vec<Pair<'a>> {
+        let mut changed = self.settable();
         if changed.is_empty() {
-            changed.push(key[0]);
+            changed.push(key.pairs[0]);
         }
         changed
     }
@@ -116,12 +183,24 @@ fn result_column(column: &Column, is_key: bool) -> String {
     name
 }
 
-fn matching(key: &[Pair], first: usize) -> String {
-    equations(key, first).collect::<Vec<_>>().join(" AND ")
+/// Takes the key from `?1` on.
+fn matching(key: &Key) -> String {
+    let equation = |(index, pair): (usize, &Pair)| {
+        let collation =
+            key.collations[index].map(|name| format!(" COLLATE {}", quote_identifier(name)));
+        format!(
+            "{} = ?{}{}",
+            column(pair),
+            index + 1,
+            collation.unwrap_or_default()
+        )
+    };
+    let equations: Vec<_> = key.pairs.iter().enumerate().map(equation).collect();
+    equations.join(" AND ")
 }
 
-fn equations(pairs: &[Pair], first: usize) -> impl Iterator<Item = String> {
-    (pairs.iter().zip(first..)).map(|(pair, number)| format!("{} = ?{number}", column(pair)))
+fn placeholders(count: usize) -> String {
+    list((1..=count).map(|number| format!("?{number}")))
 }
 
 fn column(pair: &Pair) -> String {

@@ -52,19 +52,6 @@ pub fn variant<T>(
     Query::new(Source::Variant(descriptor, sql.into()), arguments, read)
 }
 
-/// Executes a query that must affect a row.
-pub fn change_existing<'a, T: Send + 'static>(
-    query: Query<T>,
-    on: impl Executor<'a>,
-) -> Call<'a, ()> {
-    query.run(on, |query, connection| {
-        match query.execute_on(connection)?.rows_affected {
-            0 => Err(Error::missing_row().in_sql(query.sql())),
-            _ => Ok(()),
-        }
-    })
-}
-
 impl<T> Query<T> {
     #[inline]
     fn new(source: Source, arguments: Arguments, read: ReadRows<T>) -> Self {
@@ -94,7 +81,7 @@ impl<T> Query<T> {
             .and_then(|timeout| Instant::now().checked_add(timeout))
     }
 
-    fn execute_on(&self, connection: &mut Connection) -> Result<Done> {
+    pub(super) fn execute_on(&self, connection: &mut Connection) -> Result<Done> {
         let (source, arguments) = (&self.request.source, self.request.encoded()?);
         let execute = |connection: &mut Connection| connection.execute(source, arguments);
         if self.timeout.is_some() && source.kind().changes_rows() {
@@ -105,7 +92,7 @@ impl<T> Query<T> {
         }
     }
 
-    fn fetch_on(&self, connection: &mut Connection, limit: usize) -> Result<Vec<T>> {
+    pub(super) fn fetch_on(&self, connection: &mut Connection, limit: usize) -> Result<Vec<T>> {
         connection.fetch(&self.request, |cursor| (self.read)(cursor, limit))
     }
 }
