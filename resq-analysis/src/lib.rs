@@ -1,9 +1,16 @@
 //! The compile-time analysis of SQL behind resq's macros. Depend on `resq`, not on this crate.
+//!
+//! `check` takes a statement through these stages, each of which is a folder:
+//!
+//! 1. `project` loads the crate's `schema` into a database in memory.
+//! 2. `template` turns placeholders and braces into plain SQL, which SQLite then accepts or refuses.
+//! 3. `parse` reads that SQL into a syntax tree.
+//! 4. [`bind`] resolves its names, and gives the tree that every analysis reads.
+//! 5. `types` infers the types of columns and parameters, and [`watch`] finds what a stream needs.
 
-mod catalog;
+pub mod bind;
 mod check;
 mod diagnostic;
-mod infer;
 mod parse;
 mod project;
 mod schema;
@@ -13,10 +20,10 @@ pub mod watch;
 
 pub use check::{CheckedColumn, CheckedQuery, Request, check};
 pub use diagnostic::{Diagnostic, Subject, did_you_mean, excerpt, one_of};
-pub use infer::infer;
 pub use project::{Project, ProjectError};
-pub use schema::{Affinity, Column, ForeignKey, Schema, Table, TableKind};
-pub use template::{Argument, Input, Override, Parameter, Segment};
-pub use types::{
-    Declarations, FunctionKind, FunctionSignature, ResultColumn, SqlType, StatementTypes, Type,
+pub use schema::{
+    Affinity, Column, Declarations, ForeignKey, FunctionKind, FunctionSignature, Schema, SqlType,
+    Table, TableKind, Type,
 };
+pub use template::{Argument, Input, Override, Parameter, Segment};
+pub use types::{ResultColumn, StatementTypes, infer};

@@ -5,8 +5,8 @@ use std::ops::Range;
 use resq_base::lexer::{Token, TokenKind};
 
 use super::prepare::Judge;
-use crate::catalog::{columns_of, function_names, table_names};
 use crate::diagnostic::{did_you_mean, one_of, shorten};
+use crate::schema::catalog::{columns_of, function_names, table_names};
 
 /// Keywords that are often misspelt, or taken for free names.
 const KEYWORDS: &[&str] = &[

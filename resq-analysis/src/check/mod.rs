@@ -10,8 +10,10 @@ use rusqlite::{Connection, Statement};
 
 use crate::diagnostic::{Diagnostic, Subject};
 use crate::project::Project;
+use crate::schema::Type;
 use crate::template::{Argument, Filters, Input, Override, Segment, Template, Variant};
-use crate::types::{ResultColumn, StatementTypes, Type};
+use crate::types::{ResultColumn, StatementTypes, infer};
+use crate::watch::{self, WatchPlan};
 use prepare::Judge;
 
 /// A call of `query!` or `stream!`.
@@ -59,6 +61,16 @@ pub struct CheckedColumn {
     pub overriding: Option<Override>,
 }
 
+impl CheckedQuery {
+    /// The plan that holds for every combination of its optional filters and sort orders.
+    pub fn watch_plan(&self, project: &Project) -> Option<WatchPlan> {
+        let all = std::iter::once(&self.unfiltered_sql).chain(&self.filtered_sql);
+        let mut variants: Vec<_> = all.map(String::as_str).collect();
+        variants.dedup();
+        watch::plan(project.schema(), &mut project.connection(), &variants)
+    }
+}
+
 /// Checks and types one statement against the schema of `project`.
 pub fn check(project: &Project, request: Request<'_>) -> Result<CheckedQuery, Diagnostic> {
     let template = Template::parse(request.sql, request.arguments)?;
@@ -97,7 +109,7 @@ fn check_template(
     }
     let overrides = template.result_lists.overrides(&names)?;
 
-    let mut types = crate::infer(judge.project.schema(), &statement, &full.sql);
+    let mut types = infer(judge.project.schema(), &statement, &full.sql);
     let unfiltered_sql = if template.has_filters() {
         check_without_filters(judge, &template, &mut types)?
     } else {
@@ -163,7 +175,7 @@ fn check_without_filters(
     };
     let (_, unfiltered) = prepare(Filters::Dropped)?;
     let (statement, sql) = prepare(Filters::Unknown)?;
-    types.columns = crate::infer(judge.project.schema(), &statement, &sql).columns;
+    types.columns = infer(judge.project.schema(), &statement, &sql).columns;
     Ok(unfiltered)
 }
 
@@ -197,7 +209,7 @@ fn allow_for_choice(
         ..Variant::FULL
     });
     let statement = judge.prepare(&rendered)?;
-    let types = crate::infer(judge.project.schema(), &statement, &rendered.sql);
+    let types = infer(judge.project.schema(), &statement, &rendered.sql);
     for (column, other) in columns.iter_mut().zip(types.columns) {
         column.present_with_source &= other.present_with_source;
         column.ty.nullable |= other.ty.nullable;

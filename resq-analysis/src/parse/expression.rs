@@ -1,17 +1,11 @@
 //! Expressions, with SQLite's operators and precedence.
 
-use sqlparser::ast::{
-    BinaryOperator, CastKind, DataType, Expr, Function, FunctionArguments, Ident, InTarget,
-    ObjectName, UnaryOperator, Value,
-};
-use sqlparser::keywords::Keyword;
-use sqlparser::parser::{Parser, ParserError};
-use sqlparser::tokenizer::Token;
+use resq_base::lexer::TokenKind;
 
-use super::tokens::{is_reserved, is_word, keyword};
+use super::parser::Parser;
+use super::parts::{Comparator, Literal, Operator, Test, Window};
+use super::syntax::{Call, Expr, ExprKind, WindowSpec};
 use super::with_stack;
-
-type Parsed<T = Expr> = Result<T, ParserError>;
 
 /// How tightly an operator binds, loosest first.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -30,263 +24,294 @@ enum Precedence {
     Sign,
 }
 
-pub(super) fn expression(parser: &mut Parser<'_>) -> Parsed {
-    tighter_than(parser, Precedence::Lowest)
-}
+impl Parser<'_> {
+    pub fn expr(&mut self) -> Option<Expr> {
+        self.tighter_than(Precedence::Lowest)
+    }
 
-fn tighter_than(parser: &mut Parser<'_>, floor: Precedence) -> Parsed {
-    with_stack(|| {
-        let mut left = operand(parser)?;
-        loop {
-            left = match binary_operator(&parser.peek_token_ref().token) {
-                Some((op, precedence)) if precedence > floor => {
-                    parser.advance_token();
-                    binary(left, op, tighter_than(parser, precedence)?)
-                }
-                _ if floor < Precedence::Collate && parser.parse_keyword(Keyword::COLLATE) => {
-                    Expr::Collate {
-                        expr: Box::new(left),
-                        collation: parser.parse_identifier()?.into(),
+    /// The condition of a clause such as WHERE, in the form that [`Self::clause`] takes.
+    pub fn condition(&mut self) -> Option<Option<Expr>> {
+        self.expr().map(Some)
+    }
+
+    /// Expressions in parentheses, of which there may be none.
+    pub fn expr_list(&mut self) -> Option<Vec<Expr>> {
+        self.in_parentheses(|this| match this.peek(0) {
+            ")" => Some(Vec::new()),
+            _ => this.list(Self::expr),
+        })
+    }
+
+    fn node(&self, start: usize, kind: ExprKind) -> Expr {
+        let span = self.span_from(start);
+        Expr { span, kind }
+    }
+
+    fn tighter_than(&mut self, floor: Precedence) -> Option<Expr> {
+        with_stack(|| {
+            let start = self.position;
+            let mut left = self.operand()?;
+            loop {
+                let kind = match binary_operator(self.peek(0)) {
+                    Some((operator, precedence)) if precedence > floor => {
+                        self.next();
+                        ExprKind::Operation(operator, vec![left, self.tighter_than(precedence)?])
                     }
-                }
-                _ if floor < Precedence::Equality && starts_test(parser) => test(parser, left)?,
-                _ => return Ok(left),
-            };
+                    _ if floor < Precedence::Collate && self.eat("COLLATE") => {
+                        let name = self.name()?.to_ascii_uppercase();
+                        ExprKind::Operation(Operator::Collate(name), vec![left])
+                    }
+                    _ if floor < Precedence::Equality && starts_test(self.peek(0)) => {
+                        self.test(left)?
+                    }
+                    _ => return Some(left),
+                };
+                left = self.node(start, kind);
+            }
+        })
+    }
+
+    /// One of the operators that are words, and that bind as `=` does.
+    fn test(&mut self, left: Expr) -> Option<ExprKind> {
+        let mut negated = self.eat("NOT");
+        let mut operands = vec![left];
+        let mut test = match &*self.next()?.key {
+            "ISNULL" => Test::IsNull,
+            "NULL" | "NOTNULL" => {
+                negated = true;
+                Test::IsNull
+            }
+            "IS" => {
+                negated = self.eat("NOT") != self.eat_all(&["DISTINCT", "FROM"]);
+                Test::Is
+            }
+            "BETWEEN" => {
+                operands.push(self.tighter_than(Precedence::And)?);
+                self.expect("AND").map(|()| Test::Between)?
+            }
+            "IN" => self.candidates(&mut operands)?,
+            "LIKE" => Test::Like,
+            "GLOB" => Test::Glob,
+            "REGEXP" => Test::Regexp,
+            "MATCH" => Test::Match,
+            _ => return None,
+        };
+        if !matches!(test, Test::IsNull | Test::InList | Test::InRows) {
+            match self.tighter_than(Precedence::Equality)? {
+                Expr {
+                    kind: ExprKind::Literal(Literal::Null),
+                    ..
+                } if test == Test::Is => test = Test::IsNull,
+                right => operands.push(right),
+            }
         }
-    })
+        if test == Test::Like && self.eat("ESCAPE") {
+            operands.push(self.tighter_than(Precedence::Equality)?);
+        }
+        Some(ExprKind::Operation(Operator::Test(test, negated), operands))
+    }
+
+    /// Adds what follows IN to `operands`.
+    fn candidates(&mut self, operands: &mut Vec<Expr>) -> Option<Test> {
+        let start = self.position;
+        if self.peek(0) != "(" {
+            let table = ExprKind::Table(Box::new(self.named_item(true)?));
+            operands.push(self.node(start, table));
+        } else if self.at_query(1) {
+            operands.push(self.operand()?);
+        } else {
+            operands.extend(self.expr_list()?);
+        }
+        // SQLite reads `IN ((SELECT ...))` as `IN (SELECT ...)`, not as a list of one value.
+        let is_rows = |expr: &Expr| matches!(expr.kind, ExprKind::Subquery(_) | ExprKind::Table(_));
+        Some(match &operands[..] {
+            [_, only] if is_rows(only) => Test::InRows,
+            _ => Test::InList,
+        })
+    }
+
+    fn operand(&mut self) -> Option<Expr> {
+        let start = self.position;
+        let kind = match (self.peek(0), self.peek(1)) {
+            ("-", _) => self.prefixed(Operator::Minus, Precedence::Sign)?,
+            ("+", _) => self.prefixed(Operator::Plus, Precedence::Sign)?,
+            ("~", _) => self.prefixed(Operator::BitNot, Precedence::Sign)?,
+            ("NOT", _) => self.prefixed(Operator::Not, Precedence::Not)?,
+            ("EXISTS", _) => self.prefixed(Operator::Exists, Precedence::Sign)?,
+            ("CASE", _) => self.case()?,
+            ("CAST", "(") => self.cast()?,
+            ("(", _) if self.at_query(1) => {
+                ExprKind::Subquery(Box::new(self.in_parentheses(Self::query)?))
+            }
+            ("(", _) => match <[Expr; 1]>::try_from(self.expr_list()?) {
+                Ok([only]) => return Some(only),
+                Err(parts) => ExprKind::Operation(Operator::Row, parts),
+            },
+            (_, ".") => ExprKind::Name(self.qualified_name()?),
+            ("CURRENT_DATE" | "CURRENT_TIME" | "CURRENT_TIMESTAMP", _) | (_, "(") => self.call()?,
+            _ => self.single_token()?,
+        };
+        Some(self.node(start, kind))
+    }
+
+    fn prefixed(&mut self, operator: Operator, precedence: Precedence) -> Option<ExprKind> {
+        self.next();
+        let operand = self.tighter_than(precedence)?;
+        Some(ExprKind::Operation(operator, vec![operand]))
+    }
+
+    fn single_token(&mut self) -> Option<ExprKind> {
+        let token = self.next()?;
+        let text = token.lexed.text;
+        Some(ExprKind::Literal(match (token.lexed.kind, &*token.key) {
+            (TokenKind::Word, "NULL") => Literal::Null,
+            (TokenKind::Word, "TRUE" | "FALSE") => Literal::Boolean(token.key == "TRUE"),
+            (TokenKind::Number, _) => Literal::Number(text.replace('_', "")),
+            (TokenKind::Text, _) => Literal::Text(token.lexed.unquoted()),
+            (TokenKind::Blob, _) => Literal::Blob(text.to_owned()),
+            (TokenKind::Word | TokenKind::QuotedName, _) => {
+                return Some(ExprKind::Name(vec![token.lexed.unquoted()]));
+            }
+            (TokenKind::Placeholder | TokenKind::Symbol, _) => {
+                let number: usize = text.strip_prefix('?')?.parse().ok()?;
+                return number.checked_sub(1).map(ExprKind::Parameter);
+            }
+        }))
+    }
+
+    fn case(&mut self) -> Option<ExprKind> {
+        self.next();
+        let has_subject = self.peek(0) != "WHEN";
+        let mut operands = Vec::new();
+        if has_subject {
+            operands.push(self.expr()?);
+        }
+        while self.eat("WHEN") || self.eat("THEN") || self.eat("ELSE") {
+            operands.push(self.expr()?);
+        }
+        self.expect("END")?;
+        let operator = Operator::Case { has_subject };
+        Some(ExprKind::Operation(operator, operands))
+    }
+
+    /// A type is any number of words, then perhaps a size, which SQLite ignores.
+    fn cast(&mut self) -> Option<ExprKind> {
+        self.next();
+        self.in_parentheses(|this| {
+            let operand = this.expr()?;
+            this.expect("AS")?;
+            let name = Vec::from_iter(std::iter::from_fn(|| this.name())).join(" ");
+            if this.peek(0) == "(" {
+                this.expr_list()?;
+            }
+            Some(ExprKind::Operation(Operator::Cast(name), vec![operand]))
+        })
+    }
+
+    fn call(&mut self) -> Option<ExprKind> {
+        let mut call = Call {
+            name: self.name()?.to_ascii_lowercase(),
+            ..Call::default()
+        };
+        if self.eat("(") {
+            call.distinct = !self.eat("ALL") && self.eat("DISTINCT");
+            if !self.eat("*") && !matches!(self.peek(0), ")" | "ORDER") {
+                call.arguments = self.list(Self::expr)?;
+            }
+            call.order_by = self.order_by()?.1;
+            self.expect(")")?;
+            if self.eat_all(&["FILTER", "(", "WHERE"]) {
+                call.filter = self.condition()?;
+                self.expect(")")?;
+            }
+            call.over = self.over()?;
+        }
+        Some(ExprKind::Call(Box::new(call)))
+    }
+
+    /// With neither a window nor a name after it, OVER is an alias.
+    fn over(&mut self) -> Option<Option<WindowSpec>> {
+        let start = self.position;
+        if self.eat("OVER") && (self.peek(0) == "(" || self.at_name()) {
+            return self.window().map(Some);
+        }
+        self.position = start;
+        Some(None)
+    }
+
+    /// The name of a window, or its definition in parentheses.
+    pub fn window(&mut self) -> Option<WindowSpec> {
+        let is_defined = self.eat("(");
+        let starts_frame = |word: &str| matches!(word, "ROWS" | "RANGE" | "GROUPS");
+        let has_base = !is_defined || !(self.peek(1) == "BY" || starts_frame(self.peek(0)));
+        let base = has_base.then(|| self.name()).flatten();
+        let mut window = Window {
+            keys: Vec::new(),
+            offsets: Vec::new(),
+            has_current_row: true,
+        };
+        if is_defined {
+            window.keys = (self.clause(&["PARTITION", "BY"], |this| this.list(Self::expr)))?.1;
+            (window.keys).extend(self.order_by()?.1.into_iter().map(|term| term.expr));
+            if starts_frame(self.peek(0)) {
+                self.frame(&mut window)?;
+            }
+            self.expect(")")?;
+        }
+        Some(WindowSpec { base, window })
+    }
+
+    fn frame(&mut self, window: &mut Window<Expr>) -> Option<()> {
+        self.next();
+        self.eat("BETWEEN");
+        // A frame holds the current row if it starts before it and ends after it.
+        for around in ["PRECEDING", "FOLLOWING"] {
+            if self.eat("UNBOUNDED") || self.eat("CURRENT") {
+                self.next();
+            } else {
+                window.offsets.push(self.expr()?);
+                window.has_current_row &= self.next()?.key == around;
+            }
+            if !self.eat("AND") {
+                break;
+            }
+        }
+        if self.eat("EXCLUDE") {
+            window.has_current_row &= matches!(self.peek(0), "TIES" | "NO");
+            while self.peek(0) != ")" {
+                self.next()?;
+            }
+        }
+        Some(())
+    }
 }
 
-fn binary_operator(token: &Token) -> Option<(BinaryOperator, Precedence)> {
-    use BinaryOperator as Op;
-    Some(match token {
-        Token::Word(word) if word.keyword == Keyword::OR => (Op::Or, Precedence::Or),
-        Token::Word(word) if word.keyword == Keyword::AND => (Op::And, Precedence::And),
-        Token::Eq => (Op::Eq, Precedence::Equality),
-        Token::Neq => (Op::NotEq, Precedence::Equality),
-        Token::Lt => (Op::Lt, Precedence::Ordering),
-        Token::LtEq => (Op::LtEq, Precedence::Ordering),
-        Token::Gt => (Op::Gt, Precedence::Ordering),
-        Token::GtEq => (Op::GtEq, Precedence::Ordering),
-        Token::Ampersand => (Op::BitwiseAnd, Precedence::Bits),
-        Token::Pipe => (Op::BitwiseOr, Precedence::Bits),
-        Token::ShiftLeft => (Op::PGBitwiseShiftLeft, Precedence::Bits),
-        Token::ShiftRight => (Op::PGBitwiseShiftRight, Precedence::Bits),
-        Token::Plus => (Op::Plus, Precedence::Sum),
-        Token::Minus => (Op::Minus, Precedence::Sum),
-        Token::Mul => (Op::Multiply, Precedence::Product),
-        Token::Div => (Op::Divide, Precedence::Product),
-        Token::Mod => (Op::Modulo, Precedence::Product),
-        Token::StringConcat => (Op::StringConcat, Precedence::Concatenation),
-        Token::Arrow => (Op::Arrow, Precedence::Concatenation),
-        Token::LongArrow => (Op::LongArrow, Precedence::Concatenation),
+fn binary_operator(key: &str) -> Option<(Operator, Precedence)> {
+    use Operator::*;
+    let first = key.chars().next()?;
+    Some(match key {
+        "OR" => (Or, Precedence::Or),
+        "AND" => (And, Precedence::And),
+        "=" | "==" => (Compare(Comparator::Eq), Precedence::Equality),
+        "<>" | "!=" => (Compare(Comparator::NotEq), Precedence::Equality),
+        "<" => (Compare(Comparator::Lt), Precedence::Ordering),
+        "<=" => (Compare(Comparator::LtEq), Precedence::Ordering),
+        ">" => (Compare(Comparator::Gt), Precedence::Ordering),
+        ">=" => (Compare(Comparator::GtEq), Precedence::Ordering),
+        "&" | "|" | "<<" | ">>" => (Bitwise(first), Precedence::Bits),
+        "+" | "-" => (Arithmetic(first), Precedence::Sum),
+        "*" | "/" | "%" => (Arithmetic(first), Precedence::Product),
+        "||" => (Concat, Precedence::Concatenation),
+        "->" => (ExtractJson, Precedence::Concatenation),
+        "->>" => (ExtractValue, Precedence::Concatenation),
         _ => return None,
     })
 }
 
-fn binary(left: Expr, op: BinaryOperator, right: Expr) -> Expr {
-    let (left, right) = (Box::new(left), Box::new(right));
-    Expr::BinaryOp { left, op, right }
-}
-
-fn unary(op: UnaryOperator, operand: Expr) -> Expr {
-    let expr = Box::new(operand);
-    Expr::UnaryOp { op, expr }
-}
-
-/// Whether one of the operators that are words, and bind as `=` does, comes next.
-fn starts_test(parser: &Parser<'_>) -> bool {
-    use Keyword::*;
-    let token = &parser.peek_token_ref().token;
-    match keyword(token) {
-        IS | NOT | NOTNULL | IN | BETWEEN | LIKE | GLOB | MATCH | REGEXP => true,
-        _ => is_word(token, "ISNULL"),
-    }
-}
-
-fn test(parser: &mut Parser<'_>, left: Expr) -> Parsed {
-    let negated = parser.parse_keyword(Keyword::NOT);
-    let expr = Box::new(left);
-    let right = |parser: &mut Parser<'_>| tighter_than(parser, Precedence::Equality).map(Box::new);
-    Ok(match keyword(&parser.next_token().token) {
-        Keyword::IS => is(parser, expr)?,
-        Keyword::NULL | Keyword::NOTNULL => Expr::IsNotNull(expr),
-        Keyword::IN => Expr::In {
-            expr,
-            target: in_target(parser)?,
-            negated,
-            global: false,
-        },
-        Keyword::BETWEEN => {
-            let low = Box::new(tighter_than(parser, Precedence::And)?);
-            parser.expect_keyword_is(Keyword::AND)?;
-            Expr::Between {
-                expr,
-                negated,
-                low,
-                high: right(parser)?,
-            }
-        }
-        Keyword::LIKE => Expr::Like {
-            negated,
-            any: false,
-            expr,
-            pattern: right(parser)?,
-            escape_char: (parser.parse_keyword(Keyword::ESCAPE))
-                .then(|| right(parser))
-                .transpose()?,
-        },
-        word @ (Keyword::GLOB | Keyword::MATCH | Keyword::REGEXP) => {
-            let op = match word {
-                Keyword::GLOB => BinaryOperator::Glob,
-                Keyword::MATCH => BinaryOperator::Match,
-                _ => BinaryOperator::Regexp,
-            };
-            let matches = binary(*expr, op, *right(parser)?);
-            if negated {
-                unary(UnaryOperator::Not, matches)
-            } else {
-                matches
-            }
-        }
-        _ if !negated => Expr::IsNull(expr),
-        _ => return parser.expected_ref("an operator", parser.get_current_token()),
-    })
-}
-
-fn is(parser: &mut Parser<'_>, left: Box<Expr>) -> Parsed {
-    let negated = parser.parse_keyword(Keyword::NOT)
-        != parser.parse_keywords(&[Keyword::DISTINCT, Keyword::FROM]);
-    let right = tighter_than(parser, Precedence::Equality)?;
-    let literal = match &right {
-        Expr::Value(literal) => Some(&literal.value),
-        _ => None,
-    };
-    Ok(match (literal, negated) {
-        (Some(Value::Null), false) => Expr::IsNull(left),
-        (Some(Value::Null), true) => Expr::IsNotNull(left),
-        (Some(Value::Boolean(true)), false) => Expr::IsTrue(left),
-        (Some(Value::Boolean(true)), true) => Expr::IsNotTrue(left),
-        (Some(Value::Boolean(false)), false) => Expr::IsFalse(left),
-        (Some(Value::Boolean(false)), true) => Expr::IsNotFalse(left),
-        (_, false) => Expr::IsNotDistinctFrom(left, Box::new(right)),
-        (_, true) => Expr::IsDistinctFrom(left, Box::new(right)),
-    })
-}
-
-fn in_target(parser: &mut Parser<'_>) -> Parsed<InTarget> {
-    if !parser.consume_token(&Token::LParen) {
-        let name = parser.parse_object_name(false)?;
-        let has_arguments = parser.consume_token(&Token::LParen);
-        let args = has_arguments.then(|| parser.parse_optional_args());
-        let args = args.transpose()?;
-        return Ok(InTarget::Table { name, args });
-    }
-    let target = if starts_query(parser) {
-        InTarget::Subquery(parser.parse_query()?)
-    } else {
-        let mut list = parser.parse_comma_separated0(expression, Token::RParen)?;
-        // SQLite reads `IN ((SELECT ...))` as `IN (SELECT ...)`, not as a list of one value.
-        match list.pop() {
-            Some(Expr::Subquery(query)) if list.is_empty() => InTarget::Subquery(query),
-            last => InTarget::List(list.into_iter().chain(last).collect()),
-        }
-    };
-    parser.expect_token(&Token::RParen)?;
-    Ok(target)
-}
-
-fn starts_query(parser: &Parser<'_>) -> bool {
-    let next = keyword(&parser.peek_token_ref().token);
-    matches!(next, Keyword::SELECT | Keyword::VALUES | Keyword::WITH)
-}
-
-fn operand(parser: &mut Parser<'_>) -> Parsed {
-    let token = parser.next_token();
-    let signed =
-        |parser: &mut Parser<'_>, op| Ok(unary(op, tighter_than(parser, Precedence::Sign)?));
-    let qualifies = parser.peek_token_ref().token == Token::Period;
-    match token.token {
-        Token::Minus => signed(parser, UnaryOperator::Minus),
-        Token::Plus => signed(parser, UnaryOperator::Plus),
-        Token::Tilde => signed(parser, UnaryOperator::BitwiseNot),
-        Token::LParen => parenthesised(parser),
-        Token::Number(digits, _) => Ok(Expr::value(Value::Number(digits, false))),
-        Token::SingleQuotedString(table) if qualifies => column(parser, Ident::new(table)),
-        Token::SingleQuotedString(text) => Ok(Expr::value(Value::SingleQuotedString(text))),
-        Token::HexStringLiteral(digits) => Ok(Expr::value(Value::HexStringLiteral(digits))),
-        Token::Placeholder(name) => Ok(Expr::value(Value::Placeholder(name))),
-        Token::Word(word) if qualifies => column(parser, word.into_ident(token.span)),
-        Token::Word(word) => after_word(parser, word.keyword, word.into_ident(token.span)),
-        _ => parser.expected("an expression", token),
-    }
-}
-
-fn after_word(parser: &mut Parser<'_>, word: Keyword, name: Ident) -> Parsed {
-    let is_call = parser.peek_token_ref().token == Token::LParen;
-    match word {
-        Keyword::NULL => Ok(Expr::value(Value::Null)),
-        Keyword::TRUE | Keyword::FALSE => Ok(Expr::value(Value::Boolean(word == Keyword::TRUE))),
-        Keyword::NOT => tighter_than(parser, Precedence::Not).map(|e| unary(UnaryOperator::Not, e)),
-        Keyword::CASE => parser.parse_case_expr(),
-        Keyword::EXISTS => parser.parse_exists_expr(false),
-        Keyword::CAST if is_call => cast(parser),
-        Keyword::CURRENT_DATE | Keyword::CURRENT_TIME | Keyword::CURRENT_TIMESTAMP => {
-            Ok(Expr::Function(Function {
-                name: name.into(),
-                uses_odbc_syntax: false,
-                parameters: FunctionArguments::None,
-                args: FunctionArguments::None,
-                within_group: Vec::new(),
-                filter: None,
-                null_treatment: None,
-                over: None,
-            }))
-        }
-        _ if is_reserved(word) => parser.expected_ref("an expression", parser.get_current_token()),
-        _ if is_call => parser.parse_function(name.into()),
-        _ => Ok(Expr::Identifier(name)),
-    }
-}
-
-fn column(parser: &mut Parser<'_>, first: Ident) -> Parsed {
-    let mut parts = vec![first];
-    while parser.consume_token(&Token::Period) {
-        parts.push(parser.parse_identifier()?);
-    }
-    Ok(Expr::CompoundIdentifier(parts))
-}
-
-fn parenthesised(parser: &mut Parser<'_>) -> Parsed {
-    let inner = if starts_query(parser) {
-        Expr::Subquery(parser.parse_query()?)
-    } else {
-        match <[Expr; 1]>::try_from(parser.parse_comma_separated(expression)?) {
-            Ok([only]) => only,
-            Err(row) => Expr::Tuple(row),
-        }
-    };
-    parser.expect_token(&Token::RParen)?;
-    Ok(inner)
-}
-
-/// A type is any number of words, then perhaps a size, which SQLite ignores.
-fn cast(parser: &mut Parser<'_>) -> Parsed {
-    parser.expect_token(&Token::LParen)?;
-    let expr = Box::new(expression(parser)?);
-    parser.expect_keyword_is(Keyword::AS)?;
-    let mut words = Vec::new();
-    while !matches!(parser.peek_token_ref().token, Token::LParen | Token::RParen) {
-        words.push(parser.parse_identifier()?.value);
-    }
-    if parser.consume_token(&Token::LParen) {
-        parser.parse_comma_separated(expression)?;
-        parser.expect_token(&Token::RParen)?;
-    }
-    parser.expect_token(&Token::RParen)?;
-    Ok(Expr::Cast {
-        kind: CastKind::Cast,
-        expr,
-        data_type: DataType::Custom(ObjectName::from(Ident::new(words.join(" "))), Vec::new()),
-        format: None,
-    })
+#[rustfmt::skip]
+fn starts_test(key: &str) -> bool {
+    matches!(
+        key,
+        "IS" | "NOT" | "ISNULL" | "NOTNULL" | "IN" | "BETWEEN" | "LIKE" | "GLOB" | "MATCH" | "REGEXP"
+    )
 }

@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::ProjectError;
 use crate::diagnostic::did_you_mean;
-use crate::types::{Declarations, FunctionKind, FunctionSignature, SqlType, Type};
+use crate::schema::{Declarations, FunctionKind, FunctionSignature, SqlType, Type};
 
 /// What `resq.toml` says of one schema.
 #[derive(Debug, Clone, PartialEq)]

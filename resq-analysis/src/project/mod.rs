@@ -3,6 +3,7 @@
 mod config;
 mod content;
 mod database;
+mod schema;
 mod stand_ins;
 
 use std::collections::BTreeMap;
@@ -14,9 +15,9 @@ use std::{fmt, fs, io};
 use resq_base::migrate::{Migration, MigrationError};
 use rusqlite::{Connection, OpenFlags};
 
-use crate::Schema;
-use crate::catalog::{columns_of, table_names};
 use crate::diagnostic::did_you_mean;
+use crate::schema::Schema;
+use crate::schema::catalog::{columns_of, table_names};
 use config::{Settings, Source};
 use content::Content;
 

@@ -5,7 +5,7 @@ use rusqlite::types::Value;
 use rusqlite::{Connection, Result};
 
 use super::config::Settings;
-use crate::types::{FunctionKind, SqlType, Type};
+use crate::schema::{FunctionKind, SqlType, Type};
 
 pub(super) fn register(connection: &Connection, settings: &Settings) -> Result<()> {
     // The most permissive flags, so that indexes, views and generated columns can call them.

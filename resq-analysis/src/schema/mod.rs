@@ -1,9 +1,11 @@
 //! A database's tables and views, as SQLite describes them.
 
+pub(crate) mod catalog;
 mod mappings;
 mod modules;
 mod read;
 mod table;
+mod types;
 
 use std::collections::{HashMap, HashSet};
 
@@ -13,9 +15,7 @@ pub use resq_base::Affinity;
 pub use resq_base::definition::{ForeignKey, TableKind};
 pub(crate) use table::declared_base;
 pub use table::{Column, Table};
-
-use crate::infer::view_types;
-use crate::types::Declarations;
+pub use types::{Declarations, FunctionKind, FunctionSignature, SqlType, Type};
 
 /// The tables and views of a database, with what `resq.toml` declares about them.
 #[derive(Debug)]
@@ -29,12 +29,17 @@ pub struct Schema {
     /// The lower-case names of the tables whose changes a foreign key passes on. Empty if the
     /// schema has no trigger for that to reach.
     cascading: HashSet<String>,
+    /// Each aggregate function with its number of arguments, which is negative if that may vary.
+    aggregates: Vec<(String, i64)>,
 }
 
 impl Schema {
-    /// Describes the main database of `connection`. Register the user's functions first, or
-    /// the views that call them have no columns.
-    pub fn read(connection: &Connection, declarations: Declarations) -> rusqlite::Result<Self> {
+    /// Describes the main database of `connection`. The columns of views have only their declared
+    /// types, until [`Self::set_view_types`] is given better ones.
+    pub(crate) fn describe(
+        connection: &Connection,
+        declarations: Declarations,
+    ) -> rusqlite::Result<Self> {
         let mut tables = read::declared_tables(connection)?;
         let declared_count = tables.len();
         let built_in = read::built_in_tables(connection)?.into_iter();
@@ -54,9 +59,9 @@ impl Schema {
             declared_count,
             positions,
             declarations,
+            aggregates: read::aggregates(connection)?,
         };
         schema.apply_mappings();
-        schema.infer_views();
         Ok(schema)
     }
 
@@ -87,10 +92,26 @@ impl Schema {
         !table.triggers.is_empty() || self.cascading.contains(&table.name.to_ascii_lowercase())
     }
 
-    fn infer_views(&mut self) {
+    /// The user's function of this lower-case name, which hides a built-in one.
+    pub(crate) fn declared_function(&self, name: &str, count: usize) -> Option<&FunctionSignature> {
+        let mut functions = self.declarations.functions.iter();
+        functions.find(|function| function.name == name && function.arguments.len() == count)
+    }
+
+    /// Whether a call of this lower-case name with `count` arguments and no OVER is an aggregate.
+    pub(crate) fn is_aggregate(&self, name: &str, count: usize) -> bool {
+        let fits = |takes: i64| takes < 0 || takes.try_into() == Ok(count);
+        match self.declared_function(name, count) {
+            Some(function) => function.kind == FunctionKind::Aggregate,
+            None => (self.aggregates.iter()).any(|(own, takes)| own == name && fits(*takes)),
+        }
+    }
+
+    /// Gives the columns of each view the types that `infer` finds.
+    pub(crate) fn set_view_types(&mut self, infer: impl Fn(&Self, &Table) -> Vec<Type>) {
         for position in 0..self.declared_count {
             if self.tables[position].kind == TableKind::View {
-                let types = view_types(self, &self.tables[position]);
+                let types = infer(self, &self.tables[position]);
                 for (column, ty) in self.tables[position].columns.iter_mut().zip(types) {
                     column.ty = ty;
                 }

@@ -3,7 +3,7 @@
 use resq_base::lexer::tokens;
 
 use super::table::{Column, Table};
-use crate::types::SqlType::{self, Boolean, Dynamic, Integer, Real, Text};
+use super::types::SqlType::{self, Boolean, Dynamic, Integer, Real, Text};
 
 const REQUIRED: bool = false;
 const NULLABLE: bool = true;

@@ -1,4 +1,4 @@
-//! Lists the tables that a query can name.
+//! Lists the tables and the aggregate functions that a query can name.
 
 use resq_base::definition::{self, TableKind};
 use rusqlite::{Connection, Result};
@@ -32,6 +32,13 @@ pub(super) fn built_in_tables(connection: &Connection) -> Result<Vec<Table>> {
     (modules.chain(catalogues))
         .map(|(name, kind)| definition::describe(connection, name, kind).map(typed))
         .collect()
+}
+
+/// The name of each aggregate function, and the number of arguments that it takes.
+pub(super) fn aggregates(connection: &Connection) -> Result<Vec<(String, i64)>> {
+    let sql = "SELECT lower(name), narg FROM pragma_function_list WHERE type <> 's'";
+    let mut statement = connection.prepare(sql)?;
+    statement.query_map([], |row| row.try_into())?.collect()
 }
 
 fn typed(definition: definition::Table) -> Table {

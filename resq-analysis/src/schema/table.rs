@@ -2,19 +2,15 @@
 
 use std::borrow::Borrow;
 use std::ops::{Deref, DerefMut};
-use std::sync::{Arc, OnceLock};
 
 use resq_base::{Affinity, definition};
 
-use crate::infer::Relation;
-use crate::types::{SqlType, Type};
+use super::types::{SqlType, Type};
 
 /// A table's definition, with a type for each column.
 #[derive(Debug, Clone)]
 pub struct Table {
     definition: definition::Table<Column>,
-    /// How inference sees it, kept from its first use.
-    pub(crate) relation: OnceLock<Arc<Relation>>,
 }
 
 /// A column's definition and its type.
@@ -38,7 +34,6 @@ impl Table {
         };
         Self {
             definition: definition.map_columns(typed),
-            relation: OnceLock::new(),
         }
     }
 }

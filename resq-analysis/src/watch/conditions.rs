@@ -3,131 +3,169 @@
 //! `=` and IN reject NULL, so they also reject the rows that an outer join makes up for want of a
 //! match. That is why their facts hold on either side of one.
 
-use std::ops::Range;
-
-use sqlparser::ast::{BinaryOperator, Expr, InTarget, UnaryOperator, Value as Literal};
-
 use super::FilterKey;
-use super::facts::Origin;
-use super::query::Walker;
-use super::scope::{Scope, Value};
-use crate::parse::with_stack;
+use super::facts::{Facts, Origin};
+use crate::bind::{
+    ColumnRef, Comparator, Expr, ExprKind, JoinKind, Joins, Literal, Operator, Query, Relation,
+    SourceId, Test, Tree, with_stack,
+};
+use crate::schema::Table;
 
-impl Walker<'_, '_> {
-    /// Walks a condition that the rows made from `uses` must meet.
-    pub fn condition(
-        &mut self,
-        condition: &Expr,
-        scope: &Scope,
-        uses: &Range<usize>,
-    ) -> Option<()> {
-        match condition {
-            Expr::BinaryOp {
-                left,
-                op: BinaryOperator::And,
-                right,
-            } => {
-                return with_stack(|| {
-                    self.condition(left, scope, uses)?;
-                    self.condition(right, scope, uses)
-                });
-            }
-            Expr::BinaryOp {
-                left,
-                op: BinaryOperator::Eq,
-                right,
-            } => {
-                for (left, right) in row(left).iter().zip(row(right)) {
-                    self.equate(scope.value(left), scope.value(right), uses);
-                    self.restrict(left, std::slice::from_ref(right), scope, uses);
-                    self.restrict(right, std::slice::from_ref(left), scope, uses);
+/// A value that is NULL or comes unchanged from a table's column.
+struct Traced<'s> {
+    origin: Origin<'s>,
+    /// Whether rejecting the value rejects all that its row contributes. It does not once the row
+    /// has counted towards a LIMIT, a window or another row's aggregate.
+    stands_for_row: bool,
+}
+
+struct Gatherer<'t, 's> {
+    tree: &'t Tree<'s>,
+    facts: Facts<'s>,
+}
+
+impl<'s> Facts<'s> {
+    /// The facts of `tree`. Each table in `read_whole` counts as one more use, with no condition.
+    pub fn gather(tree: &Tree<'s>, read_whole: &[&'s Table]) -> Self {
+        let mut facts = Self::default();
+        (facts.uses).extend(tree.sources.iter().filter_map(|(_, source)| source.table()));
+        facts.uses.extend(read_whole);
+        let mut gatherer = Gatherer { tree, facts };
+        for select in tree.queries().into_iter().flat_map(Query::selects) {
+            if let Some(from) = &select.from {
+                for joins in from.with_nested() {
+                    gatherer.joins(joins);
                 }
+                gatherer.condition(select.filter.as_ref(), &from.sources());
             }
-            Expr::In {
-                expr,
-                target: InTarget::List(list),
-                negated: false,
-                ..
-            } => {
-                self.restrict(expr, list, scope, uses);
-            }
-            Expr::In {
-                expr,
-                target: InTarget::Subquery(query),
-                negated: false,
-                ..
-            } => {
-                let first_use = self.facts.uses.len();
-                let columns = self.query(query, scope.inside())?;
-                let inner_uses = first_use..self.facts.uses.len();
-                for (tested, column) in row(expr).iter().zip(columns) {
-                    // A value from an outer query is no reason to look in the subquery's tables.
-                    let listed = column
-                        .value
-                        .filter(|v| inner_uses.contains(&v.origin.usage));
-                    self.require_match(scope.value(tested), listed, uses);
-                    self.require_match(listed, scope.value(tested), &inner_uses);
-                }
-                return self.expression(expr, scope);
-            }
-            _ => {}
         }
-        self.expression(condition, scope)
+        gatherer.facts
     }
+}
 
-    pub fn equate(&mut self, left: Option<Value>, right: Option<Value>, uses: &Range<usize>) {
-        self.require_match(left, right, uses);
-        self.require_match(right, left, uses);
-    }
-
-    fn require_match(&mut self, value: Option<Value>, other: Option<Value>, uses: &Range<usize>) {
-        if let (Some(column), Some(other)) = (subject(value, uses), other) {
-            self.facts.add_match(column, other.origin);
+impl<'s> Gatherer<'_, 's> {
+    fn joins(&mut self, joins: &Joins) {
+        let mut joined = Vec::new();
+        let mut follows_right_join = false;
+        for join in &joins.items {
+            joined.extend(join.item.sources());
+            if join.kind == JoinKind::Inner {
+                self.condition(join.on.as_ref(), &joined);
+                // After a RIGHT JOIN, USING compares the first of several columns that is not NULL.
+                for [left, right] in join.using.iter().filter(|_| !follows_right_join) {
+                    self.equate(Some(*left), Some(*right), &joined);
+                }
+            }
+            follows_right_join |= join.kind.left_is_nullable();
         }
     }
 
-    fn restrict(&mut self, column: &Expr, keys: &[Expr], scope: &Scope, uses: &Range<usize>) {
-        if let Some(column) = subject(scope.value(column), uses)
-            && let Some(keys) = keys.iter().map(|expr| key(expr, scope)).collect()
+    /// Adds the facts of a condition that the rows of `sources` must meet.
+    fn condition(&mut self, condition: Option<&Expr>, sources: &[SourceId]) {
+        for term in condition.into_iter().flat_map(Expr::conjuncts) {
+            let ExprKind::Operation(operator, operands) = &term.kind else {
+                continue;
+            };
+            match (operator, &operands[..]) {
+                (Operator::Compare(Comparator::Eq), [left, right]) => {
+                    for (left, right) in left.row().iter().zip(right.row()) {
+                        self.equate(left.column(), right.column(), sources);
+                        self.restrict(left, std::slice::from_ref(right), sources);
+                        self.restrict(right, std::slice::from_ref(left), sources);
+                    }
+                }
+                (Operator::Test(Test::InList, false), [tested, list @ ..]) => {
+                    self.restrict(tested, list, sources);
+                }
+                (Operator::Test(Test::InRows, false), [tested, rows]) => {
+                    if let ExprKind::Subquery(query) = &rows.kind {
+                        self.membership(tested, query, sources);
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn equate(&mut self, left: Option<ColumnRef>, right: Option<ColumnRef>, sources: &[SourceId]) {
+        for (column, other) in [(left, right), (right, left)] {
+            if let Some(column) = self.subject(column, sources)
+                && let Some(other) = other.and_then(|other| self.trace(other))
+            {
+                self.facts.add_match(column, other.origin);
+            }
+        }
+    }
+
+    /// `tested IN (query)`, which ties the rows of each side to those of the other.
+    fn membership(&mut self, tested: &Expr, query: &Query, sources: &[SourceId]) {
+        for (index, part) in tested.row().iter().enumerate() {
+            let Some(listed) = self.trace_output(query, index) else {
+                continue;
+            };
+            if let Some(column) = self.subject(part.column(), sources) {
+                self.facts.add_match(column, listed.origin);
+            }
+            if let Some(tested) = part.column().and_then(|column| self.trace(column))
+                && listed.stands_for_row
+            {
+                self.facts.add_match(listed.origin, tested.origin);
+            }
+        }
+    }
+
+    fn restrict(&mut self, column: &Expr, keys: &[Expr], sources: &[SourceId]) {
+        if let Some(column) = self.subject(column.column(), sources)
+            && let Some(keys) = keys.iter().map(key).collect()
         {
             self.facts.add_keys(column, keys);
         }
     }
-}
 
-/// The column whose rows a condition rejects by rejecting `value`. It has no say over the rows of
-/// an outer query, or of a table that is joined later.
-fn subject(value: Option<Value>, uses: &Range<usize>) -> Option<Origin> {
-    let value = value.filter(|value| value.stands_for_row && uses.contains(&value.origin.usage));
-    value.map(|value| value.origin)
-}
+    /// The table's column whose rows a condition rejects by rejecting values of `column`. It has no
+    /// say over the rows of an outer query, or of a table that is joined later.
+    fn subject(&self, column: Option<ColumnRef>, sources: &[SourceId]) -> Option<Origin<'s>> {
+        let traced = self.trace(column.filter(|column| sources.contains(&column.source))?)?;
+        traced.stands_for_row.then_some(traced.origin)
+    }
 
-fn row(expr: &Expr) -> &[Expr] {
-    match expr {
-        Expr::Tuple(values) => values,
-        _ => std::slice::from_ref(expr),
+    fn trace(&self, ColumnRef { source, index }: ColumnRef) -> Option<Traced<'s>> {
+        let Relation::Table(table) = self.tree.sources[source].relation else {
+            return self.trace_output(self.tree.sources[source].body()?, index);
+        };
+        let column = (index < table.columns.len()).then_some(index);
+        Some(Traced {
+            origin: Origin {
+                source,
+                table,
+                column,
+            },
+            stands_for_row: true,
+        })
+    }
+
+    /// A compound is not followed, since each of its terms may compare in its own way.
+    fn trace_output(&self, query: &Query, index: usize) -> Option<Traced<'s>> {
+        let select = query.as_select()?;
+        let is_own = |column: &ColumnRef| self.tree.sources[column.source].scope == select.scope;
+        let column = select.outputs.get(index)?.expr.column().filter(is_own)?;
+        let mut traced = with_stack(|| self.trace(column))?;
+        // Rejecting a group by its key rejects each of its rows.
+        let is_key = || (select.group_by.iter()).any(|key| key.column() == Some(column));
+        traced.stands_for_row &=
+            query.limit.is_none() && !select.has_window && (!select.is_aggregate || is_key());
+        Some(traced)
     }
 }
 
 /// Only what brings no affinity or collation of its own.
-fn key(expr: &Expr, scope: &Scope) -> Option<FilterKey> {
-    match expr {
-        Expr::Value(literal) => match &literal.value {
-            Literal::Placeholder(name) => {
-                let number: usize = name.strip_prefix('?')?.parse().ok()?;
-                number.checked_sub(1).map(FilterKey::Argument)
-            }
-            Literal::Number(digits, _) => digits.parse().ok().map(FilterKey::Integer),
-            Literal::SingleQuotedString(text) => Some(FilterKey::Text(text.clone())),
-            Literal::Boolean(truth) if !scope.may_have_column(&truth.to_string()) => {
-                Some(FilterKey::Integer(i64::from(*truth)))
-            }
-            _ => None,
-        },
-        Expr::UnaryOp {
-            op: UnaryOperator::Minus,
-            expr,
-        } => match key(expr, scope)? {
+fn key(expr: &Expr) -> Option<FilterKey> {
+    match &expr.kind {
+        ExprKind::Parameter(index) => Some(FilterKey::Argument(*index)),
+        ExprKind::Literal(Literal::Number(digits)) => digits.parse().ok().map(FilterKey::Integer),
+        ExprKind::Literal(Literal::Text(text)) => Some(FilterKey::Text(text.clone())),
+        ExprKind::Literal(Literal::Boolean(truth)) => Some(FilterKey::Integer(i64::from(*truth))),
+        ExprKind::Operation(Operator::Minus, operands) => match key(&operands[0])? {
             FilterKey::Integer(number) => Some(FilterKey::Integer(-number)),
             FilterKey::Argument(_) | FilterKey::Text(_) => None,
         },

@@ -1,8 +1,33 @@
 //! Chooses each table's row filter.
 
 use super::facts::{Facts, Origin};
-use super::probe::{Indexing, Probe};
 use super::{FilterKey, Join, RowFilter};
+
+/// How well a column is likely to tell rows apart, best first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Indexing {
+    Unique,
+    Indexed,
+    None,
+}
+
+impl Indexing {
+    /// Judged by the indexes that start with the column.
+    fn of(Origin { table, column, .. }: Origin) -> Self {
+        if column == table.rowid_alias {
+            return Self::Unique;
+        }
+        let indexes = (table.indexes.iter()).filter(|index| index.terms[0].column == column);
+        match indexes
+            .map(|index| index.is_unique && index.terms.len() == 1)
+            .max()
+        {
+            Some(true) => Self::Unique,
+            Some(false) => Self::Indexed,
+            None => Self::None,
+        }
+    }
+}
 
 /// A filter that holds, and how well it is likely to tell streams apart.
 struct Candidate {
@@ -30,9 +55,9 @@ impl Candidate {
 ///
 /// A path must go on as the filter of the table that it enters, so filters are settled one at a
 /// time, the best first, and the later ones may extend the earlier.
-pub(super) fn choose(variants: &[Facts], probe: &Probe) -> Vec<RowFilter> {
+pub(super) fn choose(variants: &[Facts]) -> Vec<RowFilter> {
     let mut chosen: Vec<Candidate> = Vec::new();
-    while let Some(best) = best_candidate(variants, &chosen, probe) {
+    while let Some(best) = best_candidate(variants, &chosen) {
         chosen.push(best);
     }
     let mut filters: Vec<_> = chosen.into_iter().map(|c| c.filter).collect();
@@ -40,10 +65,10 @@ pub(super) fn choose(variants: &[Facts], probe: &Probe) -> Vec<RowFilter> {
     filters
 }
 
-fn best_candidate(variants: &[Facts], chosen: &[Candidate], probe: &Probe) -> Option<Candidate> {
+fn best_candidate(variants: &[Facts], chosen: &[Candidate]) -> Option<Candidate> {
     let mut lists = variants.iter().map(|facts| {
         let subjects = facts.subjects().into_iter();
-        Vec::from_iter(subjects.flat_map(|start| candidates(facts, start, chosen, probe)))
+        Vec::from_iter(subjects.flat_map(|start| candidates(facts, start, chosen)))
     });
     let mut common = lists.next()?;
     for list in lists {
@@ -53,9 +78,9 @@ fn best_candidate(variants: &[Facts], chosen: &[Candidate], probe: &Probe) -> Op
 }
 
 /// Every filter that holds and begins at `start`; none if its table has one already.
-fn candidates(facts: &Facts, start: Origin, chosen: &[Candidate], probe: &Probe) -> Vec<Candidate> {
+fn candidates<'s>(facts: &Facts<'s>, start: Origin<'s>, chosen: &[Candidate]) -> Vec<Candidate> {
     let filter_of = |table: &str| chosen.iter().find(|c| c.filter.table == table);
-    let (table, column) = (facts.table_name(start), facts.column_name(start));
+    let (table, column) = (start.table_name(), start.column_name());
     if filter_of(&table).is_some() {
         return Vec::new();
     }
@@ -71,23 +96,18 @@ fn candidates(facts: &Facts, start: Origin, chosen: &[Candidate], probe: &Probe)
     let mut found = Vec::new();
     for other in facts.matched_by(start) {
         for keys in facts.keys_of(other) {
-            let indexing = if facts.is_rowid(start) {
-                Indexing::Unique
-            } else {
-                probe.indexing(&table, &column)
-            };
-            found.push(candidate(Vec::new(), keys, indexing));
+            found.push(candidate(Vec::new(), keys, Indexing::of(start)));
         }
         let Some(Candidate {
             filter: rest,
             indexing,
-        }) = filter_of(&facts.table_name(other))
+        }) = filter_of(&other.table_name())
         else {
             continue;
         };
         let join = Join {
             table: rest.table.clone(),
-            on: facts.column_name(other),
+            on: other.column_name(),
             next: rest.column.clone(),
         };
         // A step that leaves by the column it came in on adds nothing to the shorter path.

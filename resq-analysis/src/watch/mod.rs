@@ -1,28 +1,23 @@
 //! What a live query depends on: tables, columns, and where that can be proved, only some rows.
 //!
-//! SQLite's authorizer names the columns. A walk over the tree adds what that leaves out, counts
-//! the uses of each table, and gathers the facts from which row filters are chosen.
+//! SQLite's authorizer and the bound tree name the columns (`reads`). The statement's `conditions`
+//! give `facts` about the rows that can affect its result, from which `filters` are chosen.
 
 mod conditions;
-mod expression;
 mod facts;
 mod filters;
-mod from;
-mod probe;
-mod query;
-mod scope;
+mod reads;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use rusqlite::Connection;
 
-use crate::check::CheckedQuery;
-use crate::parse::parse_statement;
-use crate::project::Project;
+use crate::bind::bind;
 use crate::schema::Schema;
-use probe::Probe;
-use query::Walker;
-use scope::Context;
+use facts::Facts;
+
+/// Choosing filters takes time that grows faster than the number of sources.
+const MAX_SOURCES: usize = 1000;
 
 /// What a reading statement depends on. Names are in lower case.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -71,32 +66,19 @@ pub enum FilterKey {
     Text(String),
 }
 
-impl CheckedQuery {
-    /// The plan that holds for every combination of its optional filters and sort orders.
-    pub fn watch_plan(&self, project: &Project) -> Option<WatchPlan> {
-        let all = std::iter::once(&self.unfiltered_sql).chain(&self.filtered_sql);
-        let mut variants: Vec<_> = all.map(String::as_str).collect();
-        variants.dedup();
-        plan(project.schema(), &mut project.connection(), &variants)
-    }
-}
-
 /// The plan that holds for all of `variants`, or `None` if one of them cannot be followed.
 ///
 /// They are the spellings of one statement that SQLite accepts on `connection`, with only `?N` for
 /// placeholders and lists as `IN (?N)`. Where it has optional filters, they must include one with
 /// all of them dropped, and one with all of them kept for each sort order.
 pub fn plan(schema: &Schema, connection: &mut Connection, variants: &[&str]) -> Option<WatchPlan> {
-    let read = |sql: &&str| probe::columns_read(connection, sql);
-    let reported: Vec<_> = variants.iter().map(read).collect::<Option<_>>()?;
-    let probe = Probe::new(connection);
     let mut plan = WatchPlan::default();
     let mut facts = Vec::new();
-    for (sql, reported) in variants.iter().zip(reported) {
-        let mut walker = Walker::new(schema, &probe, &mut plan);
-        walker.query(&parse_statement(sql)?.query, Context::default())?;
-        facts.push(walker.finish(reported)?);
+    for sql in variants {
+        let tree = bind(schema, sql).filter(|tree| tree.sources.iter().len() <= MAX_SOURCES)?;
+        let read_whole = plan.add_reads(schema, &tree, connection)?;
+        facts.push(Facts::gather(&tree, &read_whole));
     }
-    plan.filters = filters::choose(&facts, &probe);
+    plan.filters = filters::choose(&facts);
     Some(plan)
 }

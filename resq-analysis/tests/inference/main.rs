@@ -1,5 +1,6 @@
 //! Type inference, checked against SQLite itself.
 
+mod binding;
 mod cases;
 mod extremes;
 mod generator;

@@ -64,7 +64,7 @@ impl Database {
     }
 }
 
-fn numbered(sql: &str) -> String {
+pub fn numbered(sql: &str) -> String {
     let mut text = String::new();
     let (mut copied, mut highest) = (0, 0);
     for token in tokens(sql).filter(|token| token.kind == TokenKind::Placeholder) {

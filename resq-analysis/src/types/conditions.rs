@@ -1,36 +1,20 @@
 //! Conditions, and what their being true or false reveals about the row.
 
-use sqlparser::ast::{BinaryOperator, Expr, InTarget, Value as Literal};
-
-use super::calls::argument;
+use super::Analysis;
 use super::domain::{Class, Domain};
 use super::expression::operator_term;
 use super::facts::{Term, Terms};
-use super::relation::{Relation, SEARCHED, Visibility};
+use super::relation::SEARCHED;
 use super::scope::Scope;
 use super::value::Value;
-use super::{Analysis, Followed};
+use crate::bind::{Comparator, Expr, ExprKind, Literal, Operator, Test};
 
 impl<'q> Analysis<'q, '_> {
     /// What holds for the rows that pass a WHERE, ON, HAVING or FILTER clause.
-    pub(super) fn filter(
-        &mut self,
-        clause: Option<&'q Expr>,
-        scope: &Scope<'q>,
-    ) -> Followed<Terms> {
+    pub(super) fn filter(&mut self, clause: Option<&'q Expr>, scope: &Scope) -> Option<Terms> {
         let mut holds = Terms::default();
-        let mut pending = Vec::from_iter(clause);
-        while let Some(condition) = pending.pop() {
-            match condition {
-                Expr::BinaryOp {
-                    left,
-                    op: BinaryOperator::And,
-                    right,
-                } => {
-                    pending.extend([&**right, &**left]);
-                }
-                _ => holds.add(&self.operand(condition, Class::Boolean, scope)?.when_true()),
-            }
+        for condition in clause.into_iter().flat_map(Expr::conjuncts) {
+            holds.add(&self.operand(condition, Class::Boolean, scope)?.when_true());
         }
         Some(holds)
     }
@@ -41,8 +25,8 @@ impl<'q> Analysis<'q, '_> {
         left: &'q Expr,
         is_and: bool,
         right: &'q Expr,
-        scope: &Scope<'q>,
-    ) -> Followed<Value<'q>> {
+        scope: &Scope,
+    ) -> Option<Value<'q>> {
         let left = self.operand(left, Class::Boolean, scope)?;
         let undecided = if is_and {
             left.when_not_false()
@@ -57,48 +41,30 @@ impl<'q> Analysis<'q, '_> {
         })
     }
 
-    pub(super) fn test(&mut self, expr: &'q Expr, scope: &Scope<'q>) -> Followed<Value<'q>> {
-        let (value, negated) = match expr {
-            Expr::IsNull(operand) => (self.is_null(operand, scope)?, false),
-            Expr::IsNotNull(operand) => (self.is_null(operand, scope)?, true),
-            Expr::IsTrue(operand) => (self.is_truth(operand, true, scope)?, false),
-            Expr::IsNotTrue(operand) => (self.is_truth(operand, true, scope)?, true),
-            Expr::IsFalse(operand) => (self.is_truth(operand, false, scope)?, false),
-            Expr::IsNotFalse(operand) => (self.is_truth(operand, false, scope)?, true),
-            Expr::IsNotDistinctFrom(left, right) => (self.is(left, right, scope)?, false),
-            Expr::IsDistinctFrom(left, right) => (self.is(left, right, scope)?, true),
-            Expr::Between {
-                expr,
-                negated,
-                low,
-                high,
-            } => (self.between(expr, low, high, scope)?, *negated),
-            Expr::In {
-                expr,
-                target,
-                negated,
-                ..
-            } => (self.is_in(expr, target, scope)?, *negated),
-            Expr::Like {
-                negated,
-                expr,
-                pattern,
-                escape_char,
-                ..
-            } => {
-                let arguments = [Some(&**pattern), Some(expr), escape_char.as_deref()];
-                let arguments: Vec<_> = arguments.into_iter().flatten().collect();
-                (self.scalar("like", &arguments, scope)?, *negated)
-            }
-            Expr::Exists { subquery, negated } => {
-                let (rows, term) = self.subquery(subquery, scope)?;
-                let mut value = Value::new(term, Domain::of(Class::Boolean));
-                value.truthy = rows.when_any;
-                (value, *negated)
-            }
-            _ => return None,
-        };
-        Some(value.negated_if(negated))
+    pub(super) fn test(
+        &mut self,
+        test: Test,
+        operands: &'q [Expr],
+        scope: &Scope,
+    ) -> Option<Value<'q>> {
+        let (tested, rest) = operands.split_first()?;
+        // These stand for calls that take the pattern first.
+        let swapped = || Vec::from_iter([&rest[0], tested].into_iter().chain(rest.get(1)));
+        match (test, rest) {
+            (Test::IsNull, _) => self.is_null(tested, scope),
+            (Test::Is, [right]) => match right.kind {
+                ExprKind::Literal(Literal::Boolean(truth)) => self.is_truth(tested, truth, scope),
+                _ => self.is(tested, right, scope),
+            },
+            (Test::Between, [low, high]) => self.between(tested, low, high, scope),
+            (Test::InList, list) => self.is_in_list(tested, list, scope),
+            (Test::InRows, [rows]) => self.is_in_rows(tested, rows, scope),
+            (Test::Match, [query]) => self.search(tested, query, scope),
+            (Test::Like, _) => self.scalar("like", &swapped(), scope),
+            (Test::Glob, _) => self.scalar("glob", &swapped(), scope),
+            (Test::Regexp, _) => self.scalar("regexp", &swapped(), scope),
+            _ => None,
+        }
     }
 
     /// Types the parameters on each side of a comparison by the other side.
@@ -111,26 +77,21 @@ impl<'q> Analysis<'q, '_> {
     pub(super) fn compare(
         &mut self,
         left: &[Value<'q>],
-        op: &BinaryOperator,
+        op: Comparator,
         right: &[Value<'q>],
-    ) -> Followed<Value<'q>> {
+    ) -> Option<Value<'q>> {
         let mut pairs = Vec::new();
         for (left, right) in left.iter().zip(right) {
             self.compared(&left.domain, &right.domain);
             let mut pair = compare_pair(left, op, right);
-            if *op == BinaryOperator::Eq
-                && left
-                    .column
-                    .as_ref()
-                    .is_some_and(|c| c.visibility == Visibility::Search)
-            {
+            if op == Comparator::Eq && left.column.as_ref().is_some_and(|c| c.is_search) {
                 self.searched(&mut pair, left, right);
             }
             pairs.push(pair);
         }
         pairs.into_iter().reduce(|first, next| match op {
-            BinaryOperator::Eq => and(&first, &next),
-            BinaryOperator::NotEq => or(&first, &next),
+            Comparator::Eq => and(&first, &next),
+            Comparator::NotEq => or(&first, &next),
             // The first pair that differs decides, so only the very first cannot be NULL.
             _ => {
                 let mut value = Value::total(Term::named(","), Class::Boolean, &[&first, &next]);
@@ -141,12 +102,7 @@ impl<'q> Analysis<'q, '_> {
     }
 
     /// `column MATCH query`.
-    pub(super) fn search(
-        &mut self,
-        left: &'q Expr,
-        right: &'q Expr,
-        scope: &Scope<'q>,
-    ) -> Followed<Value<'q>> {
+    fn search(&mut self, left: &'q Expr, right: &'q Expr, scope: &Scope) -> Option<Value<'q>> {
         let (column, query) = (self.expr(left, scope)?, self.expr(right, scope)?);
         // The index answers, and a contentless table then reads the column as NULL.
         let mut value = Value::total(Term::named("match"), Class::Boolean, &[&column, &query]);
@@ -162,7 +118,7 @@ impl<'q> Analysis<'q, '_> {
         }
     }
 
-    fn is_null(&mut self, operand: &'q Expr, scope: &Scope<'q>) -> Followed<Value<'q>> {
+    fn is_null(&mut self, operand: &'q Expr, scope: &Scope) -> Option<Value<'q>> {
         let operand = self.expr(operand, scope)?;
         self.parameters.allow_null(&operand.domain);
         let mut value = Value::total(Term::named("isnull"), Class::Boolean, &[&operand]);
@@ -170,12 +126,7 @@ impl<'q> Analysis<'q, '_> {
         Some(value)
     }
 
-    fn is_truth(
-        &mut self,
-        operand: &'q Expr,
-        truth: bool,
-        scope: &Scope<'q>,
-    ) -> Followed<Value<'q>> {
+    fn is_truth(&mut self, operand: &'q Expr, truth: bool, scope: &Scope) -> Option<Value<'q>> {
         let operand = self.operand(operand, Class::Boolean, scope)?;
         self.parameters.allow_null(&operand.domain);
         let operand = operand.negated_if(!truth);
@@ -184,7 +135,7 @@ impl<'q> Analysis<'q, '_> {
         Some(value)
     }
 
-    fn is(&mut self, left: &'q Expr, right: &'q Expr, scope: &Scope<'q>) -> Followed<Value<'q>> {
+    fn is(&mut self, left: &'q Expr, right: &'q Expr, scope: &Scope) -> Option<Value<'q>> {
         let (left, right) = (self.row(left, scope)?, self.row(right, scope)?);
         let operands: Vec<_> = left.iter().chain(&right).collect();
         let mut value = Value::total(Term::named("is"), Class::Boolean, &operands);
@@ -205,39 +156,20 @@ impl<'q> Analysis<'q, '_> {
         expr: &'q Expr,
         low: &'q Expr,
         high: &'q Expr,
-        scope: &Scope<'q>,
-    ) -> Followed<Value<'q>> {
+        scope: &Scope,
+    ) -> Option<Value<'q>> {
         let row = self.row(expr, scope)?;
         let (low, high) = (self.row(low, scope)?, self.row(high, scope)?);
-        let above = self.compare(&row, &BinaryOperator::GtEq, &low)?;
-        let below = self.compare(&row, &BinaryOperator::LtEq, &high)?;
+        let above = self.compare(&row, Comparator::GtEq, &low)?;
+        let below = self.compare(&row, Comparator::LtEq, &high)?;
         Some(and(&above, &below))
     }
 
-    fn is_in(
-        &mut self,
-        expr: &'q Expr,
-        target: &'q InTarget,
-        scope: &Scope<'q>,
-    ) -> Followed<Value<'q>> {
-        let row = self.row(expr, scope)?;
-        let (candidates, term) = match target {
-            InTarget::List(list) => return self.is_in_list(&row, list, scope),
-            InTarget::Subquery(query) => {
-                let (rows, term) = self.subquery(query, scope)?;
-                (rows.relation, term)
-            }
-            InTarget::Table { name, args } => {
-                for given in args.iter().flatten() {
-                    self.table_argument(argument(given)?, Class::Any, scope)?;
-                }
-                let relation = self.named_relation(name, scope)?;
-                (Relation::clone(&relation), self.fresh_term())
-            }
-            InTarget::Unnest(_) => return None,
-        };
-        let mut value = membership(term, &row, candidates.never_empty);
-        for (part, field) in row.iter().zip(&candidates.fields) {
+    fn is_in_rows(&mut self, tested: &'q Expr, rows: &'q Expr, scope: &Scope) -> Option<Value<'q>> {
+        let row = self.row(tested, scope)?;
+        let (candidates, term) = self.subquery(rows, scope)?;
+        let mut value = membership(term, &row, candidates.relation.never_empty);
+        for (part, field) in row.iter().zip(&candidates.relation.fields) {
             self.compared(&part.domain, &field.domain);
             value.domain.nullable |= field.domain.nullable;
         }
@@ -246,10 +178,11 @@ impl<'q> Analysis<'q, '_> {
 
     fn is_in_list(
         &mut self,
-        row: &[Value<'q>],
+        tested: &'q Expr,
         list: &'q [Expr],
-        scope: &Scope<'q>,
-    ) -> Followed<Value<'q>> {
+        scope: &Scope,
+    ) -> Option<Value<'q>> {
+        let row = self.row(tested, scope)?;
         let mut term = Term::named("in");
         let mut nullable = false;
         let mut columns = vec![Domain::neutral(Class::Empty); row.len()];
@@ -265,10 +198,10 @@ impl<'q> Analysis<'q, '_> {
         }
         // A lone parameter may stand for a list, and that may be empty.
         let may_be_empty = match list {
-            [Expr::Value(only)] => matches!(only.value, Literal::Placeholder(_)),
+            [only] => matches!(only.kind, ExprKind::Parameter(_)),
             _ => list.is_empty(),
         };
-        let mut value = membership(term, row, !may_be_empty).nullable_if(nullable);
+        let mut value = membership(term, &row, !may_be_empty).nullable_if(nullable);
         value.domain.nullable &= !list.is_empty();
         Some(value)
     }
@@ -310,8 +243,12 @@ fn connective<'q>(name: &str, left: &Value<'q>, right: &Value<'q>) -> Value<'q> 
 
 /// Comparing a number with a constant may show that it is not zero, and so can be divided by or,
 /// if it is a count, that its group has rows.
-fn compare_pair<'q>(left: &Value<'q>, op: &BinaryOperator, right: &Value<'q>) -> Value<'q> {
-    let mut value = Value::strict(operator_term(op), Class::Boolean, &[left, right]);
+fn compare_pair<'q>(left: &Value<'q>, op: Comparator, right: &Value<'q>) -> Value<'q> {
+    let mut value = Value::strict(
+        operator_term(&Operator::Compare(op)),
+        Class::Boolean,
+        &[left, right],
+    );
     let (subject, a, b) = match (left.number(), right.number()) {
         (None, Some(constant)) => (left, 0.0, constant),
         (Some(constant), None) => (right, constant, 0.0),
@@ -321,11 +258,11 @@ fn compare_pair<'q>(left: &Value<'q>, op: &BinaryOperator, right: &Value<'q>) ->
         return value;
     }
     let holds_for_zero = match op {
-        BinaryOperator::Eq => a == b,
-        BinaryOperator::NotEq => a != b,
-        BinaryOperator::Lt => a < b,
-        BinaryOperator::LtEq => a <= b,
-        BinaryOperator::Gt => a > b,
+        Comparator::Eq => a == b,
+        Comparator::NotEq => a != b,
+        Comparator::Lt => a < b,
+        Comparator::LtEq => a <= b,
+        Comparator::Gt => a > b,
         _ => a >= b,
     };
     if holds_for_zero {

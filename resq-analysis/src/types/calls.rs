@@ -1,54 +1,22 @@
 //! Calls of scalar functions, built in or the user's own.
 
-use sqlparser::ast::{
-    Expr, Function, FunctionArg, FunctionArgExpr, FunctionArgumentList, FunctionArguments,
-};
-
-use super::aggregates::is_aggregate;
+use super::Analysis;
 use super::dates::{DateCall, NOW, year_of};
 use super::domain::{Class, Domain};
 use super::facts::Term;
-use super::scope::{Scope, unqualified};
+use super::scope::Scope;
 use super::signatures::{Nulls, format_classes, is_volatile, signature};
 use super::value::{Constant, Value};
-use super::{Analysis, Followed};
-use crate::types::{FunctionKind, FunctionSignature};
-
-/// The expression that an argument is; `None` for the `*` of `count(*)`.
-pub(super) fn argument(argument: &FunctionArg) -> Option<&Expr> {
-    match argument {
-        FunctionArg::Unnamed(FunctionArgExpr::Expr(expr)) => Some(expr),
-        _ => None,
-    }
-}
-
-pub(super) fn argument_list(call: &Function) -> Option<&FunctionArgumentList> {
-    match &call.args {
-        FunctionArguments::List(list) => Some(list),
-        _ => None,
-    }
-}
+use crate::bind::{Call, CallKind, Expr};
+use crate::schema::FunctionSignature;
 
 impl<'q> Analysis<'q, '_> {
-    pub(super) fn call(&mut self, call: &'q Function, scope: &Scope<'q>) -> Followed<Value<'q>> {
-        let name = unqualified(&call.name)?.to_ascii_lowercase();
-        let given = argument_list(call).map_or(&[][..], |list| &list.args);
-        let arguments: Vec<_> = given.iter().filter_map(argument).collect();
-        let aggregates = match self.declared(&name, arguments.len()) {
-            Some(function) => function.kind == FunctionKind::Aggregate,
-            None => is_aggregate(&name, arguments.len()),
-        };
-        match &call.over {
-            Some(window) => self.window_call(&name, call, &arguments, window, scope),
-            None if aggregates => self.aggregate(&name, call, &arguments, scope),
-            None => self.scalar(&name, &arguments, scope),
+    pub(super) fn call(&mut self, call: &'q Call, scope: &Scope) -> Option<Value<'q>> {
+        match &call.kind {
+            CallKind::Scalar => self.scalar(&call.name, &Vec::from_iter(&call.arguments), scope),
+            CallKind::Aggregate(owner) => self.aggregate(call, *owner, scope),
+            CallKind::Window(window) => self.window_call(call, window, scope),
         }
-    }
-
-    /// The user's function of this name, which hides a built-in one.
-    pub(super) fn declared(&self, name: &str, count: usize) -> Option<&'q FunctionSignature> {
-        let mut functions = self.schema.declarations().functions.iter();
-        functions.find(|function| function.name == name && function.arguments.len() == count)
     }
 
     pub(super) fn declared_result(
@@ -62,31 +30,21 @@ impl<'q> Analysis<'q, '_> {
         Domain::from(&function.returns)
     }
 
-    pub(super) fn each(
-        &mut self,
-        exprs: &[&'q Expr],
-        scope: &Scope<'q>,
-    ) -> Followed<Vec<Value<'q>>> {
-        exprs.iter().map(|expr| self.expr(expr, scope)).collect()
-    }
-
     pub(super) fn scalar(
         &mut self,
         name: &str,
         arguments: &[&'q Expr],
-        scope: &Scope<'q>,
-    ) -> Followed<Value<'q>> {
-        if let Some(function) = self.declared(name, arguments.len()) {
-            let arguments = self.each(arguments, scope)?;
+        scope: &Scope,
+    ) -> Option<Value<'q>> {
+        if let Some(function) = self.schema.declared_function(name, arguments.len()) {
+            let arguments = self.each(arguments.iter().copied(), scope)?;
             let domain = self.declared_result(function, &arguments);
             return Some(Value::new(self.volatile_term(), domain));
         }
         if matches!(name, "iif" | "if") {
-            let (pairs, rest) = arguments.as_chunks();
-            let branches = pairs.iter().map(|&[condition, result]| (condition, result));
-            return self.case(None, branches, rest.first().copied(), scope);
+            return self.case(None, arguments, scope);
         }
-        let arguments = self.each(arguments, scope)?;
+        let arguments = self.each(arguments.iter().copied(), scope)?;
         Some(match (name, &arguments[..]) {
             ("coalesce" | "ifnull", _) => self.coalesce(&arguments, &scope.facts),
             ("min" | "max", _) => self.extreme(name, &arguments),
@@ -99,8 +57,8 @@ impl<'q> Analysis<'q, '_> {
         })
     }
 
-    /// An unknown function is not followed: were it an aggregate, it would change other columns.
-    fn built_in(&mut self, name: &str, arguments: &[Value<'q>]) -> Followed<Value<'q>> {
+    /// A statement that calls an unknown function is not followed.
+    fn built_in(&mut self, name: &str, arguments: &[Value<'q>]) -> Option<Value<'q>> {
         let signature = signature(name, arguments.len())?;
         let operands: Vec<_> = arguments.iter().collect();
         let mut value = Value::total(Term::named(name), signature.result, &operands);

@@ -1,37 +1,38 @@
 //! Expressions that give one of their operands: CASE, `iif`, `coalesce`, `nullif`, `min`, `max`.
 
-use sqlparser::ast::{BinaryOperator, Expr};
-
+use super::Analysis;
 use super::domain::{Class, Domain};
 use super::facts::{Facts, Term, Terms};
 use super::scope::Scope;
 use super::value::Value;
-use super::{Analysis, Followed};
+use crate::bind::{Comparator, Expr};
 
 /// How many arguments of `coalesce` are tried in pairs.
 const PAIRED_ARGUMENTS: usize = 8;
 
 impl<'q> Analysis<'q, '_> {
+    /// `operands` are a condition and a result for each branch, and then any ELSE.
     /// Each result is analysed knowing that its condition held and the earlier ones did not.
     pub(super) fn case(
         &mut self,
         subject: Option<&'q Expr>,
-        branches: impl Iterator<Item = (&'q Expr, &'q Expr)>,
-        otherwise: Option<&'q Expr>,
-        scope: &Scope<'q>,
-    ) -> Followed<Value<'q>> {
+        operands: &[&'q Expr],
+        scope: &Scope,
+    ) -> Option<Value<'q>> {
         let subject = match subject {
             Some(subject) => Some(self.row(subject, scope)?),
             None => None,
         };
+        let (branches, rest) = operands.as_chunks();
+        let otherwise = rest.first();
         let mut scope = scope.clone();
         let mut term = Term::named("case");
         let mut results = Vec::new();
-        for (condition, result) in branches {
+        for [condition, result] in branches {
             let condition = match &subject {
                 Some(subject) => {
                     let candidate = self.row(condition, &scope)?;
-                    self.compare(subject, &BinaryOperator::Eq, &candidate)?
+                    self.compare(subject, Comparator::Eq, &candidate)?
                 }
                 None => self.operand(condition, Class::Boolean, &scope)?,
             };

@@ -1,7 +1,7 @@
 //! Types each parameter from all the places where it is used.
 
 use super::domain::{Class, Domain, Flow, Mapping};
-use crate::types::{SqlType, Type};
+use crate::schema::{SqlType, Type};
 
 /// How much a use says about a parameter. Only the strongest uses decide its type.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::types::{SqlType, Type};
+use crate::schema::{SqlType, Type};
 
 /// The kind of the values other than NULL.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

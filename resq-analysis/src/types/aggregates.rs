@@ -1,39 +1,22 @@
 //! Aggregate and window functions. Most are NULL only if they see no value.
 
-use sqlparser::ast::{
-    DuplicateTreatment, Expr, Function, FunctionArgumentClause, NamedWindowExpr, WindowFrameBound,
-    WindowSpec, WindowType,
-};
-
-use super::calls::argument_list;
+use super::Analysis;
 use super::domain::{Class, Domain};
 use super::facts::{Facts, Term, Terms};
-use super::scope::{Block, Scope, same_name};
+use super::scope::{Block, Scope};
 use super::value::Value;
-use super::{Analysis, Followed};
-use crate::parse::excludes_current_row;
+use crate::bind::{Call, Expr, ScopeId, Window};
 
 /// Holds for every row.
 const ALWAYS: Term = Term::numbered(0);
 
-pub(super) fn is_aggregate(name: &str, count: usize) -> bool {
-    match name {
-        "min" | "max" => count == 1,
-        "count" | "sum" | "total" | "avg" | "group_concat" | "string_agg" => true,
-        "json_group_array" | "json_group_object" | "jsonb_group_array" | "jsonb_group_object" => {
-            true
-        }
-        _ => false,
-    }
-}
-
 /// The term that says the current group of `block` is not empty.
-pub(super) fn any_row(block: &Block<'_>) -> Term {
+pub(super) fn any_row(block: &Block) -> Term {
     some_row(block, ALWAYS, ALWAYS)
 }
 
 /// The term that says `fact` holds for a row of the current group that passes `filter`.
-fn some_row(block: &Block<'_>, filter: Term, fact: Term) -> Term {
+fn some_row(block: &Block, filter: Term, fact: Term) -> Term {
     block.id.with(ALWAYS).with(filter).with(fact)
 }
 
@@ -51,21 +34,17 @@ struct Input<'q> {
 impl<'q> Analysis<'q, '_> {
     pub(super) fn aggregate(
         &mut self,
-        name: &str,
-        call: &'q Function,
-        arguments: &[&'q Expr],
-        scope: &Scope<'q>,
-    ) -> Followed<Value<'q>> {
-        let reads = scope.reads();
+        call: &'q Call,
+        owner: ScopeId,
+        scope: &Scope,
+    ) -> Option<Value<'q>> {
+        let name = &*call.name;
         let mut rows = scope.given(&scope.row_facts);
         rows.may_lack_row = false;
-        let input = self.input(call, arguments, &rows)?;
+        let input = self.input(call, &rows)?;
 
-        // It belongs to the innermost query whose columns it reads.
-        let depth = (scope.reads().iter().zip(&reads)).position(|(after, before)| after != before);
-        let (_, block) = scope.levels().nth(depth.unwrap_or(0))?;
-        block.has_aggregate.set(true);
-        if depth.is_some_and(|depth| depth > 0) {
+        let block = scope.block.as_ref()?;
+        if block.scope != owner {
             let mut domain = self.aggregated(name, &input.arguments, false)?;
             domain.nonzero = false;
             return Some(Value::new(self.fresh_term(), domain));
@@ -80,7 +59,11 @@ impl<'q> Analysis<'q, '_> {
             (needed.iter()).any(|&t| scope.facts.knows(some_row(block, input.filter, t)));
         let domain = self.aggregated(name, &input.arguments, sees_value)?;
         let mut value = Value::new(block.id.with(Term::named(name)).with(input.term), domain);
-        if self.declared(name, arguments.len()).is_none() {
+        if self
+            .schema
+            .declared_function(name, call.arguments.len())
+            .is_none()
+        {
             if name == "count" {
                 value.truthy = when_value_is_seen(block, &input);
             } else if is_null_without_values(name) {
@@ -90,12 +73,7 @@ impl<'q> Analysis<'q, '_> {
         Some(value)
     }
 
-    fn input(
-        &mut self,
-        call: &'q Function,
-        arguments: &[&'q Expr],
-        rows: &Scope<'q>,
-    ) -> Followed<Input<'q>> {
+    fn input(&mut self, call: &'q Call, rows: &Scope) -> Option<Input<'q>> {
         let (filter, rows) = match &call.filter {
             Some(condition) => {
                 let condition = self.operand(condition, Class::Boolean, rows)?;
@@ -103,20 +81,14 @@ impl<'q> Analysis<'q, '_> {
             }
             None => (ALWAYS, rows.clone()),
         };
-        let arguments = self.each(arguments, &rows)?;
+        let arguments = self.each(&call.arguments, &rows)?;
         let mut term = (arguments.iter()).fold(filter, |term, argument| term.with(argument.term));
-        let list = argument_list(call)?;
-        if list.duplicate_treatment == Some(DuplicateTreatment::Distinct) {
+        if call.distinct {
             term = term.with(Term::named("distinct"));
         }
-        for clause in &list.clauses {
-            let FunctionArgumentClause::OrderBy(keys) = clause else {
-                return None;
-            };
-            term = term.with(Term::at(clause));
-            for key in keys {
-                self.expr(&key.expr, &rows)?;
-            }
+        for key in &call.order_by {
+            term = term.with(Term::at(key));
+            self.expr(&key.expr, &rows)?;
         }
         Some(Input {
             arguments,
@@ -132,8 +104,8 @@ impl<'q> Analysis<'q, '_> {
         name: &str,
         arguments: &[Value<'q>],
         sees_value: bool,
-    ) -> Followed<Domain> {
-        if let Some(function) = self.declared(name, arguments.len()) {
+    ) -> Option<Domain> {
+        if let Some(function) = self.schema.declared_function(name, arguments.len()) {
             return Some(self.declared_result(function, arguments));
         }
         let first = arguments.first().map(|argument| &argument.domain);
@@ -161,16 +133,19 @@ impl<'q> Analysis<'q, '_> {
 
     pub(super) fn window_call(
         &mut self,
-        name: &str,
-        call: &'q Function,
-        arguments: &[&'q Expr],
-        window: &'q WindowType,
-        scope: &Scope<'q>,
-    ) -> Followed<Value<'q>> {
+        call: &'q Call,
+        window: &'q Window<Expr>,
+        scope: &Scope,
+    ) -> Option<Value<'q>> {
+        let name = &*call.name;
         // It reads other rows, of which an enclosing CASE says nothing.
         let rows = scope.given(&scope.window_facts);
-        let has_row = self.window(window, &rows)? && call.filter.is_none();
-        let arguments = self.input(call, arguments, &rows)?.arguments;
+        self.each(&window.keys, &rows)?;
+        for offset in &window.offsets {
+            self.operand(offset, Class::Integer, &rows)?;
+        }
+        let has_row = window.has_current_row && call.filter.is_none();
+        let arguments = self.input(call, &rows)?.arguments;
         let position = |class, nonzero| Domain {
             nonzero,
             ..Domain::of(class)
@@ -203,51 +178,6 @@ impl<'q> Analysis<'q, '_> {
         };
         Some(Value::new(self.fresh_term(), domain))
     }
-
-    /// Whether the frame always holds the current row.
-    fn window(&mut self, window: &'q WindowType, rows: &Scope<'q>) -> Followed<bool> {
-        let definitions = rows.block.as_ref()?.windows;
-        let named = |name: &str| {
-            let definition = definitions.iter().rfind(|d| same_name(&d.0.value, name))?;
-            match &definition.1 {
-                NamedWindowExpr::WindowSpec(spec) => Some(spec),
-                NamedWindowExpr::NamedWindow(_) => None,
-            }
-        };
-        let spec = match window {
-            WindowType::WindowSpec(spec) => spec,
-            WindowType::NamedWindow(name) => named(&name.value)?,
-        };
-        // A window that another extends has no frame, but its terms may hold an aggregate.
-        let chain = std::iter::successors(Some(spec), |s| named(&s.window_name.as_ref()?.value));
-        for spec in chain.take(definitions.len() + 1) {
-            let keys = spec.order_by.iter().map(|key| &key.expr);
-            let mut terms: Vec<_> = spec.partition_by.iter().chain(keys).collect();
-            if excludes_current_row(spec) {
-                terms.pop();
-            }
-            self.each(&terms, rows)?;
-        }
-        self.frame(spec, rows)
-    }
-
-    fn frame(&mut self, spec: &'q WindowSpec, rows: &Scope<'q>) -> Followed<bool> {
-        let Some(frame) = &spec.window_frame else {
-            return Some(true);
-        };
-        let end = frame.end_bound.as_ref();
-        let mut has_row = !excludes_current_row(spec);
-        for (bound, is_start) in [(Some(&frame.start_bound), true), (end, false)] {
-            let (offset, precedes) = match bound {
-                Some(WindowFrameBound::Preceding(Some(offset))) => (offset, true),
-                Some(WindowFrameBound::Following(Some(offset))) => (offset, false),
-                _ => continue,
-            };
-            self.operand(offset, Class::Integer, rows)?;
-            has_row &= precedes == is_start;
-        }
-        Some(has_row)
-    }
 }
 
 fn is_null_without_values(name: &str) -> bool {
@@ -258,7 +188,7 @@ fn is_null_without_values(name: &str) -> bool {
 }
 
 /// What holds for the group if some row gives the aggregate a value that is not NULL.
-fn when_value_is_seen(block: &Block<'_>, input: &Input<'_>) -> Terms {
+fn when_value_is_seen(block: &Block, input: &Input<'_>) -> Terms {
     let present = input.arguments.first().map(|argument| &argument.present);
     let facts = input.facts.assume(present.unwrap_or(&Terms::default()));
     let new = facts

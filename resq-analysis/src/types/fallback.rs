@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use resq_base::lexer::{TokenKind, tokens};
 use rusqlite::Statement;
 
-use crate::schema::{Schema, TableKind};
-use crate::types::{ResultColumn, StatementTypes, Type};
+use super::result::{ResultColumn, StatementTypes};
+use crate::schema::{Schema, TableKind, Type};
 
 const COMPOUND_WORDS: [&str; 4] = ["UNION", "INTERSECT", "EXCEPT", "VALUES"];
 

@@ -1,0 +1,160 @@
+//! Infers the types of a statement's columns and parameters from the schema alone.
+//!
+//! A walk over the bound tree gives each expression a [`value::Value`]: the values that it can
+//! take, and what its outcome shows about the row. WHERE, ON and CASE turn the latter into
+//! [`facts::Facts`], which rule out NULL further on. A parameter takes its type from the places
+//! where it is used, and results depend on that type, so the walk is repeated once it is known.
+//!
+//! A method gives `None` for SQL that it cannot follow. The statement then gets the safe types of
+//! [`fallback`].
+
+mod aggregates;
+mod calls;
+mod choices;
+mod conditions;
+mod dates;
+mod domain;
+mod expression;
+mod facts;
+mod fallback;
+mod joins;
+mod parameters;
+mod query;
+mod relation;
+mod result;
+mod scope;
+mod select;
+mod signatures;
+mod value;
+mod writes;
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use resq_base::is_numbered;
+use rusqlite::Statement;
+
+use facts::{Facts, Term};
+use parameters::Parameters;
+use relation::Relation;
+pub use result::{ResultColumn, StatementTypes};
+use scope::{Column, Scope};
+
+use crate::bind::{self, Output, SourceId, Span, Tree, bind, bind_view};
+use crate::schema::{Schema, Table, Type};
+
+/// How often parameters may be typed by others that were typed in the walk before.
+const PARAMETER_WALKS: usize = 3;
+
+/// The types of `statement`, which SQLite prepared from `sql`. Every placeholder must be `?N`.
+pub fn infer(schema: &Schema, statement: &Statement<'_>, sql: &str) -> StatementTypes {
+    follow(schema, statement, sql).unwrap_or_else(|| fallback::fallback(schema, statement, sql))
+}
+
+/// The types of the columns of a view.
+pub(crate) fn view_types(schema: &Schema, view: &Table) -> Vec<Type> {
+    let body = bind_view(schema, view).and_then(|tree| match &tree.statement {
+        bind::Statement::Query(body) => {
+            Analysis::new(schema, &tree, &mut Parameters::default()).query(body, &Scope::default())
+        }
+        bind::Statement::Write(_) => None,
+    });
+    let relation = Relation::of_view(schema, view, body.map(|rows| rows.relation));
+    relation.fields.iter().map(|f| f.domain.to_type()).collect()
+}
+
+fn follow(schema: &Schema, statement: &Statement<'_>, sql: &str) -> Option<StatementTypes> {
+    let tree = bind(schema, sql)?;
+    let mut parameters = Parameters::new(statement.parameter_count());
+    let mut walks = 0;
+    let fields = loop {
+        let mut analysis = Analysis::new(schema, &tree, &mut parameters);
+        let fields = match &tree.statement {
+            bind::Statement::Query(query) => {
+                analysis.query(query, &Scope::default())?.relation.fields
+            }
+            bind::Statement::Write(write) => analysis.write(write)?,
+        };
+        if parameters.all_settled() {
+            break fields;
+        }
+        walks += 1;
+        parameters.settle(walks == PARAMETER_WALKS);
+    };
+    if fields.len() != statement.column_count() {
+        return None;
+    }
+    let outputs = tree.outputs();
+    let columns = statement.column_names().zip(fields).enumerate();
+    let columns = columns.map(|(index, (name, field))| {
+        let output = outputs.get(index);
+        // In a join in parentheses, SQLite numbers a repeated name even if it is selected alone.
+        let unnumbered = output
+            .map(Output::name)
+            .filter(|own| is_numbered(name, own));
+        ResultColumn {
+            name: unnumbered.unwrap_or(name).to_owned(),
+            is_renamed: output.is_some_and(|o| !o.name().eq_ignore_ascii_case(&o.column_name)),
+            ty: field.domain.to_type(),
+            source: field.source.map(|(source, _)| source),
+            present_with_source: field.source.is_some_and(|(_, is_present)| is_present),
+        }
+    });
+    Some(StatementTypes {
+        columns: columns.collect(),
+        mixed_parameters: parameters.mixed(),
+        parameters: parameters.into_types(),
+    })
+}
+
+/// One walk over a tree. Its methods are spread over this folder's files, by job.
+struct Analysis<'q, 'p> {
+    schema: &'q Schema,
+    tree: &'q Tree<'q>,
+    parameters: &'p mut Parameters,
+    /// The columns of each source, from the last time that the walk entered it.
+    columns: Vec<Vec<Rc<Column>>>,
+    /// What holds at each WITH clause, and so wherever its tables are used.
+    with_facts: HashMap<Span, Facts>,
+    /// What the recursive terms of each common table are taken to read.
+    assumed: HashMap<SourceId, Relation>,
+    term_count: u64,
+    /// Counts the reads of things that may differ each time, such as `random()`.
+    volatile_count: u64,
+    /// The work left. Aliases and recursive tables repeat work, without bound when nested.
+    fuel: usize,
+}
+
+impl<'q, 'p> Analysis<'q, 'p> {
+    fn new(schema: &'q Schema, tree: &'q Tree<'q>, parameters: &'p mut Parameters) -> Self {
+        let sizes = (tree.sources.iter()).map(|(_, source)| {
+            source.columns.len() + source.body().map_or(0, |body| body.span.range().len())
+        });
+        Self {
+            schema,
+            tree,
+            parameters,
+            columns: vec![Vec::new(); sizes.len()],
+            with_facts: HashMap::new(),
+            assumed: HashMap::new(),
+            term_count: 0,
+            volatile_count: 0,
+            fuel: 20_000 + 8 * tree.texts[0].len() + 2 * sizes.sum::<usize>(),
+        }
+    }
+
+    fn spend(&mut self, work: usize) -> Option<()> {
+        self.fuel = self.fuel.checked_sub(work)?;
+        Some(())
+    }
+
+    fn fresh_term(&mut self) -> Term {
+        self.term_count += 1;
+        Term::numbered(self.term_count)
+    }
+
+    fn volatile_term(&mut self) -> Term {
+        self.volatile_count += 1;
+        self.fresh_term()
+    }
+}

@@ -1,0 +1,30 @@
+//! The types of a statement, as inference reports them.
+
+use crate::schema::Type;
+
+/// One column of a statement's result.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ResultColumn {
+    /// The name that SQLite gives it.
+    pub name: String,
+    /// Whether AS gives it another name than it had.
+    pub is_renamed: bool,
+    /// Its type.
+    pub ty: Type,
+    /// The item of the outermost FROM clause that it is read from, counted from zero. `None`
+    /// for an expression.
+    pub source: Option<usize>,
+    /// Whether it is never NULL in a row where its source matched, so that NULL means "no row".
+    pub present_with_source: bool,
+}
+
+/// The types of one statement.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct StatementTypes {
+    /// One entry for each column that SQLite reports.
+    pub columns: Vec<ResultColumn>,
+    /// The type of `?1`, `?2` and so on. `Dynamic` accepts any value.
+    pub parameters: Vec<Type>,
+    /// The indexes of those that are used as two kinds of value, such as text and integers.
+    pub mixed_parameters: Vec<usize>,
+}
