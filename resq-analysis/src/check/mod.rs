@@ -10,9 +10,11 @@ use rusqlite::{Connection, Statement};
 
 use crate::diagnostic::{Diagnostic, Subject};
 use crate::project::Project;
+use crate::schema::Type;
 use crate::template::{Argument, Expansion, Filters, Input, Override, Segment, Template, Variant};
-use crate::types::{ResultColumn, StatementTypes, Type};
+use crate::types::{ResultColumn, StatementTypes, infer};
 use crate::warning::Warning;
+use crate::watch::{self, WatchPlan};
 use prepare::Judge;
 
 /// A call of `query!` or `stream!`.
@@ -62,6 +64,16 @@ pub struct CheckedColumn {
     pub overriding: Option<Override>,
 }
 
+impl CheckedQuery {
+    /// The plan that holds for every combination of its optional filters and sort orders.
+    pub fn watch_plan(&self, project: &Project) -> Option<WatchPlan> {
+        let all = std::iter::once(&self.unfiltered_sql).chain(&self.filtered_sql);
+        let mut variants: Vec<_> = all.map(String::as_str).collect();
+        variants.dedup();
+        watch::plan(project.schema(), &mut project.connection(), &variants)
+    }
+}
+
 /// Puts the fragments of `project` into `sql`, whose text is then ready for [`check`].
 pub fn expand_fragments(
     project: &Project,
@@ -109,7 +121,7 @@ fn check_template(
     }
     let overrides = template.result_lists.overrides(&names)?;
 
-    let mut types = crate::infer(judge.project.schema(), &statement, &full.sql);
+    let mut types = infer(judge.project.schema(), &statement, &full.sql);
     let unfiltered_sql = if template.has_optional_parts() {
         check_without_filters(judge, &template, &mut types)?
     } else {
@@ -176,7 +188,7 @@ fn check_without_filters(
     };
     let (_, unfiltered) = prepare(Filters::Dropped)?;
     let (statement, sql) = prepare(Filters::Unknown)?;
-    types.columns = crate::infer(judge.project.schema(), &statement, &sql).columns;
+    types.columns = infer(judge.project.schema(), &statement, &sql).columns;
     Ok(unfiltered)
 }
 
@@ -210,7 +222,7 @@ fn allow_for_choice(
         ..Variant::FULL
     });
     let statement = judge.prepare(&rendered)?;
-    let types = crate::infer(judge.project.schema(), &statement, &rendered.sql);
+    let types = infer(judge.project.schema(), &statement, &rendered.sql);
     for (column, other) in columns.iter_mut().zip(types.columns) {
         column.present_with_source &= other.present_with_source;
         column.ty.nullable |= other.ty.nullable;
