@@ -27,8 +27,8 @@
 //! | Do without an async runtime | [`Call::wait`] |
 //! | Handle a failure | [`Error`], [`ErrorKind`] |
 //!
-//! The Cargo features `uuid`, `jiff`, `chrono` and `time` add those crates' types, and `sqlcipher`
-//! adds encryption. The package's `docs` folder holds the manual.
+//! The Cargo features `uuid`, `jiff`, `chrono`, `time`, `rust_decimal` and `url` add those crates'
+//! types, and `sqlcipher` adds encryption. The package's `docs` folder holds the manual.
 
 mod derives;
 mod macros;
@@ -40,7 +40,7 @@ pub use resq_core::*;
 #[doc(hidden)]
 pub mod __private {
     pub use resq_core::__private::*;
-    pub use resq_macros::{migrations, query, stream};
+    pub use resq_macros::{encodings, for_column, migrations, query, stream};
 }
 
 #[cfg(doctest)]

@@ -113,3 +113,42 @@ macro_rules! migrations {
         $crate::__private::migrations!($crate, $($input)*)
     };
 }
+
+/// The [`Encodings`](crate::Encodings) that `resq.toml` states, for run-time SQL to follow.
+///
+/// [`migrations!`] brings them along, so only a database that is opened without it needs this.
+/// `encodings!(schema = "name")` gives those of another schema. A mistake in `resq.toml` is a
+/// compile error.
+///
+/// ```
+/// let db = resq::Database::builder().encodings(resq::encodings!()).open_temporary().wait()?;
+/// # Ok::<(), resq::Error>(())
+/// ```
+#[macro_export]
+macro_rules! encodings {
+    ($($input:tt)*) => {
+        $crate::__private::encodings!($crate, $($input)*)
+    };
+}
+
+/// Gives an argument of run-time SQL the form that a column stores, as `query!` would.
+///
+/// It matters for times, UUIDs, JSON and decimals. `schema = "name"` can come first. An unknown
+/// column is a compile error, but the value's type is not checked against it.
+///
+/// ```
+/// use resq::{Database, for_column, sql};
+///
+/// let db = Database::open_temporary().wait()?;
+/// let at = jiff::Timestamp::from_second(1_700_000_000).unwrap();
+/// // An INTEGER column holds Unix seconds.
+/// let bound = sql("SELECT ?").bind(for_column!("posts.id", at));
+/// assert_eq!(bound.fetch_one::<i64>(&db).wait()?, 1_700_000_000);
+/// # Ok::<(), resq::Error>(())
+/// ```
+#[macro_export]
+macro_rules! for_column {
+    ($($input:tt)*) => {
+        $crate::__private::for_column!($crate, $($input)*)
+    };
+}

@@ -24,7 +24,7 @@ pub use diagnostic::{Diagnostic, Subject, did_you_mean, excerpt, one_of};
 pub use project::{Project, ProjectError};
 pub use schema::{
     Affinity, Column, Declarations, ForeignKey, FunctionKind, FunctionSignature, Schema, SqlType,
-    Table, TableKind, Type,
+    StatedEncodings, Table, TableKind, Type,
 };
 pub use template::{Argument, Expansion, Input, Override, Parameter, Segment, Switch};
 pub use types::{ResultColumn, StatementTypes, infer};

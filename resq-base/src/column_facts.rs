@@ -3,6 +3,8 @@
 //! It travels as one string literal, which costs rustc far less to check than a constant for each
 //! column. The text is read by the same build of resq that wrote it, and never stored.
 
+use crate::encoding::Format;
+
 /// One column of a checked query.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct ColumnFacts<'a> {
@@ -12,6 +14,8 @@ pub struct ColumnFacts<'a> {
     pub is_renamed: bool,
     /// What it holds.
     pub content: Content,
+    /// How it stores times, UUIDs and JSON.
+    pub format: Format,
     /// When it is NULL.
     pub nulls: Nulls,
     /// The item of the FROM clause that it comes from, or `None` for an expression.
@@ -75,7 +79,8 @@ impl<'a> ColumnFacts<'a> {
             let source = column.source.map(|source| source.to_string());
             let (source, name) = (source.unwrap_or_default(), column.name);
             let is_renamed = u8::from(column.is_renamed);
-            format!("{content},{nulls},{source},{is_renamed},{name}\0")
+            let format = column.format.code();
+            format!("{format},{content},{nulls},{source},{is_renamed},{name}\0")
         };
         columns.into_iter().map(one).collect()
     }
@@ -83,9 +88,10 @@ impl<'a> ColumnFacts<'a> {
     /// The columns that [`Self::pack`] was given.
     pub fn unpack(packed: &'a str) -> impl Iterator<Item = Self> {
         let one = |text: &'a str| {
-            let mut parts = text.splitn(5, ',');
+            let mut parts = text.splitn(6, ',');
             let mut number = || parts.next()?.parse::<usize>().ok();
             Some(Self {
+                format: Format::from_code(number()? as u8),
                 content: *Content::ALL.get(number()?)?,
                 nulls: *Nulls::ALL.get(number()?)?,
                 source: number(),
@@ -113,6 +119,7 @@ mod tests {
                     name,
                     is_renamed: source == Some(0),
                     content,
+                    format: Format::from_code(content as u8 * 8 + nulls as u8),
                     nulls,
                     source,
                 });

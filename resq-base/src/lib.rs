@@ -3,14 +3,19 @@
 mod affinity;
 mod column_facts;
 pub mod definition;
+pub mod encoding;
 pub mod lexer;
+mod limits;
+pub mod math;
 pub mod migrate;
 mod names;
 mod statement_kind;
 
 pub use affinity::Affinity;
 pub use column_facts::{ColumnFacts, Content, Nulls};
+pub use limits::with_limit;
 pub use names::{
     field_and_key, field_digits, field_key, field_name, fingerprint, is_numbered, quote_identifier,
+    schema_pragma,
 };
 pub use statement_kind::StatementKind;

@@ -74,6 +74,12 @@ fn hash(bytes: impl Iterator<Item = u8>) -> u64 {
     })
 }
 
+/// The statement `PRAGMA schema.pragma`. rusqlite's helpers do not quote a schema's name that is a
+/// keyword, such as `index`.
+pub fn schema_pragma(schema: &str, pragma: &str) -> String {
+    format!("PRAGMA {}.{pragma}", quote_identifier(schema))
+}
+
 #[cfg(test)]
 mod tests {
     use super::field_name;

@@ -1,9 +1,11 @@
 //! The one error type.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
+use resq_base::with_limit;
 use rusqlite::ffi;
 
 /// The result of a resq operation.
@@ -12,7 +14,22 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// Why a conversion that the program supplied failed.
 pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
+/// How many characters of a statement, or of SQLite's message, an error shows.
+const LONGEST_SHOWN: usize = 1000;
+
 /// What went wrong; match on [`Error::kind`]. It holds the SQL but no bound values.
+///
+/// Its text shows only the start and the end of a long statement. [`Error::sql`] gives all of it.
+///
+/// ```
+/// # use resq_core as resq;
+/// let db = resq::Database::open_temporary().wait()?;
+/// db.execute_script("CREATE TABLE tags (name TEXT UNIQUE); INSERT INTO tags VALUES ('a')").wait()?;
+///
+/// let error = resq::sql("INSERT INTO tags VALUES ('a')").execute(&db).wait().unwrap_err();
+/// assert_eq!(error.kind(), resq::ErrorKind::UniqueViolation);
+/// # Ok::<(), resq::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Error(Arc<Details>);
 
@@ -32,7 +49,7 @@ struct Details {
 pub enum ErrorKind {
     /// A UNIQUE or PRIMARY KEY constraint failed.
     UniqueViolation,
-    /// A FOREIGN KEY constraint failed.
+    /// A FOREIGN KEY constraint failed, also by `RESTRICT`.
     ForeignKeyViolation,
     /// A NOT NULL constraint failed.
     NotNullViolation,
@@ -103,7 +120,17 @@ impl Error {
         self.0.sqlite_code
     }
 
-    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+    /// An error of the given kind, for testing the code that handles one.
+    ///
+    /// ```
+    /// # use resq_core as resq;
+    /// use resq::{Error, ErrorKind};
+    ///
+    /// let error = Error::new(ErrorKind::Busy, "the file is locked");
+    /// assert_eq!((error.kind(), error.sqlite_code()), (ErrorKind::Busy, None));
+    /// assert_eq!(error.to_string(), "the file is locked");
+    /// ```
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         Self(Arc::new(Details {
             kind,
             message: message.into(),
@@ -142,11 +169,14 @@ impl Error {
     pub(crate) fn from_code(code: i32, message: impl Into<String>) -> Self {
         let message = match code {
             ffi::SQLITE_INTERRUPT => "the query passed its deadline and was interrupted".into(),
-            _ => message.into(),
+            // SQLite quotes the token at fault, however long it is.
+            _ => with_limit(&shortened(&message.into())),
         };
         // rusqlite catches a panic in an SQL function, and leaves only this message.
         let kind = if message == rusqlite::Error::UnwindingPanic.to_string() {
             ErrorKind::Panic
+        } else if code == ffi::SQLITE_CONSTRAINT_TRIGGER && message.ends_with(RESTRICTED) {
+            ErrorKind::ForeignKeyViolation
         } else {
             kind_of(code)
         };
@@ -203,6 +233,26 @@ pub(crate) fn catch_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| Err(Error::from_panic(&*payload)))
 }
 
+/// SQLite enforces RESTRICT with a trigger of its own, which raises this.
+const RESTRICTED: &str = "FOREIGN KEY constraint failed";
+
+/// The start and the end of `text`, if it is long.
+pub(crate) fn shortened(text: &str) -> Cow<'_, str> {
+    let text = text.trim();
+    if text.chars().nth(LONGEST_SHOWN).is_none() {
+        return text.into();
+    }
+    let start = text.floor_char_boundary(LONGEST_SHOWN / 2);
+    let end = text.ceil_char_boundary(text.len() - LONGEST_SHOWN / 4);
+    format!(
+        "{} ...{} bytes... {}",
+        &text[..start],
+        end - start,
+        &text[end..]
+    )
+    .into()
+}
+
 fn kind_of(code: i32) -> ErrorKind {
     match code {
         ffi::SQLITE_CONSTRAINT_UNIQUE
@@ -229,7 +279,7 @@ impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0.message)?;
         match self.sql() {
-            Some(sql) => write!(f, " (in `{}`)", sql.trim()),
+            Some(sql) => write!(f, " (in `{}`)", shortened(sql)),
             None => Ok(()),
         }
     }

@@ -32,7 +32,7 @@ pub use live::{Precision, WatchedTable, Watching};
 pub use row::{Row, Rows};
 /// The rusqlite that resq runs on. It follows its own versions, not resq's promise of compatibility.
 pub use rusqlite;
-pub use value::{Decode, Encode, Json, SqlType, Value, ValueRef};
+pub use value::{Decode, Encode, Encodings, Json, SqlType, Value, ValueRef};
 
 /// What generated code uses. It may change in any release.
 #[doc(hidden)]
@@ -41,7 +41,7 @@ pub mod __private {
     pub use serde;
 
     pub use crate::api::live_query::live;
-    pub use crate::api::migrations::migrations;
+    pub use crate::api::migrations::{migrations, with_encodings};
     pub use crate::api::query::{batch, batch_returning, query, variant};
     pub use crate::api::table::{statements, writes};
     pub use crate::deps::{Descriptor, FilterKey, Join, RowFilter, WatchPlan};
@@ -53,6 +53,9 @@ pub mod __private {
     // Named in compile errors, which print the shortest path.
     pub use crate::row::Cursor;
     pub use crate::row::shape::{RowType, TupleField};
-    pub use crate::value::storage::{Class, Storage, TextOrBlob, TextOrNumber};
-    pub use crate::value::{Base64, Converted, Converting, argument, unknown_variant};
+    pub use crate::value::storage::{Storage, TextOrBlob, TextOrJsonb, TextOrNumber};
+    pub use crate::value::{
+        Base64, Converted, Converting, ForColumn, Logical, StoredColumn, argument,
+        encode_by_default, stated_encodings, unknown_variant,
+    };
 }

@@ -14,9 +14,9 @@ struct Conversion {
     via: Type,
     /// The type that `encode` gives, if it is not `via`.
     encoded: Option<Type>,
-    /// An expression over `self`, whose result is borrowed.
+    /// An expression over `self` that gives its `Logical`.
     encode: TokenStream,
-    /// An expression over the cell, `value`.
+    /// An expression over the cell, `value`, and its `column`.
     decode: TokenStream,
 }
 
@@ -46,12 +46,16 @@ fn try_from(via: &Type, resq: &TokenStream) -> Conversion {
     Conversion {
         via: parse_quote!(#private::Converted<Self, #via>),
         encoded: Some(parse_quote!(#private::Converting<'__a, Self, #via>)),
-        encode: quote!(#private::Converting::<Self, #via>::new(self)),
+        encode: logical(&quote!(#private::Converting::<Self, #via>::new(self)), resq),
         decode: quote! {
-            <#private::Converted<Self, #via> as #resq::Decode>::decode(value)
+            <#private::Converted<Self, #via> as #resq::Decode>::decode_in(value, column)
                 .map(#private::Converted::into_inner)
         },
     }
+}
+
+fn logical(value: &TokenStream, resq: &TokenStream) -> TokenStream {
+    quote!(#resq::Encode::logical(&#value))
 }
 
 fn newtype(fields: &Fields, resq: &TokenStream) -> Result<Conversion> {
@@ -60,8 +64,8 @@ fn newtype(fields: &Fields, resq: &TokenStream) -> Result<Conversion> {
     Ok(Conversion {
         via: field.ty.clone(),
         encoded: None,
-        encode: quote!(self.#member),
-        decode: quote!(#resq::Decode::decode(value).map(|inner| Self { #member: inner })),
+        encode: logical(&quote!(self.#member), resq),
+        decode: quote!(#resq::Decode::decode_in(value, column).map(|inner| Self { #member: inner })),
     })
 }
 
@@ -77,8 +81,9 @@ fn enumeration(
             "an empty enum has no value to store",
         ));
     }
-    let is_numbered = (data.variants.iter()).any(|variant| variant.discriminant.is_some())
-        || (input.attrs.iter()).any(|attribute| attribute.path().is_ident("repr"));
+    let has_repr = (input.attrs.iter()).any(|attribute| attribute.path().is_ident("repr"));
+    let is_numbered =
+        has_repr || (data.variants.iter()).any(|variant| variant.discriminant.is_some());
     let is_integer = options.has("integer") || (is_numbered && !options.has("text"));
     let names = variant_names(data, options, is_integer)?;
     let variants: Vec<&Ident> = data.variants.iter().map(|variant| &variant.ident).collect();
@@ -86,31 +91,48 @@ fn enumeration(
     let unknown =
         quote!(::core::result::Result::Err(#resq::__private::unknown_variant(#name, #known)));
     let ok = quote!(::core::result::Result::Ok);
-    Ok(if is_integer {
-        // i128 holds a discriminant of any `repr`, and is range-checked when it is bound.
-        Conversion {
-            via: parse_quote!(i128),
-            encoded: None,
-            encode: quote!(match self { #(Self::#variants => Self::#variants as i128,)* }),
-            decode: quote! {
-                match <i128 as #resq::Decode>::decode(value)? {
-                    #(stored if stored == Self::#variants as i128 => #ok(Self::#variants),)*
-                    _ => #unknown,
-                }
-            },
+    let name_of_self = quote!(match self { #(Self::#variants => #names,)* });
+    let from_name = quote! {
+        match value.as_str()? {
+            #(#names => #ok(Self::#variants),)*
+            _ => #unknown,
         }
-    } else {
-        Conversion {
+    };
+    if !is_integer {
+        return Ok(Conversion {
             via: parse_quote!(::std::string::String),
             encoded: None,
-            encode: quote!(match self { #(Self::#variants => #names,)* }),
-            decode: quote! {
-                match value.as_str()? {
-                    #(#names => #ok(Self::#variants),)*
-                    _ => #unknown,
-                }
-            },
+            encode: logical(&name_of_self, resq),
+            decode: from_name,
+        });
+    }
+    // i128 holds a discriminant of any `repr`, and is range-checked when it is bound.
+    let number_of_self = quote!(match self { #(Self::#variants => Self::#variants as i128,)* });
+    let from_number = quote! {
+        match <i128 as #resq::Decode>::decode(value)? {
+            #(stored if stored == Self::#variants as i128 => #ok(Self::#variants),)*
+            _ => #unknown,
         }
+    };
+    let (encode, decode) = if has_repr || options.has("integer") {
+        (logical(&number_of_self, resq), from_number)
+    } else {
+        // Without a `repr`, sqlx ignores discriminants and stores names.
+        let private = quote!(#resq::__private);
+        let is_by_name = quote! {
+            ::core::matches!(value, #resq::ValueRef::Text(_))
+                && column.is_some_and(#private::StoredColumn::follows_sqlx)
+        };
+        (
+            quote!(#ok(#private::Logical::Variant(#name_of_self, #number_of_self))),
+            quote!(if #is_by_name { #from_name } else { #from_number }),
+        )
+    };
+    Ok(Conversion {
+        via: parse_quote!(i128),
+        encoded: None,
+        encode,
+        decode,
     })
 }
 
@@ -170,12 +192,12 @@ fn expand(input: &DeriveInput, conversion: &Conversion, resq: &TokenStream) -> T
         {
             #[inline]
             fn encode(&self) -> #result<#resq::Value, #resq::BoxError> {
-                #resq::Encode::encode_as(self, #resq::__private::Class::Other)
+                #resq::__private::encode_by_default(self)
             }
 
             #[inline]
-            fn encode_as(&self, class: #resq::__private::Class) -> #result<#resq::Value, #resq::BoxError> {
-                #resq::Encode::encode_as(&#encode, class)
+            fn logical(&self) -> #result<#resq::__private::Logical, #resq::BoxError> {
+                #encode
             }
         }
 
@@ -185,6 +207,15 @@ fn expand(input: &DeriveInput, conversion: &Conversion, resq: &TokenStream) -> T
         {
             #[inline]
             fn decode(value: #resq::ValueRef<'_>) -> #result<Self, #resq::BoxError> {
+                <Self as #resq::Decode>::decode_in(value, ::core::option::Option::None)
+            }
+
+            #[inline]
+            fn decode_in(
+                value: #resq::ValueRef<'_>,
+                column: ::core::option::Option<&#resq::__private::StoredColumn>,
+            ) -> #result<Self, #resq::BoxError> {
+                let _ = column;
                 #decode
             }
         }

@@ -4,6 +4,7 @@
 //! user's tokens and holds the documentation.
 
 mod choices;
+mod encodings;
 mod invocation;
 mod migrations;
 mod query;
@@ -33,6 +34,18 @@ pub fn stream(input: TokenStream) -> TokenStream {
 #[proc_macro]
 pub fn migrations(input: TokenStream) -> TokenStream {
     finish(syn::parse(input).and_then(|call| migrations::expand(&call)))
+}
+
+#[doc(hidden)]
+#[proc_macro]
+pub fn encodings(input: TokenStream) -> TokenStream {
+    finish(syn::parse(input).and_then(|call: encodings::Encodings| call.expand()))
+}
+
+#[doc(hidden)]
+#[proc_macro]
+pub fn for_column(input: TokenStream) -> TokenStream {
+    finish(syn::parse(input).and_then(|call: encodings::ForColumn| call.expand()))
 }
 
 /// An error expands to nothing else: rustc then reports nothing more about what uses the value.

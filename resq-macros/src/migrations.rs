@@ -46,6 +46,7 @@ pub(crate) fn expand(Call { krate, schema }: &Call) -> syn::Result<TokenStream> 
     });
     let folder = folder.to_string_lossy();
     let warnings = warning::emit(&project.take_warnings(), Span::call_site());
+    let encodings = crate::encodings::of_project(krate, &project);
     // By `cfg`, so that a release binary does not hold the path.
     Ok(quote!({
         #(#tracking)*
@@ -54,6 +55,6 @@ pub(crate) fn expand(Call { krate, schema }: &Call) -> syn::Result<TokenStream> 
         const FOLDER: ::core::option::Option<&str> = ::core::option::Option::Some(#folder);
         #[cfg(not(debug_assertions))]
         const FOLDER: ::core::option::Option<&str> = ::core::option::Option::None;
-        #krate::__private::migrations(&[#(#files),*], FOLDER)
+        #krate::__private::with_encodings(#krate::__private::migrations(&[#(#files),*], FOLDER), #encodings)
     }))
 }

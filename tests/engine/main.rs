@@ -4,6 +4,7 @@ mod background;
 mod backup;
 #[cfg(feature = "sqlcipher")]
 mod encryption;
+mod errors;
 mod executors;
 mod faults;
 mod files;

@@ -14,7 +14,9 @@ macro_rules! query {
 mod arguments;
 mod attributes;
 mod dates;
+mod documents;
 mod forms;
+mod functions;
 mod json;
 mod nested;
 mod table_declarations;

@@ -101,7 +101,7 @@ impl Refusal<'_> {
                     "this quote is never closed, or holds what it cannot".to_owned()
                 }
                 Some(_) => format!("`{}` means nothing in SQL", shorten(token.text)),
-                None => self.message.to_owned(),
+                None => resq_base::with_limit(self.message),
             };
             (message, token.range())
         }

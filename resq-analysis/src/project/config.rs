@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::ProjectError;
+use super::{ProjectError, type_settings};
 use crate::diagnostic::did_you_mean;
 use crate::schema::{Declarations, FunctionKind, FunctionSignature, SqlType, Type};
 use crate::warning::AllowList;
@@ -47,7 +47,8 @@ struct Section {
     sql_file: Option<PathBuf>,
     database: Option<PathBuf>,
     #[serde(default)]
-    types: BTreeMap<String, Mapping>,
+    types: toml::Table,
+    encodings: Option<String>,
     #[serde(default)]
     fragments: BTreeMap<String, String>,
     #[serde(default)]
@@ -58,14 +59,6 @@ struct Section {
     allow: AllowList,
     #[serde(default)]
     schemas: BTreeMap<String, Section>,
-}
-
-#[derive(Deserialize)]
-#[serde(untagged, expecting = "expected a Rust type in a string")]
-enum Mapping {
-    Type(String),
-    /// TOML reads the bare key `users.id` as a table.
-    Columns(BTreeMap<String, String>),
 }
 
 #[derive(Deserialize)]
@@ -154,16 +147,7 @@ impl Section {
             }
         };
         let mut declarations = Declarations::default();
-        for (key, mapping) in self.types {
-            match mapping {
-                Mapping::Type(rust) => declare_type(&mut declarations, &key, rust)?,
-                Mapping::Columns(columns) => {
-                    for (column, rust) in columns {
-                        declare_type(&mut declarations, &format!("{key}.{column}"), rust)?;
-                    }
-                }
-            }
-        }
+        type_settings::declare(&mut declarations, self.types, self.encodings.as_deref())?;
         for function in self.functions {
             declare_function(&mut declarations.functions, function)?;
         }
@@ -174,22 +158,6 @@ impl Section {
             collations: self.collations,
             allowed: self.allow,
         })
-    }
-}
-
-fn declare_type(all: &mut Declarations, key: &str, rust: String) -> Result<(), ProjectError> {
-    let earlier = match key.to_ascii_lowercase().split_once('.') {
-        Some((table, column)) => (all.column_types).insert((table.into(), column.into()), rust),
-        None if key.contains('(') => {
-            return Err(ProjectError::config(format!(
-                "write the declared type `{key}` without its size"
-            )));
-        }
-        None => all.declared_types.insert(key.to_ascii_uppercase(), rust),
-    };
-    match earlier {
-        None => Ok(()),
-        Some(_) => Err(ProjectError::config(format!("`{key}` is mapped twice"))),
     }
 }
 

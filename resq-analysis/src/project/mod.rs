@@ -5,6 +5,7 @@ mod content;
 mod database;
 mod schema;
 mod stand_ins;
+mod type_settings;
 mod warnings;
 
 use std::collections::BTreeMap;
@@ -16,9 +17,7 @@ use std::{fmt, fs, io};
 use resq_base::migrate::{Migration, MigrationError};
 use rusqlite::{Connection, OpenFlags};
 
-use crate::diagnostic::did_you_mean;
 use crate::schema::Schema;
-use crate::schema::catalog::{columns_of, table_names};
 use config::{Settings, Source};
 use content::Content;
 
@@ -146,11 +145,11 @@ impl Project {
     fn build(recipe: Arc<Recipe>) -> Result<Self, ProjectError> {
         let connection = recipe.connect()?;
         let declarations = &recipe.settings.declarations;
-        for (table, column) in declarations.column_types.keys() {
-            check_mapped_column(&connection, table, column)?;
-        }
+        type_settings::check_columns(&connection, declarations)?;
+        let schema = Schema::read(&connection, declarations.clone())?;
+        type_settings::check_affinities(&schema)?;
         Ok(Self {
-            schema: Schema::read(&connection, declarations.clone())?,
+            schema,
             connection: Mutex::new(connection),
             recipe,
             is_tracked: AtomicBool::new(false),
@@ -185,24 +184,6 @@ fn read_config(root: &Path) -> Result<Option<String>, ProjectError> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
         Err(error) => Err(ProjectError::config(error)),
     }
-}
-
-fn check_mapped_column(on: &Connection, table: &str, column: &str) -> Result<(), ProjectError> {
-    let columns = columns_of(on, table);
-    if columns.iter().any(|name| name.eq_ignore_ascii_case(column)) {
-        return Ok(());
-    }
-    let (fault, suggestion) = if columns.is_empty() {
-        let suggestion = did_you_mean(table, table_names(on));
-        (format!("there is no table `{table}`"), suggestion)
-    } else {
-        let suggestion = did_you_mean(column, columns);
-        (format!("`{table}` has no column `{column}`"), suggestion)
-    };
-    let way_out = suggestion.unwrap_or_else(|| "remove the mapping".to_owned());
-    Err(ProjectError::config(format!(
-        "`{table}.{column}` is mapped to a type, but {fault}; {way_out}"
-    )))
 }
 
 /// Nothing behind these locks is left half-changed by a panic.

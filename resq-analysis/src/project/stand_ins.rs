@@ -8,6 +8,7 @@ use super::config::Settings;
 use crate::schema::{FunctionKind, SqlType, Type};
 
 pub(super) fn register(connection: &Connection, settings: &Settings) -> Result<()> {
+    resq_base::math::register(connection)?;
     // The most permissive flags, so that indexes, views and generated columns can call them.
     let flags = FunctionFlags::SQLITE_UTF8
         | FunctionFlags::SQLITE_DETERMINISTIC

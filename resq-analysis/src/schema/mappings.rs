@@ -1,32 +1,76 @@
-//! Decides which Rust type of `resq.toml` each column takes.
+//! Decides which Rust type and which encoding of `resq.toml` each column takes.
+
+use std::collections::BTreeMap;
+
+use resq_base::encoding::{Encoding, type_name};
 
 use super::Schema;
-use super::table::{Column, Table, type_name};
+use super::table::{Column, Table};
+use super::types::SqlType;
 
 impl Schema {
-    /// The mapping of a column: one that names it or a column it refers to, else one that names
+    /// Gives every declared column its Rust type and its encoding.
+    pub(super) fn apply_mappings(&mut self) {
+        for position in 0..self.declared_count {
+            for index in 0..self.tables[position].columns.len() {
+                let (table, all) = (&self.tables[position], &self.declarations);
+                let column = &table.columns[index];
+                let mapped = self.setting(table, column, &all.column_types, &all.declared_types);
+                let stated = &all.encodings;
+                let encoding = self.setting(table, column, &stated.columns, &stated.declared_types);
+                let encoding = encoding.or_else(|| self.implied_encoding(table, column));
+
+                let column = &mut self.tables[position].columns[index];
+                (column.ty.mapped, column.encoding) = (mapped, encoding);
+                if let Some(encoding) = encoding.filter(|encoding| !encoding.is_library()) {
+                    column.ty.base = SqlType::of_class(encoding.class_in(column.ty.base.class()));
+                }
+            }
+        }
+    }
+
+    /// The setting of a column: one that names it or a column it refers to, else one that names
     /// the declared type of either. The nearest wins.
-    pub(crate) fn mapping(&self, table: &Table, column: &Column) -> Option<&str> {
+    fn setting<T: Clone>(
+        &self,
+        table: &Table,
+        column: &Column,
+        by_column: &BTreeMap<(String, String), T>,
+        by_type: &BTreeMap<String, T>,
+    ) -> Option<T> {
+        if by_column.is_empty() && by_type.is_empty() {
+            return None;
+        }
         let chain = self.referred_columns(table, column);
-        let by_name = |(table, column): &(&Table, &Column)| self.named_mapping(table, column);
-        let by_type = |(_, column): &(&Table, &Column)| {
-            let declared_types = &self.declarations.declared_types;
-            Some(
-                declared_types
-                    .get(&type_name(&column.declared_type))?
-                    .as_str(),
-            )
+        let named = (chain.iter()).find_map(|(table, column)| by_column.get(&key(table, column)));
+        let typed = || {
+            (chain.iter()).find_map(|(_, column)| by_type.get(&type_name(&column.declared_type)))
         };
-        (chain.iter().find_map(by_name)).or_else(|| chain.iter().find_map(by_type))
+        named.or_else(typed).cloned()
+    }
+
+    /// The encoding of a column that has no `stored`. The other libraries write times as text
+    /// anywhere, but a column that refuses text, or fills itself with a number, holds numbers.
+    fn implied_encoding(&self, table: &Table, column: &Column) -> Option<Encoding> {
+        let default = column
+            .default
+            .as_deref()
+            .unwrap_or_default()
+            .to_ascii_lowercase();
+        let counts_time = ["unixepoch", "julianday", "'%s'"]
+            .iter()
+            .any(|word| default.contains(word));
+        match column.ty.base {
+            SqlType::Blob if table.strict => Some(Encoding::Bytes),
+            SqlType::Integer | SqlType::Real if table.strict || counts_time => None,
+            _ => self.declarations.encodings.schema,
+        }
     }
 
     /// The mapping that names exactly this column.
     pub(crate) fn named_mapping(&self, table: &Table, column: &Column) -> Option<&str> {
-        let key = (
-            table.name.to_ascii_lowercase(),
-            column.name.to_ascii_lowercase(),
-        );
-        self.declarations.column_types.get(&key).map(String::as_str)
+        let mapped = self.declarations.column_types.get(&key(table, column));
+        mapped.map(String::as_str)
     }
 
     /// A column, then all that it reaches through foreign keys, nearest first.
@@ -63,4 +107,11 @@ impl Schema {
             Some((parent, &parent.columns[index]))
         })
     }
+}
+
+fn key(table: &Table, column: &Column) -> (String, String) {
+    (
+        table.name.to_ascii_lowercase(),
+        column.name.to_ascii_lowercase(),
+    )
 }

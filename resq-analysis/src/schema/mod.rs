@@ -15,7 +15,7 @@ pub use resq_base::Affinity;
 pub use resq_base::definition::{ForeignKey, TableKind};
 pub(crate) use table::declared_base;
 pub use table::{Column, Table};
-pub use types::{Declarations, FunctionKind, FunctionSignature, SqlType, Type};
+pub use types::{Declarations, FunctionKind, FunctionSignature, SqlType, StatedEncodings, Type};
 
 /// The tables and views of a database, with what `resq.toml` declares about them.
 #[derive(Debug)]
@@ -115,16 +115,6 @@ impl Schema {
                 for (column, ty) in self.tables[position].columns.iter_mut().zip(types) {
                     column.ty = ty;
                 }
-            }
-        }
-    }
-
-    fn apply_mappings(&mut self) {
-        for position in 0..self.declared_count {
-            for index in 0..self.tables[position].columns.len() {
-                let table = &self.tables[position];
-                let mapped = self.mapping(table, &table.columns[index]);
-                self.tables[position].columns[index].ty.mapped = mapped.map(str::to_owned);
             }
         }
     }

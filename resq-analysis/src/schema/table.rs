@@ -3,7 +3,8 @@
 use std::borrow::Borrow;
 use std::ops::{Deref, DerefMut};
 
-use resq_base::{Affinity, definition};
+use resq_base::definition;
+use resq_base::encoding::{Class, Encoding, Format, type_name};
 
 use super::types::{SqlType, Type};
 
@@ -19,6 +20,17 @@ pub struct Column {
     definition: definition::Column,
     /// The type that reading it gives, with the mappings of `resq.toml` applied.
     pub ty: Type,
+    pub(super) encoding: Option<Encoding>,
+}
+
+impl Column {
+    /// How it stores times, UUIDs and JSON.
+    pub fn format(&self) -> Format {
+        Format {
+            encoding: self.encoding,
+            ..self.ty.format()
+        }
+    }
 }
 
 impl Table {
@@ -30,6 +42,7 @@ impl Table {
                 mapped: None,
                 nullable: !definition.not_null,
             },
+            encoding: None,
             definition,
         };
         Self {
@@ -66,26 +79,10 @@ impl Borrow<definition::Column> for Column {
     }
 }
 
-/// A declared type in upper case and without its size: `varchar(20)` is `VARCHAR`.
-pub(super) fn type_name(declared_type: &str) -> String {
-    let name = declared_type.split('(').next().unwrap_or_default();
-    let words: Vec<_> = name.split_whitespace().collect();
-    words.join(" ").to_ascii_uppercase()
-}
-
 /// What a column declared with this type is taken to hold.
 pub(crate) fn declared_base(declared_type: &str) -> SqlType {
-    match Affinity::of(declared_type) {
-        Affinity::Integer => SqlType::Integer,
-        Affinity::Text => SqlType::Text,
-        Affinity::Real => SqlType::Real,
-        Affinity::Blob if declared_type.is_empty() => SqlType::Dynamic,
-        Affinity::Blob => SqlType::Blob,
-        Affinity::Numeric => match type_name(declared_type).as_str() {
-            "BOOLEAN" | "BOOL" => SqlType::Boolean,
-            "NUMERIC" | "DECIMAL" => SqlType::Real,
-            "DATE" | "DATETIME" | "TIMESTAMP" | "JSON" => SqlType::Text,
-            _ => SqlType::Dynamic,
-        },
+    match type_name(declared_type).as_str() {
+        "BOOLEAN" | "BOOL" => SqlType::Boolean,
+        _ => SqlType::of_class(Class::of_declared(declared_type)),
     }
 }

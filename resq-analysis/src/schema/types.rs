@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use resq_base::encoding::{Class, Encoding, Format};
+
 /// The family of values that an expression gives.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum SqlType {
@@ -17,6 +19,29 @@ pub enum SqlType {
     Boolean,
     /// `resq::Value`: known only at run time.
     Dynamic,
+}
+
+impl SqlType {
+    /// What it means for the form of a time, a UUID or JSON.
+    pub(crate) fn class(self) -> Class {
+        match self {
+            Self::Integer => Class::Integer,
+            Self::Real => Class::Real,
+            Self::Text => Class::Text,
+            Self::Blob => Class::Blob,
+            Self::Boolean | Self::Dynamic => Class::Other,
+        }
+    }
+
+    pub(crate) fn of_class(class: Class) -> Self {
+        match class {
+            Class::Integer => Self::Integer,
+            Class::Real => Self::Real,
+            Class::Text => Self::Text,
+            Class::Blob => Self::Blob,
+            Class::Other => Self::Dynamic,
+        }
+    }
 }
 
 /// The type of a result column or of a parameter.
@@ -37,6 +62,19 @@ impl Type {
         mapped: None,
         nullable: true,
     };
+
+    /// How it stores times, UUIDs and JSON.
+    pub fn format(&self) -> Format {
+        let class = match self.base {
+            // A BLOB column that is mapped to `Json` has always been given text.
+            SqlType::Blob if self.mapped.is_some() => Class::Other,
+            base => base.class(),
+        };
+        Format {
+            class,
+            encoding: None,
+        }
+    }
 }
 
 /// What `resq.toml` adds to a schema.
@@ -48,6 +86,19 @@ pub struct Declarations {
     pub declared_types: BTreeMap<String, String>,
     /// The user's own SQL functions.
     pub functions: Vec<FunctionSignature>,
+    /// How times, UUIDs and JSON are stored.
+    pub encodings: StatedEncodings,
+}
+
+/// The encodings that `resq.toml` states. The keys are as in [`Declarations`].
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+pub struct StatedEncodings {
+    /// By table and column.
+    pub columns: BTreeMap<(String, String), Encoding>,
+    /// By declared type.
+    pub declared_types: BTreeMap<String, Encoding>,
+    /// For every other column.
+    pub schema: Option<Encoding>,
 }
 
 /// The signature of a function that the program registers at run time.

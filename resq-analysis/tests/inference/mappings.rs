@@ -39,6 +39,7 @@ fn database() -> Database {
             .map(|(t, c, ty)| ((t.into(), c.into()), ty.into()))
             .into(),
         declared_types: declared.map(|(name, ty)| (name.into(), ty.into())).into(),
+        encodings: Default::default(),
         functions: vec![
             function(
                 "label",

@@ -62,6 +62,7 @@ fn refuse_replacing(tables: &[String], migration: &Migration) -> Result<()> {
 /// A wrong baseline would be recorded for good, so the database must have the columns it implies.
 fn check_schema(connection: &Connection, adopted: &[Migration], baseline: i64) -> Result<()> {
     let model = Connection::open_in_memory()?;
+    crate::math::register(&model)?;
     if adopted
         .iter()
         .any(|m| run_schema(&model, &m.file_name, &m.sql).is_err())

@@ -12,6 +12,7 @@ use crate::connection::config::{Config, LONGEST_TIME, Synchronous, sets_key};
 use crate::driver::engine::Engine;
 use crate::driver::pool::Priority;
 use crate::error::{Error, Result};
+use crate::value::{DatabaseEncodings, Encodings};
 
 /// Each reader has a thread and a page cache.
 const MOST_READERS: usize = 256;
@@ -23,12 +24,22 @@ const MEMORY: &str = ":memory:";
 pub struct Builder {
     config: Config,
     migrations: Option<Migrations>,
+    encodings: Option<Encodings>,
 }
 
 impl Builder {
     /// Applies those of `migrations!()` that the file lacks, before anything else can run.
     pub fn migrations(mut self, migrations: Migrations) -> Self {
         self.migrations = Some(migrations);
+        self
+    }
+
+    /// Has run-time SQL follow the encodings that `resq.toml` states, as checked queries always do.
+    /// [`migrations`](Self::migrations) already brings those of its schema.
+    ///
+    /// The macro `encodings!` makes the argument, and has an example.
+    pub fn encodings(mut self, encodings: Encodings) -> Self {
+        self.encodings = Some(encodings);
         self
     }
 
@@ -155,6 +166,8 @@ impl Builder {
 
     fn open_now(mut self, path: Option<PathBuf>) -> Result<Database> {
         self.validate()?;
+        let stated = (self.encodings).or(self.migrations.as_ref().map(|m| m.encodings));
+        self.config.encodings = Arc::new(DatabaseEncodings::new(stated.unwrap_or_default()));
         let (path, folder) = match path {
             Some(path) => (path, None),
             None => {

@@ -7,6 +7,7 @@ use resq_base::migrate::{self, Migration, MigrationError, Policy};
 use rusqlite::Connection;
 
 use crate::error::{Error, ErrorKind, Result};
+use crate::value::Encodings;
 
 /// The migrations that `migrations!()` embeds in a program, to be applied when a database opens.
 ///
@@ -18,6 +19,7 @@ pub struct Migrations {
     files: &'static [(&'static str, &'static str)],
     source_folder: Option<&'static str>,
     policy: Policy,
+    pub(super) encodings: Encodings,
 }
 
 /// What `migrations!()` expands to: each file's name and text, and in debug builds only, the
@@ -30,6 +32,15 @@ pub fn migrations(
         files,
         source_folder,
         policy: Policy::default(),
+        encodings: Encodings::default(),
+    }
+}
+
+/// Adds the encodings of the migrations' schema.
+pub fn with_encodings(migrations: Migrations, encodings: Encodings) -> Migrations {
+    Migrations {
+        encodings,
+        ..migrations
     }
 }
 

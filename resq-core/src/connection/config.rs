@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use resq_base::quote_identifier;
+use resq_base::{math, quote_identifier, schema_pragma};
 use rusqlite::OpenFlags;
 use rusqlite::config::DbConfig;
 use rusqlite::ffi;
@@ -12,6 +12,7 @@ use rusqlite::types::{ToSqlOutput, ValueRef};
 
 use crate::error::{Error, ErrorKind, Result, catch_panic};
 use crate::sqlite::register_list_function;
+use crate::value::DatabaseEncodings;
 
 /// How far a commit is pushed towards the disk before it returns.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
@@ -47,6 +48,7 @@ pub(crate) struct Config {
     pub pragmas: Vec<(String, String)>,
     pub attachments: Vec<(String, PathBuf)>,
     pub setups: Vec<Setup>,
+    pub encodings: Arc<DatabaseEncodings>,
     #[cfg(feature = "sqlcipher")]
     pub keys: crate::connection::encryption::Keys,
 }
@@ -68,6 +70,7 @@ impl Default for Config {
             pragmas: Vec::new(),
             attachments: Vec::new(),
             setups: Vec::new(),
+            encodings: Arc::default(),
             #[cfg(feature = "sqlcipher")]
             keys: crate::connection::encryption::Keys::default(),
         }
@@ -182,7 +185,9 @@ impl Config {
                 result => result?,
             }
         }
-        self.setups.iter().try_for_each(|setup| setup(connection))
+        self.setups.iter().try_for_each(|setup| setup(connection))?;
+        // Last, so that the program's own functions of the same names stay.
+        math::register(connection)
     }
 
     fn configure_schema(
@@ -194,17 +199,20 @@ impl Config {
             Synchronous::Normal => "NORMAL",
             Synchronous::Full => "FULL",
         };
-        connection.pragma_update(Some(schema), "synchronous", synchronous)?;
-        connection.pragma_update(Some(schema), "journal_size_limit", WAL_SIZE_LIMIT)
+        connection.execute_batch(&schema_pragma(
+            schema,
+            &format!("synchronous = {synchronous}"),
+        ))?;
+        let limit = schema_pragma(schema, &format!("journal_size_limit = {WAL_SIZE_LIMIT}"));
+        connection.query_row(&limit, [], |_| Ok(()))
     }
 
     fn enable_wal(&self, writer: &rusqlite::Connection, schema: &str) -> Result<()> {
         let started = Instant::now();
+        let switch = schema_pragma(schema, "journal_mode = WAL");
         loop {
             let mode = writer
-                .pragma_update_and_check(Some(schema), "journal_mode", "WAL", |row| {
-                    row.get::<_, String>(0)
-                })
+                .query_row(&switch, [], |row| row.get::<_, String>(0))
                 .map_err(Error::from_rusqlite);
             match mode {
                 // When two processes switch at once, SQLite fails one without waiting.

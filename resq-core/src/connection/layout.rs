@@ -1,10 +1,13 @@
 //! Matches the columns that a query was checked with to those that the file gives.
 
+use std::sync::Arc;
+
 use resq_base::{ColumnFacts, is_numbered};
 
 use crate::error::{Error, Result};
 use crate::row::Column;
 use crate::sqlite::ResultColumn;
+use crate::value::DatabaseEncodings;
 
 /// A result's columns, as its reader sees them.
 pub(super) struct Layout {
@@ -17,16 +20,27 @@ impl Layout {
     /// `expected` are a descriptor's columns. The file can differ from the schema that they come
     /// from, and then `SELECT *` gives other columns, or the same in another order.
     #[cold]
-    pub(super) fn of(reported: Vec<ResultColumn>, expected: Option<&str>) -> Result<Self> {
-        let actual: Vec<_> = reported.into_iter().map(Column::at_run_time).collect();
+    pub(super) fn of(
+        reported: Vec<ResultColumn>,
+        expected: Option<&str>,
+        encodings: &Arc<DatabaseEncodings>,
+    ) -> Result<Self> {
+        let actual: Vec<_> = reported
+            .into_iter()
+            .map(|column| Column::at_run_time(column, encodings))
+            .collect();
         let Some(expected) = expected else {
             return Ok(Self {
                 columns: actual,
                 positions: None,
             });
         };
-        let columns: Vec<_> = ColumnFacts::unpack(expected).map(Column::checked).collect();
+        let mut columns: Vec<_> = ColumnFacts::unpack(expected).map(Column::checked).collect();
         let positions = positions(&actual, &columns)?;
+        for (index, column) in columns.iter_mut().enumerate() {
+            let position = positions.as_ref().map_or(index, |all| all[index]);
+            column.stored.read_from(&actual[position].stored);
+        }
         Ok(Self { columns, positions })
     }
 }

@@ -8,6 +8,7 @@ pub(crate) mod encryption;
 mod inspector;
 mod interrupt;
 mod layout;
+mod numbering;
 mod observer;
 mod prepared;
 mod run;
@@ -38,6 +39,7 @@ use wal::WalGuard;
 use crate::deps::{Catalog, ReadSet, Source};
 use crate::error::{Error, Result};
 use crate::sqlite::LastRowid;
+use crate::value::DatabaseEncodings;
 
 pub(crate) struct Connection {
     // Fields drop in order: statements must go before `raw`, and the recorder's helper
@@ -55,6 +57,7 @@ pub(crate) struct Connection {
     /// The program has done something to this connection that it has not to the others.
     is_customised: bool,
     wal_guard: WalGuard,
+    encodings: Arc<DatabaseEncodings>,
 }
 
 impl Drop for Connection {
@@ -107,6 +110,7 @@ impl Connection {
             scope: Scope::Pooled,
             is_customised: false,
             wal_guard: WalGuard::default(),
+            encodings: Arc::clone(&config.encodings),
         })
     }
 

@@ -8,12 +8,13 @@ use resq_base::lexer::tokens;
 
 use super::authorizer::Authorizer;
 use super::layout::Layout;
+use super::numbering::warn_of_dollar_numbers;
 use super::schema;
 use crate::deps::{Access, ReadSet, Source, WriteSet};
 use crate::error::{Error, Result};
 use crate::row::{Cursor, KeptPlan};
 use crate::sqlite::Statement;
-use crate::value::Argument;
+use crate::value::{Argument, DatabaseEncodings};
 
 pub(super) struct Prepared {
     pub statement: Statement,
@@ -89,6 +90,9 @@ impl Prepared {
                 "a query is one statement; use `execute_script` for several",
             ));
         }
+        if let Source::RunTime(..) = source {
+            warn_of_dollar_numbers(source.sql());
+        }
         prepared.ok_or_else(|| Error::misuse("the SQL holds no statement"))
     }
 
@@ -110,13 +114,18 @@ impl Prepared {
         &'a mut self,
         arguments: &'a [Argument],
         expected: Option<&str>,
+        encodings: &Arc<DatabaseEncodings>,
     ) -> Result<Cursor<'a>> {
         let mut bound = self.statement.bind(arguments)?;
         let has_row = bound.step()?;
         self.cached.expire(bound.statement());
         let layout = match &mut self.cached.layout {
             Some(layout) => layout,
-            unknown => unknown.insert(Layout::of(bound.statement().columns(), expected)?),
+            unknown => unknown.insert(Layout::of(
+                bound.statement().columns(),
+                expected,
+                encodings,
+            )?),
         };
         let (columns, positions) = (&layout.columns, layout.positions.as_deref());
         let plan = &mut self.cached.plan;

@@ -1,5 +1,8 @@
 //! Runs one statement, and tells the recorder about it if it writes.
 
+use std::borrow::Cow;
+use std::sync::Arc;
+
 use resq_base::StatementKind;
 
 use super::inspector::Inspector;
@@ -8,7 +11,7 @@ use super::{Connection, Scope, schema};
 use crate::deps::{Request, Source, WriteSet};
 use crate::error::{Error, Result, catch_panic};
 use crate::row::Cursor;
-use crate::value::Argument;
+use crate::value::{Argument, DatabaseEncodings, Undecided};
 
 /// What a write did.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
@@ -32,6 +35,24 @@ impl Done {
 type ReadCursor<'a> = &'a mut dyn FnMut(&mut Cursor<'_>) -> Result<()>;
 
 impl Connection {
+    /// What to bind for `request` in this database.
+    #[inline]
+    pub(crate) fn arguments_of<'r>(&self, request: &'r Request) -> Result<Cow<'r, [Argument]>> {
+        let undecided = request.arguments.undecided();
+        Ok(self.decide(&request.source, request.encoded()?, undecided))
+    }
+
+    /// `arguments`, with the `undecided` ones in the form that this database's schema gives them.
+    #[inline]
+    pub(crate) fn decide<'a>(
+        &self,
+        source: &Source,
+        arguments: &'a [Argument],
+        undecided: &[Undecided],
+    ) -> Cow<'a, [Argument]> {
+        self.encodings.decide(source.sql(), arguments, undecided)
+    }
+
     /// Runs a statement to its end and ignores its rows.
     pub(crate) fn execute(&mut self, source: &Source, arguments: &[Argument]) -> Result<Done> {
         self.run(source, arguments, None)
@@ -63,7 +84,7 @@ impl Connection {
     }
 
     fn fetch_erased(&mut self, request: &Request, read: ReadCursor<'_>) -> Result<Done> {
-        let (source, arguments) = (&request.source, request.encoded()?);
+        let (source, arguments) = (&request.source, &*self.arguments_of(request)?);
         if source.kind().changes_rows() {
             self.atomically(|connection| connection.run(source, arguments, Some(read)))
                 // The caller did not write the COMMIT that a deferred foreign key fails.
@@ -106,7 +127,7 @@ impl Connection {
             *prepared = prepare()?;
         }
         check_use(prepared, source, arguments, self.scope)?;
-        step(prepared, source, arguments, read)
+        step(prepared, source, arguments, read, &self.encodings)
     }
 
     fn run_write(
@@ -133,7 +154,7 @@ impl Connection {
         if inserts {
             self.last_rowid.mark(&self.raw);
         }
-        let result = step(prepared, source, arguments, read);
+        let result = step(prepared, source, arguments, read, &self.encodings);
         let last_insert_rowid = inserts.then(|| self.last_rowid.unmark(&self.raw)).flatten();
         let rows_affected = self.raw.changes();
         if is_recorded {
@@ -162,8 +183,9 @@ impl Connection {
         let mut prepared = Prepared::only(&self.raw, &self.authorizer, source)?;
         self.is_customised |= prepared.traits.is_local;
         check_use(&prepared, source, arguments, self.scope)?;
+        let encodings = Arc::clone(&self.encodings);
         self.unrecorded(prepared.may_write(), |_| {
-            step(&mut prepared, source, arguments, read).map(|()| Done::default())
+            step(&mut prepared, source, arguments, read, &encodings).map(|()| Done::default())
         })
     }
 
@@ -233,12 +255,13 @@ fn step(
     source: &Source,
     arguments: &[Argument],
     read: Option<ReadCursor<'_>>,
+    encodings: &Arc<DatabaseEncodings>,
 ) -> Result<()> {
     let Some(read) = read else {
         return prepared.execute(arguments);
     };
     let expected = source.descriptor().map(|descriptor| descriptor.columns);
-    let mut cursor = prepared.query(arguments, expected)?;
+    let mut cursor = prepared.query(arguments, expected, encodings)?;
     // Caught here so that a write is still undone and published in order.
     catch_panic(|| read(&mut cursor))?;
     match source.kind() {

@@ -29,8 +29,11 @@ fn versions(connection: &rusqlite::Connection) -> rusqlite::Result<Vec<SchemaVer
     let mut list = connection.prepare_cached("SELECT seq, name FROM pragma_database_list")?;
     let read = |row: &rusqlite::Row<'_>| {
         let (number, name): (i64, String) = row.try_into()?;
-        let version =
-            connection.pragma_query_value(Some(&*name), "schema_version", |row| row.get(0))?;
+        let version = connection.query_row(
+            &resq_base::schema_pragma(&name, "schema_version"),
+            [],
+            |row| row.get(0),
+        )?;
         Ok(SchemaVersion {
             number,
             name,

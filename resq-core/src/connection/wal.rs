@@ -143,10 +143,9 @@ fn checkpoint(
         let busy_timeout = busy_timeout(writer)?;
         let deadline = Instant::now() + patience.unwrap_or(busy_timeout);
         writer.busy_timeout(Duration::ZERO)?;
+        let checkpoint = resq_base::schema_pragma(schema, &format!("wal_checkpoint({mode})"));
         let is_blocked = loop {
-            match writer
-                .pragma_update_and_check(Some(schema), "wal_checkpoint", mode, |row| row.get(0))
-            {
+            match writer.query_row(&checkpoint, [], |row| row.get(0)) {
                 Ok(true) if Instant::now() < deadline => {
                     std::thread::sleep(Duration::from_millis(1))
                 }

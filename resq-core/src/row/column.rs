@@ -1,8 +1,11 @@
 //! What is known of a result column.
 
+use std::sync::Arc;
+
 use resq_base::{ColumnFacts, Content, Nulls, field_and_key};
 
 use crate::sqlite::ResultColumn;
+use crate::value::{DatabaseEncodings, StoredColumn};
 
 /// One column of a result.
 #[derive(Debug)]
@@ -14,6 +17,7 @@ pub(crate) struct Column {
     /// The `field_key` by which derived structs find it.
     pub(super) key: u64,
     pub(super) content: Content,
+    pub(crate) stored: StoredColumn,
     pub(super) nulls: Nulls,
     pub(super) origin: Origin,
     /// Whether AS gives it another name than it had.
@@ -34,14 +38,22 @@ impl Column {
     /// A column of a checked query.
     pub(crate) fn checked(facts: ColumnFacts<'_>) -> Self {
         let origin = facts.source.map_or(Origin::Expression, Origin::Source);
+        let stored = StoredColumn::new(facts.format);
         Self {
             is_renamed: facts.is_renamed,
-            ..Self::new(facts.name.into(), facts.content, facts.nulls, origin)
+            ..Self::new(
+                facts.name.into(),
+                facts.content,
+                stored,
+                facts.nulls,
+                origin,
+            )
         }
     }
 
     /// A column of run-time SQL, from what SQLite reports of it.
-    pub(crate) fn at_run_time(reported: ResultColumn) -> Self {
+    pub(crate) fn at_run_time(reported: ResultColumn, encodings: &Arc<DatabaseEncodings>) -> Self {
+        let stored = StoredColumn::at_run_time(&reported, encodings);
         let ResultColumn {
             name,
             declared_type,
@@ -58,17 +70,24 @@ impl Column {
         let origin = table.map_or(Origin::Expression, Origin::Table);
         Self {
             is_renamed: name_in_table.is_some_and(|own| !own.eq_ignore_ascii_case(&name)),
-            ..Self::new(name, content, Nulls::Possible, origin)
+            ..Self::new(name, content, stored, Nulls::Possible, origin)
         }
     }
 
-    fn new(name: String, content: Content, nulls: Nulls, origin: Origin) -> Self {
+    fn new(
+        name: String,
+        content: Content,
+        stored: StoredColumn,
+        nulls: Nulls,
+        origin: Origin,
+    ) -> Self {
         let (field, key) = field_and_key(&name);
         Self {
             field,
             key,
             name,
             content,
+            stored,
             nulls,
             origin,
             is_renamed: false,

@@ -1,5 +1,6 @@
 //! Writes a result as JSON, straight from its cells.
 
+use resq_base::encoding::json::text_of_jsonb;
 use resq_base::{Content, Nulls};
 use serde::Serialize;
 use serde::de::IgnoredAny;
@@ -56,8 +57,13 @@ fn write_cell(json: &mut Vec<u8>, column: &Column, cell: ValueRef<'_>) -> Result
             write(json, &bool::decode(cell)?)
         }
         (Content::Json, ValueRef::Text(document) | ValueRef::Blob(document)) => {
+            let converted = match cell {
+                ValueRef::Blob(blob) => text_of_jsonb(blob)?,
+                _ => None,
+            };
+            let document = converted.as_deref().unwrap_or(document);
             ValueRef::Text(document).as_str()?;
-            Json::<IgnoredAny>::decode(cell)?;
+            Json::<IgnoredAny>::decode(ValueRef::Text(document))?;
             json.extend_from_slice(document);
             Ok(())
         }

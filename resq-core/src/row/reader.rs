@@ -78,7 +78,9 @@ impl Reader<'_, '_> {
 
 #[inline(always)]
 pub(super) fn decode<T: Decode>(cursor: &Cursor<'_>, column: usize) -> Result<T> {
-    T::decode(cursor.cell(column)).map_err(|reason| failure(cursor, column, reason))
+    // With no bounds check to keep, the look-up vanishes for the types that ignore it.
+    let stored = cursor.columns().get(column).map(|column| &column.stored);
+    T::decode_in(cursor.cell(column), stored).map_err(|reason| failure(cursor, column, reason))
 }
 
 #[cold]

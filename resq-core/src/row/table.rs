@@ -1,8 +1,7 @@
 //! What the methods of a struct with `#[resq(table = "...")]` use.
 
 use crate::error::BoxError;
-use crate::value::storage::Class;
-use crate::value::{Encode, Value};
+use crate::value::{Encode, Logical, Value, encode_by_default};
 
 /// An argument that `query!` does not check. The derive checks each field in one statement of its
 /// own, so that a wrong type is one error and not one for each method.
@@ -14,8 +13,8 @@ impl Encode for Checked<'_> {
     }
 
     #[inline]
-    fn encode_as(&self, class: Class) -> Result<Value, BoxError> {
-        self.0.encode_as(class)
+    fn logical(&self) -> Result<Logical, BoxError> {
+        self.0.logical()
     }
 }
 
@@ -24,12 +23,12 @@ pub struct Key<'a>(pub &'a dyn Encode);
 
 impl Encode for Key<'_> {
     fn encode(&self) -> Result<Value, BoxError> {
-        self.encode_as(Class::Other)
+        encode_by_default(self)
     }
 
-    fn encode_as(&self, class: Class) -> Result<Value, BoxError> {
-        match self.0.encode_as(class)? {
-            Value::Null => Err(
+    fn logical(&self) -> Result<Logical, BoxError> {
+        match self.0.logical()? {
+            Logical::Plain(Value::Null) => Err(
                 "a primary key cannot be `None`; for its default, insert a struct \
                                 that has `returns` and leaves it out"
                     .into(),

@@ -70,7 +70,7 @@ fn load(word: &AtomicU32) -> u32 {
 
 fn map_one(connection: &rusqlite::Connection, schema: &str) -> Option<NonNull<[AtomicU32; WORDS]>> {
     let pragma = |name| {
-        connection.pragma_query_value(Some(schema), name, |row| {
+        connection.query_row(&resq_base::schema_pragma(schema, name), [], |row| {
             row.get::<_, rusqlite::types::Value>(0)
         })
     };

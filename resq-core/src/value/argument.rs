@@ -9,36 +9,28 @@ use std::marker::PhantomData;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use resq_base::encoding::Format;
+
 pub use super::Value;
-use super::storage::{BoundTo, Class, Mixed, Storage};
+use super::storage::{BoundTo, Mixed, Storage};
 use super::{Converting, Encode, Json, SqlType};
 use crate::error::BoxError;
 
 /// A column or placeholder that takes exactly `T`, in place of `Base`.
 pub struct Mapped<T, Base>(PhantomData<(T, Base)>);
 
-/// The type of a placeholder or a column.
+/// The type of a column.
 pub trait Placeholder {
-    /// How values are spelled for it.
-    const CLASS: Class;
-
     /// What errors call it.
     type Shown;
 }
 
 impl<Base: Storage> Placeholder for Base {
-    const CLASS: Class = Base::CLASS;
     type Shown = Self;
 }
 
 impl<T, Base: Storage> Placeholder for Mapped<T, Base> {
-    const CLASS: Class = Base::CLASS;
     type Shown = T;
-}
-
-impl<P: Placeholder> Placeholder for Option<P> {
-    const CLASS: Class = P::CLASS;
-    type Shown = Option<P::Shown>;
 }
 
 /// `Self` can be bound to the placeholder `P`. Each argument asks through a trait of its own, whose
@@ -58,7 +50,7 @@ impl<T, Base> Takes<Mapped<T, Base>> for &mut T {}
 impl<T, Base> Takes<Mapped<Json<T>, Base>> for Json<&T> {}
 impl<T, Via, Base> Takes<Mapped<Via, Base>> for Converting<'_, T, Via> {}
 
-/// A type that is spelled alike for every placeholder, as a point in time and a UUID are not.
+/// A type that has one form, as a point in time and a UUID do not.
 pub trait OneSpelling {}
 
 impl<T: SqlType<Stored: BoundTo<Mixed>> + ?Sized> OneSpelling for T {}
@@ -72,15 +64,15 @@ pub type One = Result<Value, BoxError>;
 /// An encoded list.
 pub type Many = Result<Vec<Value>, BoxError>;
 
-/// The value for one placeholder.
+/// The value for one placeholder, whose format has the code `FORMAT`.
 #[inline]
-pub fn one<P: Placeholder>(value: &(impl Encode + ?Sized)) -> One {
-    value.encode_as(P::CLASS)
+pub fn one<const FORMAT: u8>(value: &(impl Encode + ?Sized)) -> One {
+    value.logical()?.encode(const { Format::from_code(FORMAT) })
 }
 
 /// The values for a list placeholder.
-pub fn list<P: Placeholder>(list: &(impl List<Item: Encode> + ?Sized)) -> Many {
-    list.items().map(one::<P>).collect()
+pub fn list<const FORMAT: u8>(list: &(impl List<Item: Encode> + ?Sized)) -> Many {
+    list.items().map(one::<FORMAT>).collect()
 }
 
 /// A collection that can be bound to `IN (...)`.

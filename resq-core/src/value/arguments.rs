@@ -2,8 +2,10 @@
 
 use std::hash::{Hash, Hasher};
 
+use resq_base::encoding::Format;
 use smallvec::SmallVec;
 
+use super::Logical;
 use crate::error::{BoxError, Error, ErrorKind, Result};
 use crate::sqlite::{Argument, Value, ValueRef};
 
@@ -13,6 +15,17 @@ use crate::sqlite::{Argument, Value, ValueRef};
 pub struct Arguments {
     values: SmallVec<[Argument; 4]>,
     failure: Option<Error>,
+    undecided: Vec<Undecided>,
+}
+
+/// A value of run-time SQL whose form depends on the database, which is not known when it is
+/// bound. Its default form stands in its place until then.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Undecided {
+    pub(super) argument: usize,
+    /// Its index in a list, or 0.
+    pub(super) element: usize,
+    pub(super) value: Logical,
 }
 
 impl Arguments {
@@ -25,6 +38,40 @@ impl Arguments {
     /// Adds the list of the next placeholder, which errors call `name`.
     pub fn push_list(&mut self, name: &str, values: Result<Vec<Value>, BoxError>) {
         self.add(name, values.map(Argument::List));
+    }
+
+    /// Adds the value of the next placeholder of run-time SQL.
+    pub(crate) fn push_unchecked(&mut self, value: Result<Logical, BoxError>) {
+        let argument = self.default_form(0, value).map(Argument::One);
+        self.add_numbered(argument);
+    }
+
+    /// Encodes an element of the next argument, and notes it if a schema can choose another form.
+    fn default_form(
+        &mut self,
+        element: usize,
+        value: Result<Logical, BoxError>,
+    ) -> Result<Value, BoxError> {
+        let value = value?;
+        if !matches!(value, Logical::Plain(_) | Logical::Json(_)) {
+            self.undecided.push(Undecided {
+                argument: self.values.len(),
+                element,
+                value: value.clone(),
+            });
+        }
+        value.encode(Format::UNKNOWN)
+    }
+
+    fn add_numbered(&mut self, argument: Result<Argument, BoxError>) {
+        match argument {
+            Ok(argument) => self.values.push(argument),
+            Err(reason) => self.fail(&format!("?{}", self.len() + 1), reason),
+        }
+    }
+
+    pub(crate) fn undecided(&self) -> &[Undecided] {
+        &self.undecided
     }
 
     #[inline]
@@ -108,6 +155,7 @@ impl Argument {
 impl PartialEq for Arguments {
     fn eq(&self, other: &Self) -> bool {
         self.failure.is_some() == other.failure.is_some()
+            && self.undecided == other.undecided
             && self.len() == other.len()
             && (self.values.iter().zip(&other.values)).all(|(a, b)| a.exact().eq(b.exact()))
     }

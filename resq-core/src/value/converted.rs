@@ -4,8 +4,7 @@ use std::any::type_name;
 use std::fmt::Display;
 use std::marker::PhantomData;
 
-use super::storage::Class;
-use super::{Decode, Encode, SqlType, Value, ValueRef};
+use super::{Decode, Encode, Logical, SqlType, StoredColumn, Value, ValueRef, encode_by_default};
 use crate::error::BoxError;
 
 /// A `try_from` field that was read as `Via`.
@@ -24,7 +23,11 @@ impl<T, Via: SqlType> SqlType for Converted<T, Via> {
 
 impl<T: TryFrom<Via, Error: Display>, Via: Decode> Decode for Converted<T, Via> {
     fn decode(value: ValueRef<'_>) -> Result<Self, BoxError> {
-        Ok(Self(convert(Via::decode(value)?)?, PhantomData))
+        Self::decode_in(value, None)
+    }
+
+    fn decode_in(value: ValueRef<'_>, column: Option<&StoredColumn>) -> Result<Self, BoxError> {
+        Ok(Self(convert(Via::decode_in(value, column)?)?, PhantomData))
     }
 }
 
@@ -44,11 +47,11 @@ impl<T, Via: SqlType> SqlType for Converting<'_, T, Via> {
 
 impl<T: Clone, Via: TryFrom<T, Error: Display> + Encode> Encode for Converting<'_, T, Via> {
     fn encode(&self) -> Result<Value, BoxError> {
-        self.encode_as(Class::Other)
+        encode_by_default(self)
     }
 
-    fn encode_as(&self, class: Class) -> Result<Value, BoxError> {
-        convert::<T, Via>(self.0.clone())?.encode_as(class)
+    fn logical(&self) -> Result<Logical, BoxError> {
+        convert::<T, Via>(self.0.clone())?.logical()
     }
 }
 

@@ -2,12 +2,38 @@
 
 use base64::display::Base64Display;
 use base64::engine::general_purpose::STANDARD;
+use rusqlite::types;
 use serde::{Serialize, Serializer};
 
 use super::{Decode, Encode, SqlType, Value, ValueRef};
 use crate::error::BoxError;
 
+impl Value {
+    /// From the type in which `resq_base` gives cells.
+    pub(super) fn from_base(value: types::Value) -> Self {
+        match value {
+            types::Value::Null => Self::Null,
+            types::Value::Integer(integer) => Self::Integer(integer),
+            types::Value::Real(real) => Self::Real(real),
+            types::Value::Text(text) => Self::Text(text),
+            types::Value::Blob(bytes) => Self::Blob(bytes),
+        }
+    }
+}
+
 impl<'a> ValueRef<'a> {
+    /// As the type in which `resq_base` takes cells.
+    #[inline]
+    pub(crate) fn to_base(self) -> types::ValueRef<'a> {
+        match self {
+            Self::Null => types::ValueRef::Null,
+            Self::Integer(integer) => types::ValueRef::Integer(integer),
+            Self::Real(real) => types::ValueRef::Real(real),
+            Self::Text(text) => types::ValueRef::Text(text),
+            Self::Blob(bytes) => types::ValueRef::Blob(bytes),
+        }
+    }
+
     /// The text, without a copy.
     ///
     /// # Errors

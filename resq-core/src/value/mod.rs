@@ -2,22 +2,33 @@
 
 pub mod argument;
 mod arguments;
+mod column;
 mod converted;
+#[cfg(feature = "rust_decimal")]
+mod decimal;
 mod dynamic;
+mod encodings;
 mod json;
+mod logical;
 mod primitive;
 pub mod storage;
 #[cfg(any(feature = "chrono", feature = "jiff", feature = "time"))]
 mod temporal;
+mod text;
 #[cfg(feature = "uuid")]
 mod uuid;
 
 pub use arguments::Arguments;
+pub(crate) use arguments::Undecided;
+pub use column::StoredColumn;
 pub use converted::{Converted, Converting, unknown_variant};
 pub use dynamic::Base64;
+pub(crate) use encodings::DatabaseEncodings;
+pub use encodings::{Encodings, encodings as stated_encodings};
 pub use json::Json;
+pub use logical::{ForColumn, Logical, encode_by_default};
 
-use self::storage::{Class, Storage};
+use self::storage::Storage;
 use crate::error::BoxError;
 pub(crate) use crate::sqlite::Argument;
 pub use crate::sqlite::{Value, ValueRef};
@@ -48,11 +59,12 @@ pub trait Encode {
     /// If the value has none, such as an integer out of range. The query then fails when it runs.
     fn encode(&self) -> Result<Value, BoxError>;
 
-    /// The value for a placeholder of a known class, for types that have several spellings.
+    /// The value before its form is chosen. A type with several forms overrides this, and a type
+    /// that wraps another passes it on.
     #[doc(hidden)]
     #[inline]
-    fn encode_as(&self, _class: Class) -> Result<Value, BoxError> {
-        self.encode()
+    fn logical(&self) -> Result<Logical, BoxError> {
+        self.encode().map(Logical::Plain)
     }
 }
 
@@ -68,6 +80,14 @@ pub trait Decode: Sized {
     /// If the cell does not fit. resq adds the column's name to the message, which should leave
     /// out the cell's content, since errors end up in logs.
     fn decode(value: ValueRef<'_>) -> Result<Self, BoxError>;
+
+    /// Converts a cell of `column`. A type with several forms overrides this, and a type that wraps
+    /// another passes it on.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn decode_in(value: ValueRef<'_>, _column: Option<&StoredColumn>) -> Result<Self, BoxError> {
+        Self::decode(value)
+    }
 }
 
 impl<T: SqlType + ?Sized> SqlType for &T {
@@ -87,8 +107,8 @@ macro_rules! encode_the_referent {
             }
 
             #[inline]
-            fn encode_as(&self, class: Class) -> Result<Value, BoxError> {
-                T::encode_as(self, class)
+            fn logical(&self) -> Result<Logical, BoxError> {
+                T::logical(self)
             }
         }
     )*};
@@ -102,8 +122,8 @@ impl<T: Encode> Encode for Option<T> {
     }
 
     #[inline]
-    fn encode_as(&self, class: Class) -> Result<Value, BoxError> {
-        (self.as_ref()).map_or(Ok(Value::Null), |value| value.encode_as(class))
+    fn logical(&self) -> Result<Logical, BoxError> {
+        (self.as_ref()).map_or(Ok(Logical::Plain(Value::Null)), T::logical)
     }
 }
 
@@ -113,6 +133,14 @@ impl<T: Decode> Decode for Option<T> {
         match value {
             ValueRef::Null => Ok(None),
             value => T::decode(value).map(Some),
+        }
+    }
+
+    #[inline]
+    fn decode_in(value: ValueRef<'_>, column: Option<&StoredColumn>) -> Result<Self, BoxError> {
+        match value {
+            ValueRef::Null => Ok(None),
+            value => T::decode_in(value, column).map(Some),
         }
     }
 }

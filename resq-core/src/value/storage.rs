@@ -2,53 +2,35 @@
 
 use super::Value;
 
-/// What a placeholder takes, as far as it affects how a value is spelled.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Class {
-    /// An integer.
-    Integer,
-    /// A floating-point number.
-    Real,
-    /// Text.
-    Text,
-    /// Anything else, or unknown.
-    Other,
-}
-
 /// What `SqlType::Stored` can be.
 #[diagnostic::on_unimplemented(
     message = "nothing is stored as `{Self}`",
     note = "use `i64`, `f64`, `String`, `Vec<u8>`, `bool` or `resq::Value`"
 )]
-pub trait Storage {
-    /// The class of a placeholder of this type.
-    const CLASS: Class = Class::Other;
-}
+pub trait Storage {}
 
 /// How a UUID is stored.
 #[allow(dead_code, reason = "only optional features use it")]
 pub enum TextOrBlob {}
 
-/// How a point in time is stored.
+/// How JSON is stored.
+pub enum TextOrJsonb {}
+
+/// How a point in time or a decimal is stored.
 #[allow(dead_code, reason = "only optional features use it")]
 pub enum TextOrNumber {}
 
 /// A placeholder that is used as two kinds of value.
 pub enum Mixed {}
 
-impl Storage for i64 {
-    const CLASS: Class = Class::Integer;
-}
-impl Storage for f64 {
-    const CLASS: Class = Class::Real;
-}
-impl Storage for String {
-    const CLASS: Class = Class::Text;
-}
+impl Storage for i64 {}
+impl Storage for f64 {}
+impl Storage for String {}
 impl Storage for Vec<u8> {}
 impl Storage for bool {}
 impl Storage for Value {}
 impl Storage for TextOrBlob {}
+impl Storage for TextOrJsonb {}
 impl Storage for TextOrNumber {}
 
 /// A type stored as `Self` can be read from a column of type `Column`.
@@ -73,6 +55,7 @@ compatible! {
     String: reads String; binds String, Mixed;
     Vec<u8>: reads Vec<u8>; binds Vec<u8>, Mixed;
     TextOrBlob: reads String, Vec<u8>; binds String, Vec<u8>;
+    TextOrJsonb: reads String, Vec<u8>; binds String, Vec<u8>, Mixed;
     TextOrNumber: reads String, i64, f64; binds String, i64, f64;
     Value: reads i64, f64, bool, String, Vec<u8>; binds i64, f64, bool, String, Vec<u8>, Mixed;
 }

@@ -1,10 +1,12 @@
-//! UUIDs: text in a text column, and otherwise the 16 bytes that rusqlite and sqlx store.
+//! The types of `uuid`.
 
+use resq_base::encoding::uuid::UuidForm;
+use resq_base::encoding::{Format, ValueKind};
 use uuid::Uuid;
 use uuid::fmt::{Hyphenated, Simple};
 
-use super::storage::{Class, TextOrBlob};
-use super::{Decode, Encode, SqlType, Value, ValueRef};
+use super::storage::TextOrBlob;
+use super::{Decode, Encode, Logical, SqlType, StoredColumn, Value, ValueRef, encode_by_default};
 use crate::error::BoxError;
 
 impl SqlType for Uuid {
@@ -13,14 +15,20 @@ impl SqlType for Uuid {
 
 impl Encode for Uuid {
     fn encode(&self) -> Result<Value, BoxError> {
-        self.as_bytes().encode()
+        encode_by_default(self)
     }
 
-    fn encode_as(&self, class: Class) -> Result<Value, BoxError> {
-        match class {
-            Class::Text => self.hyphenated().encode(),
-            _ => self.encode(),
-        }
+    #[inline]
+    fn logical(&self) -> Result<Logical, BoxError> {
+        Ok(Logical::Uuid(*self))
+    }
+}
+
+pub(super) fn encode(uuid: Uuid, format: Format) -> Result<Value, BoxError> {
+    match UuidForm::under(format) {
+        UuidForm::Bytes => uuid.as_bytes().encode(),
+        UuidForm::Hyphenated => uuid.hyphenated().encode(),
+        UuidForm::Simple => uuid.simple().encode(),
     }
 }
 
@@ -34,25 +42,43 @@ impl Decode for Uuid {
             other => Err(other.mismatch("a UUID")),
         }
     }
+
+    #[inline]
+    fn decode_in(value: ValueRef<'_>, column: Option<&StoredColumn>) -> Result<Self, BoxError> {
+        let uuid = Self::decode(value)?;
+        if !UuidForm::under(StoredColumn::format(column)).is_form_of(value.to_base()) {
+            StoredColumn::warn_unmatched(column, ValueKind::Uuid, value);
+        }
+        Ok(uuid)
+    }
 }
 
-macro_rules! spelled_as_text {
-    ($($spelling:ty),*) => {$(
-        impl SqlType for $spelling {
+macro_rules! always_text {
+    ($($form:ident),*) => {$(
+        impl SqlType for $form {
             type Stored = String;
         }
 
-        impl Encode for $spelling {
+        impl Encode for $form {
             fn encode(&self) -> Result<Value, BoxError> {
                 Ok(Value::Text(self.to_string()))
             }
         }
 
-        impl Decode for $spelling {
+        impl Decode for $form {
             fn decode(value: ValueRef<'_>) -> Result<Self, BoxError> {
                 Uuid::decode(value).map(Self::from_uuid)
+            }
+
+            #[inline]
+            fn decode_in(value: ValueRef<'_>, column: Option<&StoredColumn>) -> Result<Self, BoxError> {
+                let uuid = Self::decode(value)?;
+                if !UuidForm::$form.is_form_of(value.to_base()) {
+                    StoredColumn::warn_unmatched(column, ValueKind::UuidAs(UuidForm::$form), value);
+                }
+                Ok(uuid)
             }
         }
     )*};
 }
-spelled_as_text!(Hyphenated, Simple);
+always_text!(Hyphenated, Simple);

@@ -48,12 +48,13 @@ pub(crate) fn argument(krate: &TokenStream, value: &Expr, to: &Placeholder) -> T
     };
     let module = quote!(#krate::__private::argument);
     let marker = ty.optional(ty.marker(&module));
+    let format = to.ty.format().code();
     if is_checked_by_derive(value) {
-        return quote!(#module::one::<#marker>(&#value));
+        return quote!(#module::one::<#format>(&#value));
     }
     // Named after the type, or rustc would point out other arguments' traits of the same name.
     let fits = format_ident!("__Fits{}", ty.shown().to_upper_camel_case());
-    let encoder = encoder(&module, &marker, &fits, to.shape);
+    let encoder = encoder(&module, format, &fits, to.shape);
     let typed = with_type(krate, value, &ty, to.shape).unwrap_or_else(|| value.to_token_stream());
     let (call, message) = (
         quote_spanned!(span=> __argument(&(#typed))),
@@ -74,7 +75,7 @@ pub(crate) fn argument(krate: &TokenStream, value: &Expr, to: &Placeholder) -> T
 }
 
 /// The function `__argument`. It has one bound, so that a wrong type is one error.
-fn encoder(module: &TokenStream, marker: &TokenStream, fits: &Ident, shape: Shape) -> TokenStream {
+fn encoder(module: &TokenStream, format: u8, fits: &Ident, shape: Shape) -> TokenStream {
     let (bound, output, encode) = match shape {
         Shape::One | Shape::Optional => (quote!(#fits), quote!(One), quote!(one)),
         Shape::List | Shape::OptionalList => (
@@ -85,7 +86,7 @@ fn encoder(module: &TokenStream, marker: &TokenStream, fits: &Ident, shape: Shap
     };
     let (output, encode) = (
         quote!(#module::#output),
-        quote!(#module::#encode::<#marker>),
+        quote!(#module::#encode::<#format>),
     );
     match shape {
         Shape::One | Shape::List => quote! {

@@ -2,9 +2,10 @@
 
 use proc_macro2::Span;
 use resq_analysis::{ResultColumn, SqlType};
+use resq_base::encoding::Format;
 use resq_base::{ColumnFacts, Content, Nulls, field_name};
 
-use super::rust_type::{RustType, argument_of};
+use super::rust_type::{RustType, is_json};
 
 /// A result column with the type that `AS "n: u32"` gives it, if any.
 pub(crate) struct TypedColumn {
@@ -21,6 +22,7 @@ pub(super) struct Column<'a> {
     pub(super) is_renamed: bool,
     pub(super) source: Option<usize>,
     pub(super) nulls: Nulls,
+    format: Format,
 }
 
 impl<'a> Column<'a> {
@@ -41,6 +43,7 @@ impl<'a> Column<'a> {
             is_renamed: column.is_renamed,
             source: column.source,
             nulls,
+            format: column.ty.format(),
         })
     }
 
@@ -49,6 +52,7 @@ impl<'a> Column<'a> {
             name: self.name,
             is_renamed: self.is_renamed,
             content: self.content(),
+            format: self.format,
             nulls: self.nulls,
             source: self.source,
         }
@@ -56,7 +60,7 @@ impl<'a> Column<'a> {
 
     fn content(&self) -> Content {
         match (&self.ty.mapped, self.ty.base) {
-            (Some(mapped), _) if argument_of("Json", mapped).is_some() => Content::Json,
+            (Some(mapped), _) if is_json(mapped) => Content::Json,
             (Some(_), SqlType::Boolean) => Content::DeclaredBoolean,
             (Some(_), _) | (None, SqlType::Dynamic) => Content::Any,
             (None, SqlType::Integer) => Content::Integer,

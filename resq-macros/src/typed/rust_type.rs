@@ -3,6 +3,7 @@
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
 use resq_analysis::{SqlType, Type};
+use resq_base::encoding::ValueKind;
 
 /// An inferred type with its mapping or override applied.
 pub(super) struct RustType {
@@ -110,4 +111,10 @@ pub(super) fn argument_of<'a>(wrapper: &str, ty: &'a syn::Type) -> Option<&'a sy
         syn::GenericArgument::Type(inner) => Some(inner),
         _ => None,
     }
+}
+
+/// Whether it is written as `Json<T>` or as `serde_json::Value`.
+pub(super) fn is_json(ty: &syn::Type) -> bool {
+    argument_of("Json", ty).is_some()
+        || ValueKind::of_rust_type(&ty.to_token_stream().to_string()) == Some(ValueKind::Json)
 }

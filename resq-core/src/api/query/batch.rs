@@ -10,7 +10,7 @@ use crate::deps::Source;
 use crate::driver::pool::Work;
 use crate::error::{Error, Result};
 use crate::row::ReadRows;
-use crate::value::Argument;
+use crate::value::{Argument, Undecided};
 
 /// Runs every query, or none.
 pub fn batch<'a, T: 'static>(
@@ -62,6 +62,8 @@ struct Repeated<T> {
     read: ReadRows<T>,
     arguments_each: usize,
     times: usize,
+    /// A run that has any has one item.
+    undecided: Vec<Undecided>,
 }
 
 /// The iterator is used up here, so that the future is `Send` whatever it borrows.
@@ -98,6 +100,7 @@ impl<T, R> Batch<T, R> {
     #[inline]
     fn push(&mut self, Query { request, read, .. }: Query<T>) -> Result<()> {
         let (source, arguments_each) = (request.source, request.arguments.len());
+        let undecided = request.arguments.undecided().to_vec();
         request
             .arguments
             .move_to(&mut self.arguments)
@@ -105,7 +108,9 @@ impl<T, R> Batch<T, R> {
         match self.runs.last_mut() {
             Some(run)
                 if run.source.is_same_statement(&source)
-                    && run.arguments_each == arguments_each =>
+                    && run.arguments_each == arguments_each
+                    && run.undecided.is_empty()
+                    && undecided.is_empty() =>
             {
                 run.times += 1
             }
@@ -114,6 +119,7 @@ impl<T, R> Batch<T, R> {
                 read,
                 arguments_each,
                 times: 1,
+                undecided,
             }),
         }
         Ok(())
@@ -141,7 +147,8 @@ impl<T: 'static, R: Default + Send + 'static> Work for Batch<T, R> {
             for (index, run) in items.enumerate() {
                 let own;
                 (own, rest) = rest.split_at(run.arguments_each);
-                (self.step)(&mut output, connection, run, own)
+                let own = connection.decide(&run.source, own, &run.undecided);
+                (self.step)(&mut output, connection, run, &own)
                     .map_err(|error| at_item(error, index))?;
             }
             Ok(output)

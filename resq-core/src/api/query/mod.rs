@@ -82,7 +82,8 @@ impl<T> Query<T> {
     }
 
     pub(super) fn execute_on(&self, connection: &mut Connection) -> Result<Done> {
-        let (source, arguments) = (&self.request.source, self.request.encoded()?);
+        let source = &self.request.source;
+        let arguments = &*connection.arguments_of(&self.request)?;
         let execute = |connection: &mut Connection| connection.execute(source, arguments);
         if self.timeout.is_some() && source.kind().changes_rows() {
             // Without an explicit COMMIT, a late interrupt can fail a write that has committed.

@@ -33,12 +33,12 @@ pub struct Sql(Query<()>);
 
 impl Sql {
     /// Binds the next placeholder, in the order of SQLite's numbering.
+    ///
+    /// SQLite numbers `$1` and `$2` in the order in which they appear, so write `?1` and `?2`; a
+    /// warning is logged where that differs. A time or a UUID follows the schema's `encodings`. For
+    /// a column with a form of its own, wrap it in `for_column!`.
     pub fn bind(mut self, value: impl Encode) -> Self {
-        let arguments = &mut self.0.request.arguments;
-        match value.encode() {
-            Ok(value) => arguments.push("", Ok(value)),
-            failed => arguments.push(&format!("?{}", arguments.len() + 1), failed),
-        }
+        self.0.request.arguments.push_unchecked(value.logical());
         self
     }
 

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use super::Mapped;
 use super::scope::Matched;
 use crate::value::argument::Placeholder;
-use crate::value::storage::{ReadFrom, Storage, TextOrBlob, TextOrNumber};
+use crate::value::storage::{ReadFrom, Storage, TextOrBlob, TextOrJsonb, TextOrNumber};
 use crate::value::{SqlType, Value};
 
 /// A column of type `T`.
@@ -35,7 +35,7 @@ macro_rules! known {
         }
     )*};
 }
-known!(NotNull: i64, f64, bool, String, Vec<u8>, TextOrBlob, TextOrNumber);
+known!(NotNull: i64, f64, bool, String, Vec<u8>, TextOrBlob, TextOrJsonb, TextOrNumber);
 known!(Nullable: Value);
 
 /// What a lookup found can fill the field `Name`, which is a `T` that takes `Null`.
