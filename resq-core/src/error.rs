@@ -253,6 +253,12 @@ pub(crate) fn shortened(text: &str) -> Cow<'_, str> {
     .into()
 }
 
+/// Runs the program's code where nobody can be told of a failure. The panic hook still reports it.
+#[inline]
+pub(crate) fn contain_panic(work: impl FnOnce()) {
+    let _ = catch_unwind(AssertUnwindSafe(work));
+}
+
 fn kind_of(code: i32) -> ErrorKind {
     match code {
         ffi::SQLITE_CONSTRAINT_UNIQUE

@@ -7,11 +7,11 @@ use resq::{Change, Database, ErrorKind, sql};
 use crate::fixture::{Fixture, next, ready, wait};
 use crate::gate::Gate;
 
-fn name_of_ada() -> resq::LiveQuery<String, String> {
+pub fn name_of_ada() -> resq::LiveQuery<String, String> {
     live!(String, "SELECT name FROM users WHERE id = 1").one()
 }
 
-fn rename(db: &Fixture, name: &str) {
+pub fn rename(db: &Fixture, name: &str) {
     db.write(&format!("UPDATE users SET name = '{name}' WHERE id = 1"));
 }
 
@@ -138,6 +138,44 @@ fn diffs_turn_each_list_into_the_next() {
     );
     db.write("DELETE FROM users WHERE name = 'Cy'");
     assert_eq!(changes(), [Change::Removed { from: 1 }]);
+}
+
+#[test]
+fn a_diffs_json_carries_only_the_changed_rows() {
+    let db = Fixture::new();
+    let users = live!("SELECT id, name FROM users ORDER BY name");
+    let mut diffs = users.subscribe(&db).diffs(|user| user.id);
+    wait(diffs.next());
+    db.script(
+        "BEGIN; UPDATE users SET name = 'Zoe' WHERE id = 1;
+         INSERT INTO users (id, name) VALUES (4, 'Al'), (5, 'Di'); COMMIT",
+    );
+    wait(diffs.next());
+    db.script(
+        "BEGIN; UPDATE users SET name = 'Yan' WHERE id = 4; DELETE FROM users WHERE id = 5;
+         INSERT INTO users (id, name) VALUES (6, 'Al'); COMMIT",
+    );
+    let diff = wait(diffs.fresh()).unwrap().clone();
+    let expected = serde_json::json!({"len": 5, "changes": [
+        {"op": "removed", "from": 3},
+        {"op": "inserted", "to": 0, "row": {"id": 6, "name": "Al"}},
+        {"op": "moved", "from": 0, "to": 3},
+        {"op": "updated", "from": 0, "to": 3, "row": {"id": 4, "name": "Yan"}},
+    ]});
+    assert_eq!(serde_json::to_value(diff).unwrap(), expected);
+}
+
+#[test]
+fn a_live_query_can_be_fetched_once_on_any_executor() {
+    let db = Fixture::new();
+    let mut tx = wait(db.begin()).unwrap();
+    wait(sql("DELETE FROM users").execute(&mut tx)).unwrap();
+    assert_eq!(wait(name_of_ada().fetch_once(&*db)).unwrap(), "Ada");
+    let error = wait(name_of_ada().fetch_once(&mut tx)).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::NoRows);
+    let write = sql("DELETE FROM inbox RETURNING id").live::<i64>();
+    let error = wait(write.fetch_once(&mut tx)).unwrap_err();
+    assert_eq!((error.kind(), db.stats().streams), (ErrorKind::Misuse, 0));
 }
 
 #[test]

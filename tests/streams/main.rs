@@ -18,11 +18,14 @@ macro_rules! checked {
 mod cache;
 mod delivery;
 mod fixture;
+mod frames;
 mod gate;
 mod hiding_places;
+mod misbehaving;
 mod model;
 mod other_process;
 mod other_writers;
 mod precision;
 mod probe;
 mod races;
+mod search;

@@ -113,6 +113,59 @@ fn a_read_only_file_that_is_not_in_wal_mode_is_followed_but_not_cached() {
     assert_eq!(next(&mut name), "Fay");
 }
 
+/// Each visitor takes the streams' thread through a pass, and with no interval each pass polls.
+fn extra_runs_during_polls(db: &Database) -> u64 {
+    let (before, visitors) = (db.stats().stream_runs, 50);
+    for id in 0..visitors {
+        next(&mut sql("SELECT ?").bind(id).subscribe::<i64>(db));
+    }
+    db.stats().stream_runs - before - visitors as u64
+}
+
+#[test]
+fn a_read_only_file_that_is_not_in_wal_mode_runs_nothing_while_idle() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("journal.db");
+    let owner = rusqlite::Connection::open(&path).unwrap();
+    let write = |sql| owner.execute_batch(sql).unwrap();
+    write("CREATE TABLE users (id, name); INSERT INTO users VALUES (1, 'Ada')");
+    let builder = Database::builder()
+        .read_only(true)
+        .poll_interval(Duration::ZERO);
+    let db = wait(builder.open(&path)).unwrap();
+    let mut name = name_of_ada(&db);
+    assert_eq!(next(&mut name), "Ada");
+    assert_eq!(extra_runs_during_polls(&db), 0);
+    write("UPDATE users SET name = 'Eve'");
+    assert_eq!(next(&mut name), "Eve");
+    wait(name.fresh()).unwrap();
+    assert_eq!(extra_runs_during_polls(&db), 0);
+}
+
+#[test]
+fn a_pause_holds_back_only_other_writers_commits() {
+    let db = Fixture::with(Database::builder().poll_interval(Duration::ZERO));
+    db.pause_polling();
+    let (mut name, foreign) = (name_of_ada(&db), db.foreign());
+    assert_eq!(next(&mut name), "Ada");
+    db.write("UPDATE users SET name = 'Eve'");
+    assert_eq!(next(&mut name), "Eve");
+    foreign
+        .execute_batch("UPDATE users SET name = 'Fay'")
+        .unwrap();
+    assert_eq!(wait(name.fresh()).unwrap(), "Fay");
+
+    foreign
+        .execute_batch("UPDATE users SET name = 'Gus'")
+        .unwrap();
+    for _ in 0..100 {
+        wait(sql("SELECT 1").execute(&*db)).unwrap();
+    }
+    assert_eq!(name.latest().unwrap().unwrap(), "Fay");
+    db.resume_polling();
+    assert_eq!(next(&mut name), "Gus");
+}
+
 #[test]
 fn close_delivers_a_foreign_commit_that_no_poll_has_seen() {
     let db = Fixture::without_polling();

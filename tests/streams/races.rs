@@ -9,7 +9,7 @@ use crate::gate::Gate;
 
 const ADD: &str = "UPDATE messages SET seen = seen + 1 WHERE id = 1";
 
-fn seen(db: &Database) -> Subscription<i64> {
+pub fn seen(db: &Database) -> Subscription<i64> {
     let seen = live!(i64, r#"SELECT seen AS "seen!" FROM messages WHERE id = 1"#);
     seen.one().subscribe(db)
 }
@@ -31,7 +31,7 @@ fn reach(subscription: &mut Subscription<i64>, value: i64) {
 }
 
 /// Runs `test` while another thread commits as fast as it can. It is told the count so far.
-fn under_steady_writes(db: &Fixture, test: impl FnOnce(&AtomicI64)) {
+pub fn under_steady_writes(db: &Fixture, test: impl FnOnce(&AtomicI64)) {
     struct Stop<'a>(&'a AtomicBool);
     impl Drop for Stop<'_> {
         fn drop(&mut self) {

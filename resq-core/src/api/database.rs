@@ -188,6 +188,27 @@ impl Database {
             .exclusive("checkpoint", Connection::checkpoint)
     }
 
+    /// Stops what resq does by the clock, as a mobile app must in the background: looking for other
+    /// processes' commits, and spinning between calls. It applies to every clone.
+    ///
+    /// Everything still works. Only another process's commit reaches streams late: at the next write,
+    /// subscription or [`fresh`](Subscription::fresh), or at [`resume_polling`](Self::resume_polling).
+    ///
+    /// ```
+    /// # let db = resq::Database::open_temporary().wait()?;
+    /// db.pause_polling(); // the app leaves the screen
+    /// db.resume_polling(); // it comes back
+    /// # Ok::<_, resq::Error>(())
+    /// ```
+    pub fn pause_polling(&self) {
+        self.engine.streams.pause_polling(true);
+    }
+
+    /// Undoes [`pause_polling`](Self::pause_polling), and looks for other processes' commits at once.
+    pub fn resume_polling(&self) {
+        self.engine.streams.pause_polling(false);
+    }
+
     /// Counters and sizes, for monitoring.
     pub fn stats(&self) -> Stats {
         Stats::of(&self.engine)

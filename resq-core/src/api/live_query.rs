@@ -3,12 +3,17 @@
 use std::fmt;
 use std::time::Duration;
 
+use resq_base::StatementKind;
+
+use super::call::Call;
 use super::database::Database;
+use super::executor::Executor;
 use super::query::Query;
 use super::subscription::Subscription;
 use crate::connection::Connection;
 use crate::connection::config::LONGEST_TIME;
 use crate::deps::Request;
+use crate::driver::pool::Work;
 use crate::driver::streams::Parts;
 use crate::error::{Error, Result};
 use crate::row::Rows;
@@ -77,6 +82,39 @@ impl<T, V> LiveQuery<T, V> {
         V: Clone + PartialEq + Send + Sync + 'static,
     {
         db.subscribe(self)
+    }
+
+    /// Reads the result once, without following it. It gives what an item would hold, and fails
+    /// with the error that an item would be.
+    ///
+    /// ```
+    /// # #[tokio::main] async fn main() -> resq::Result<()> {
+    /// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().await?;
+    /// let users = resq::stream!(i64, "SELECT count(*) FROM users").one();
+    /// assert_eq!(users.fetch_once(&db).await?, 0);
+    /// # Ok(()) }
+    /// ```
+    pub fn fetch_once<'a>(self, on: impl Executor<'a>) -> Call<'a, V>
+    where
+        T: 'static,
+        V: Send + 'static,
+    {
+        let deadline = self.query.deadline();
+        on.into_target()
+            .statement(StatementKind::Read, deadline, self)
+    }
+}
+
+impl<T: 'static, V: Send + 'static> Work for LiveQuery<T, V> {
+    type Output = V;
+
+    fn label(&self) -> &str {
+        self.query.sql()
+    }
+
+    fn run(&mut self, connection: &mut Connection) -> Result<V> {
+        let Query { request, read, .. } = &self.query;
+        connection.fetch_read_only(request, |cursor| (self.shape)(read(cursor, self.limit)?))
     }
 }
 

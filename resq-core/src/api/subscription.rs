@@ -6,51 +6,88 @@ use std::future::poll_fn;
 use std::marker::PhantomData;
 use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, Waker};
 
+use super::call::Call;
 use super::live_query::Live;
+use crate::driver::callbacks::Callback;
 use crate::driver::engine::Engine;
 use crate::driver::streams::SharedStream;
 use crate::error::{Error, Result};
 use crate::live::Watching;
-use crate::live::broadcast::{Item, Receiver};
+use crate::live::broadcast::{Broadcast, Item, Receiver};
+use crate::live::protocol::SubscriberId;
 
 /// The results of a live query, as they change.
 ///
 /// The first item includes every write that had returned before the subscription. Later items are
 /// committed states, in order, each different from the last; a slow consumer skips to the newest.
 /// An error is an item, and the stream goes on. It ends when the database is closed.
+///
+/// Async code waits for items with [`next`](Self::next). A user interface takes
+/// [`latest`](Self::latest) in each frame, and asks for a frame in [`on_change`](Self::on_change).
+///
+/// ```
+/// # #[tokio::main] async fn main() -> resq::Result<()> {
+/// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().await?;
+/// let mut names = resq::stream!(String, "SELECT name FROM users").subscribe(&db);
+/// assert!(names.next().await.unwrap()?.is_empty());
+/// resq::query!("INSERT INTO users (name) VALUES ('Ada')").execute(&db).await?;
+/// assert_eq!(names.next().await.unwrap()?, ["Ada"]);
+/// # Ok(()) }
+/// ```
 #[must_use = "a subscription ends when it is dropped"]
 pub struct Subscription<V> {
     engine: Arc<Engine>,
-    /// `None` if it never started.
-    source: Option<(Arc<SharedStream>, Receiver)>,
-    /// Why it never started, until that has been given as its one item.
-    error: Option<Error>,
+    source: Source,
+    callback: Option<Callback>,
     _item: PhantomData<fn() -> V>,
 }
 
-impl<V: Clone + 'static> Subscription<V> {
-    pub(crate) fn new<L: Live<Item = V>>(engine: Arc<Engine>, live: L) -> Self
-    where
-        V: PartialEq + Send + Sync,
-    {
-        let (source, error) = match engine
-            .streams
-            .subscribe(TypeId::of::<L>(), live.into_parts())
-        {
-            Ok(joined) => (joined.map(|(stream, id)| (stream, Receiver::new(id))), None),
-            Err(error) => (None, Some(error)),
+enum Source {
+    Stream(Arc<SharedStream>, Receiver),
+    /// It could not start, and this error is its one item.
+    Failed {
+        error: Error,
+        is_given: bool,
+    },
+    /// The database had closed before.
+    Closed,
+}
+
+impl Source {
+    fn new<L: Live>(engine: &Engine, live: L) -> Self {
+        match (engine.streams).subscribe(TypeId::of::<L>(), live.into_parts()) {
+            Ok(Some((stream, subscriber))) => Self::Stream(stream, Receiver::new(subscriber)),
+            Ok(None) => Self::Closed,
+            Err(error) => Self::Failed {
+                error,
+                is_given: false,
+            },
+        }
+    }
+
+    /// Returns the waker of the task that was waiting for an item.
+    fn leave(&self, engine: &Engine) -> Option<Waker> {
+        let Self::Stream(stream, receiver) = self else {
+            return None;
         };
+        engine.streams.unsubscribe(stream);
+        stream.broadcast.forget(receiver.id)
+    }
+}
+
+impl<V: Clone + 'static> Subscription<V> {
+    pub(crate) fn new(engine: Arc<Engine>, live: impl Live<Item = V>) -> Self {
         Self {
+            source: Source::new(&engine, live),
             engine,
-            source,
-            error,
+            callback: None,
             _item: PhantomData,
         }
     }
 
-    /// The next item. Dropping the future loses nothing.
+    /// The next item, or `None` once the database has closed. Dropping the future loses nothing.
     pub async fn next(&mut self) -> Option<Result<V>> {
         poll_fn(|cx| self.poll_item(cx)).await
     }
@@ -60,28 +97,166 @@ impl<V: Clone + 'static> Subscription<V> {
         crate::driver::thread::block_on(self.next())
     }
 
+    /// The result now, changed or not. It includes every write that has returned, and
+    /// [`next`](Self::next) goes on from it.
+    ///
+    /// It does not wait for `min_interval`. It runs the query only if a commit may have changed the
+    /// result, or if that depends on more than the database, as with `date('now')`. It fails with
+    /// the query's error, or with [`ErrorKind::Closed`](crate::ErrorKind::Closed).
+    ///
+    /// ```
+    /// # #[tokio::main] async fn main() -> resq::Result<()> {
+    /// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().await?;
+    /// let mut names = resq::stream!(String, "SELECT name FROM users").subscribe(&db);
+    /// resq::query!("INSERT INTO users (name) VALUES ('Ada')").execute(&db).await?;
+    /// assert_eq!(names.fresh().await?, ["Ada"]);
+    /// # Ok(()) }
+    /// ```
+    pub fn fresh(&mut self) -> Call<'_, V> {
+        Call::steps(async move {
+            let (stream, receiver) = match &mut self.source {
+                Source::Stream(stream, receiver) => (stream, receiver),
+                Source::Failed { error, is_given } => {
+                    *is_given = true;
+                    return Err(error.clone());
+                }
+                Source::Closed => return Err(Error::closed()),
+            };
+            // A new subscriber's first item is just what is wanted.
+            let id = (self.engine.streams.visit(stream)).ok_or_else(Error::closed)?;
+            let (mut visitor, _forget) = (Receiver::new(id), Forget(&stream.broadcast, id));
+            let item = poll_fn(|cx| visitor.poll(&stream.broadcast, cx.waker())).await;
+            let item = item.ok_or_else(Error::closed)?;
+            receiver.skip_to(visitor);
+            typed(item)
+        })
+    }
+
+    /// The newest item so far, without waiting; `None` until there is a first. It runs no SQL, and
+    /// takes nothing away from [`next`](Self::next). After the database has closed, it keeps giving
+    /// the last item.
+    ///
+    /// ```
+    /// # fn main() -> resq::Result<()> {
+    /// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().wait()?;
+    /// let users = resq::stream!(i64, "SELECT count(*) FROM users").one().subscribe(&db);
+    /// let label = match users.latest() {
+    ///     Some(Ok(count)) => format!("{count} users"),
+    ///     Some(Err(error)) => error.to_string(),
+    ///     None => "Loading".to_owned(),
+    /// };
+    /// # Ok(()) }
+    /// ```
+    pub fn latest(&self) -> Option<Result<V>> {
+        match &self.source {
+            Source::Stream(stream, receiver) => stream.broadcast.latest(receiver.id).map(typed),
+            Source::Failed { error, .. } => Some(Err(error.clone())),
+            Source::Closed => None,
+        }
+    }
+
+    /// Calls `callback` after [`latest`](Self::latest) has changed, and once if there already is an
+    /// item. It replaces any earlier callback, and lasts through [`switch`](Self::switch).
+    ///
+    /// Calls come on a background thread, one at a time, and one call can stand for several items.
+    /// A callback that blocks or panics affects nothing else, and is called again for later items.
+    ///
+    /// ```
+    /// # fn main() -> resq::Result<()> {
+    /// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().wait()?;
+    /// let (repaint, frames) = std::sync::mpsc::channel();
+    /// let mut users = resq::stream!(i64, "SELECT count(*) FROM users").one().subscribe(&db);
+    /// users.on_change(move || _ = repaint.send(()));
+    /// frames.recv().unwrap();
+    /// assert_eq!(users.latest().unwrap()?, 0);
+    /// # Ok(()) }
+    /// ```
+    pub fn on_change(&mut self, callback: impl FnMut() + Send + 'static) {
+        self.callback = Some(Callback::new(callback));
+        self.listen();
+    }
+
+    fn listen(&self) {
+        let Some(waker) = self.callback.as_ref().map(Callback::waker) else {
+            return;
+        };
+        match &self.source {
+            Source::Stream(stream, receiver) => stream.broadcast.listen(receiver.id, &waker),
+            Source::Failed { .. } => waker.wake(),
+            Source::Closed => {}
+        }
+    }
+
+    /// Follows another query from now on: other arguments or other SQL, with the same type of item.
+    ///
+    /// No item of the old query follows, so [`latest`](Self::latest) is `None` until the new one
+    /// has its first. That item is given even if it equals the last, and so is any error.
+    ///
+    /// ```
+    /// # #[tokio::main] async fn main() -> resq::Result<()> {
+    /// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().await?;
+    /// # resq::query!("INSERT INTO users (name) VALUES ('Ada'), ('Bea')").execute(&db).await?;
+    /// let first = |n: i64| resq::stream!(String, "SELECT name FROM users ORDER BY name LIMIT :n");
+    /// let mut names = first(1).subscribe(&db);
+    /// names.switch(first(2));
+    /// assert_eq!(names.next().await.unwrap()?, ["Ada", "Bea"]);
+    /// # Ok(()) }
+    /// ```
+    pub fn switch(&mut self, query: impl Live<Item = V>) {
+        // The new one starts first, so that a switch to the same query keeps its result.
+        let old = std::mem::replace(&mut self.source, Source::new(&self.engine, query));
+        let waiting_task = old.leave(&self.engine);
+        self.listen();
+        waiting_task.into_iter().for_each(Waker::wake);
+    }
+
     /// Which changes run the query again. It is known once the first item has arrived.
+    ///
+    /// ```
+    /// # #[tokio::main] async fn main() -> resq::Result<()> {
+    /// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().await?;
+    /// let mut names = resq::stream!(String, "SELECT name FROM users").subscribe(&db);
+    /// names.next().await;
+    /// assert_eq!(names.watching().unwrap().tables[0].name, "users");
+    /// # Ok(()) }
+    /// ```
     pub fn watching(&self) -> Option<Watching> {
-        let (stream, _) = self.source.as_ref()?;
+        let Source::Stream(stream, _) = &self.source else {
+            return None;
+        };
         let reads = stream.reads();
         (!reads.is_empty()).then(|| Watching::of(&stream.requests, &reads))
     }
 
     pub(crate) fn poll_item(&mut self, cx: &Context<'_>) -> Poll<Option<Result<V>>> {
-        let Some((stream, receiver)) = &mut self.source else {
-            return Poll::Ready(self.error.take().map(Err));
-        };
-        (receiver.poll(&stream.broadcast, cx.waker())).map(|item| item.map(typed))
+        match &mut self.source {
+            Source::Stream(stream, receiver) => {
+                (receiver.poll(&stream.broadcast, cx.waker())).map(|item| item.map(typed))
+            }
+            Source::Failed { error, is_given } => {
+                Poll::Ready((!std::mem::replace(is_given, true)).then(|| Err(error.clone())))
+            }
+            Source::Closed => Poll::Ready(None),
+        }
+    }
+}
+
+/// Takes the waker of an abandoned `fresh` off its stream.
+struct Forget<'a>(&'a Broadcast, SubscriberId);
+
+impl Drop for Forget<'_> {
+    fn drop(&mut self) {
+        self.0.forget(self.1);
     }
 }
 
 fn typed<V: Clone + 'static>(item: Item) -> Result<V> {
-    item.map(|value| {
+    let value = item?;
+    Ok(V::clone(
         value
-            .downcast_ref::<V>()
-            .expect("streams are keyed by their type")
-            .clone()
-    })
+            .downcast_ref()
+            .expect("streams are keyed by their type"),
+    ))
 }
 
 impl<V: Clone + 'static> futures_core::Stream for Subscription<V> {
@@ -94,9 +269,7 @@ impl<V: Clone + 'static> futures_core::Stream for Subscription<V> {
 
 impl<V> Drop for Subscription<V> {
     fn drop(&mut self) {
-        if let Some((stream, receiver)) = &self.source {
-            self.engine.streams.unsubscribe(stream, receiver.id);
-        }
+        self.source.leave(&self.engine);
     }
 }
 

@@ -1,5 +1,6 @@
 //! Queues, threads, spinning and polling: all that knows about time and the operating system.
 
+pub(crate) mod callbacks;
 pub(crate) mod detached;
 pub(crate) mod engine;
 pub(crate) mod pool;

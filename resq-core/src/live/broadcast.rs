@@ -1,4 +1,7 @@
 //! A stream's newest item, and the rules by which each subscriber receives it.
+//!
+//! Wakers, and a row's `PartialEq` and `Drop`, are the program's code. So none of them runs under
+//! the lock, and a panic in one does not reach the thread that publishes.
 
 use std::any::Any;
 use std::sync::Arc;
@@ -9,7 +12,7 @@ use parking_lot::Mutex;
 
 use super::protocol::SubscriberId;
 use crate::capture::Stamp;
-use crate::error::{Result, catch_panic};
+use crate::error::{Result, catch_panic, contain_panic};
 
 pub(crate) type Erased = Arc<dyn Any + Send + Sync>;
 pub(crate) type Item = Result<Erased>;
@@ -28,7 +31,10 @@ struct State {
     version: u64,
     /// Later subscribers get nothing yet: the item may be older than their subscription.
     admitted: SubscriberId,
+    /// Woken once, for the next item.
     waiting: HashMap<SubscriberId, Waker>,
+    /// Woken for every item.
+    listening: HashMap<SubscriberId, Waker>,
     has_ended: bool,
 }
 
@@ -47,32 +53,50 @@ impl Broadcast {
         }
     }
 
-    pub(crate) fn item(&self) -> Option<(Item, Stamp)> {
-        self.state.lock().item.clone()
+    /// The value, unless it is an error or `is_current` refuses its stamp. `V` must be cheap to clone.
+    pub(crate) fn value_if<V: Clone + 'static>(
+        &self,
+        is_current: impl FnOnce(Stamp) -> bool,
+    ) -> Option<V> {
+        let state = self.state.lock();
+        let (item, _) = state
+            .item
+            .as_ref()
+            .filter(|(_, stamp)| is_current(*stamp))?;
+        item.as_ref().ok()?.downcast_ref().cloned()
     }
 
     /// `count` is told whether `item` differs from the last. If not it wakes nobody, but is kept all
     /// the same: a row's own `PartialEq` may overlook a change that a later reader must see.
     pub(crate) fn publish(&self, item: Item, stamp: Stamp, count: impl FnOnce(bool)) {
-        let last = self.item();
-        let is_new = || {
+        let last = self.state.lock().item.clone();
+        let is_new = catch_panic(|| {
             Ok(last
                 .as_ref()
                 .is_none_or(|(last, _)| !self.is_same(last, &item)))
-        };
-        let (is_new, item) = match catch_panic(is_new) {
-            Ok(is_new) => (is_new, item),
-            Err(panic) => (true, Err(panic)),
-        };
+        });
+        let kept = is_new.clone().and_then(|_| item.clone());
+        let is_new = is_new.unwrap_or(true);
         count(is_new);
         let mut state = self.state.lock();
-        state.item = Some((item, stamp));
-        state.version += u64::from(is_new);
-        let admitted = state.admitted;
-        let is_woken = |id: &SubscriberId, _: &mut Waker| is_new && *id <= admitted;
-        let wakers: Vec<_> = state.waiting.extract_if(is_woken).collect();
+        state.item = Some((kept, stamp));
+        let mut wakers = Vec::new();
+        if is_new {
+            state.version += 1;
+            let admitted = state.admitted;
+            let listening = state.listening.iter().filter(|(id, _)| **id <= admitted);
+            wakers.extend(listening.map(|(_, waker)| waker.clone()));
+            wakers.extend(
+                state
+                    .waiting
+                    .extract_if(|id, _| *id <= admitted)
+                    .map(|(_, waker)| waker),
+            );
+        }
         drop(state);
-        wakers.into_iter().for_each(|(_, waker)| waker.wake());
+        wake(wakers);
+        contain_panic(|| drop(last));
+        contain_panic(|| drop(item));
     }
 
     fn is_same(&self, a: &Item, b: &Item) -> bool {
@@ -85,13 +109,13 @@ impl Broadcast {
 
     /// Declares the item recent enough for the subscribers up to `last`.
     pub(crate) fn admit(&self, last: SubscriberId) {
-        let mut state = self.state.lock();
-        let first = std::mem::replace(&mut state.admitted, last) + 1;
-        let wakers: Vec<_> = (first..=last)
-            .filter_map(|id| state.waiting.remove(&id))
-            .collect();
+        let (mut state, mut wakers) = (self.state.lock(), Vec::new());
+        for id in std::mem::replace(&mut state.admitted, last) + 1..=last {
+            wakers.extend(state.listening.get(&id).cloned());
+            wakers.extend(state.waiting.remove(&id));
+        }
         drop(state);
-        wakers.into_iter().for_each(Waker::wake);
+        wake(wakers);
     }
 
     pub(crate) fn end(&self) {
@@ -99,13 +123,49 @@ impl Broadcast {
         state.has_ended = true;
         let waiting = std::mem::take(&mut state.waiting);
         drop(state);
-        waiting.into_values().for_each(Waker::wake);
+        wake(waiting.into_values());
     }
 
-    pub(crate) fn forget(&self, subscriber: SubscriberId) {
-        let waker = self.state.lock().waiting.remove(&subscriber);
-        drop(waker);
+    /// The newest item that is recent enough for `subscriber`.
+    pub(crate) fn latest(&self, subscriber: SubscriberId) -> Option<Item> {
+        let state = self.state.lock();
+        let (item, _) = state.item.as_ref()?;
+        (subscriber <= state.admitted).then(|| item.clone())
     }
+
+    /// Has `waker` woken whenever `latest` changes, and now if it already gives an item.
+    pub(crate) fn listen(&self, subscriber: SubscriberId, waker: &Waker) {
+        let mut state = self.state.lock();
+        let replaced = state.listening.insert(subscriber, waker.clone());
+        let has_item = subscriber <= state.admitted;
+        drop((state, replaced));
+        if has_item {
+            waker.wake_by_ref();
+        }
+    }
+
+    /// Returns the waker of the task that was waiting for this subscriber's next item.
+    pub(crate) fn forget(&self, subscriber: SubscriberId) -> Option<Waker> {
+        let mut state = self.state.lock();
+        let (listener, waker) = (
+            state.listening.remove(&subscriber),
+            state.waiting.remove(&subscriber),
+        );
+        drop((state, listener));
+        waker
+    }
+}
+
+impl Drop for Broadcast {
+    fn drop(&mut self) {
+        contain_panic(|| drop(std::mem::take(self.state.get_mut())));
+    }
+}
+
+fn wake(wakers: impl IntoIterator<Item = Waker>) {
+    wakers
+        .into_iter()
+        .for_each(|waker| contain_panic(|| waker.wake()));
 }
 
 impl Receiver {
@@ -126,7 +186,8 @@ impl Receiver {
                 if state.has_ended {
                     return Poll::Ready(None);
                 }
-                state.waiting.insert(self.id, waker.clone());
+                let replaced = state.waiting.insert(self.id, waker.clone());
+                drop((state, replaced));
                 return Poll::Pending;
             };
             let has_skipped =
@@ -138,5 +199,10 @@ impl Receiver {
                 return Poll::Ready(Some(item));
             }
         }
+    }
+
+    /// Goes on from the item that a later subscriber to the same stream has just received.
+    pub(crate) fn skip_to(&mut self, later: Self) {
+        (self.last, self.version) = (later.last, later.version);
     }
 }

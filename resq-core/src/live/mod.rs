@@ -2,9 +2,11 @@
 
 pub(crate) mod broadcast;
 pub(crate) mod cache;
+mod diff;
 mod polling;
 pub(crate) mod protocol;
 pub(crate) mod scheduler;
 mod watching;
 
+pub use diff::{Change, Diff};
 pub use watching::{Precision, WatchedTable, Watching};

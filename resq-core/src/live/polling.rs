@@ -6,7 +6,7 @@ use super::protocol::Check;
 
 pub(super) struct Polling {
     pub interval: Duration,
-    /// `None` once the last poll is done.
+    /// `None` while polling is paused, and once the last poll is done.
     pub due: Option<Instant>,
     /// The writer's own checks, as of the last poll, if that found it busy.
     checks_when_busy: Option<u64>,

@@ -4,15 +4,31 @@ use std::fmt;
 use std::ops::Deref;
 use std::sync::Arc;
 
+use crate::error::contain_panic;
+
 /// The rows of a live or cached result. It dereferences to a slice, and a clone is a reference
 /// count.
 #[derive(PartialEq, Eq, Hash)]
-pub struct Rows<T>(Arc<Vec<T>>);
+pub struct Rows<T>(Arc<Buffer<T>>);
+
+/// Drops its rows one by one. In a plain `Vec`, a second row whose `Drop` panics would abort the
+/// process, and the last owner is often one of resq's threads.
+#[derive(PartialEq, Eq, Hash)]
+struct Buffer<T>(Vec<T>);
+
+impl<T> Drop for Buffer<T> {
+    fn drop(&mut self) {
+        let mut rows = self.0.drain(..);
+        while rows.len() > 0 {
+            contain_panic(|| rows.by_ref().for_each(drop));
+        }
+    }
+}
 
 impl<T> From<Vec<T>> for Rows<T> {
     fn from(mut rows: Vec<T>) -> Self {
         rows.shrink_to_fit();
-        Self(Arc::new(rows))
+        Self(Arc::new(Buffer(rows)))
     }
 }
 
@@ -32,7 +48,7 @@ impl<T> Deref for Rows<T> {
     type Target = [T];
 
     fn deref(&self) -> &[T] {
-        &self.0
+        &self.0.0
     }
 }
 
@@ -65,7 +81,7 @@ impl<T: PartialEq<U>, U, const N: usize> PartialEq<[U; N]> for Rows<T> {
 
 impl<T: fmt::Debug> fmt::Debug for Rows<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
+        self.0.0.fmt(f)
     }
 }
 

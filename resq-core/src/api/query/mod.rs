@@ -76,7 +76,7 @@ impl<T> Query<T> {
     }
 
     #[inline]
-    fn deadline(&self) -> Option<Instant> {
+    pub(crate) fn deadline(&self) -> Option<Instant> {
         self.timeout
             .and_then(|timeout| Instant::now().checked_add(timeout))
     }

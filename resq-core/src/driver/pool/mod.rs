@@ -54,6 +54,7 @@ pub(crate) struct Pool {
     caller_spin: CachePadded<Spinner>,
     worker_spin: CachePadded<Spinner>,
     has_spare_core: bool,
+    is_spinning_paused: std::sync::atomic::AtomicBool,
     config: Arc<Config>,
     counters: Arc<Counters>,
 }
@@ -137,6 +138,7 @@ impl Pool {
             caller_spin: CachePadded::default(),
             worker_spin: CachePadded::default(),
             has_spare_core: cores() > 1,
+            is_spinning_paused: false.into(),
             config: Arc::clone(config),
             counters: Arc::clone(counters),
         });
@@ -211,6 +213,11 @@ impl Pool {
         if self.callers.load(Ordering::Relaxed) == 1 && self.caller_spin.should_try() {
             self.caller_spin.spin(spin::CALLER_LIMIT, is_finished);
         }
+    }
+
+    /// A caller spins only for a worker that does.
+    pub(crate) fn pause_spinning(&self, is_paused: bool) {
+        self.is_spinning_paused.store(is_paused, Ordering::Relaxed);
     }
 
     pub(crate) fn count_caller(&self, is_in_flight: bool) {

@@ -94,6 +94,7 @@ impl Pool {
 
     fn may_spin(&self, state: &State) -> bool {
         self.has_spare_core
+            && !self.is_spinning_paused.load(Ordering::Relaxed)
             && state.calls_come_quickly
             && !state.is_spinning
             && state.schedule.leased() == 0

@@ -86,10 +86,8 @@ impl Hub {
                 Next::Stop => return,
             }
             inbox.extend(messages.try_iter());
-            if inbox
-                .iter()
-                .any(|message| matches!(message, Message::Subscribed(..)))
-            {
+            let is_new = |message: &Message| matches!(message, Message::Subscribed(stream, _) if !self.streams.contains_key(&stream.id));
+            if inbox.iter().any(is_new) {
                 self.prepare_to_register();
             }
             inbox.into_iter().for_each(|message| self.receive(message));

@@ -46,6 +46,7 @@ struct Registry {
     last_id: u64,
     /// Started by the first subscription.
     hub: Option<(Sender<Message>, JoinHandle<()>)>,
+    is_paused: bool,
     is_closed: bool,
 }
 
@@ -93,6 +94,7 @@ impl Streams {
         }
         if registry.hub.is_none() {
             registry.hub = Some(Hub::start(&self.services)?);
+            registry.send(Message::Event(Event::Paused(registry.is_paused)));
         }
         let is_it = |entry: &Entry| entry.is(type_id, &parts.requests, parts.min_interval);
         let entry = registry
@@ -120,8 +122,18 @@ impl Streams {
         Ok(Some((stream, subscriber)))
     }
 
-    pub(crate) fn unsubscribe(&self, stream: &SharedStream, subscriber: SubscriberId) {
-        stream.broadcast.forget(subscriber);
+    /// Adds a subscriber that does not keep the stream alive. `None` if the database is closed.
+    pub(crate) fn visit(&self, stream: &Arc<SharedStream>) -> Option<SubscriberId> {
+        let hash = self.hash(stream.type_id, &stream.requests);
+        let mut registry = self.registry.lock();
+        let entry = (registry.entries).find_mut(hash, |entry| entry.stream.id == stream.id)?;
+        entry.last_subscriber += 1;
+        let subscriber = entry.last_subscriber;
+        registry.send(Message::Subscribed(Arc::clone(stream), subscriber));
+        Some(subscriber)
+    }
+
+    pub(crate) fn unsubscribe(&self, stream: &SharedStream) {
         let hash = self.hash(stream.type_id, &stream.requests);
         let registry = &mut *self.registry.lock();
         let Ok(mut entry) = registry
@@ -158,6 +170,13 @@ impl Streams {
 
     pub(crate) fn count(&self) -> usize {
         self.registry.lock().entries.len()
+    }
+
+    pub(crate) fn pause_polling(&self, is_paused: bool) {
+        let mut registry = self.registry.lock();
+        registry.is_paused = is_paused;
+        registry.send(Message::Event(Event::Paused(is_paused)));
+        self.services.pool.pause_spinning(is_paused);
     }
 
     pub(crate) fn leave_closed_pool(&self) {

@@ -83,7 +83,7 @@ impl SharedStream {
                 return (self.read)(connection, &self.requests);
             }
             connection.begin_snapshot()?;
-            let item = (self.read)(connection, &self.requests);
+            let item = catch_panic(|| (self.read)(connection, &self.requests));
             connection.roll_back(0);
             item
         });
@@ -127,13 +127,13 @@ impl SharedStream {
 
     /// The item, if a fresh query would give the same.
     pub(super) fn current<V: Clone + 'static>(&self, feed: &Feed) -> Option<V> {
-        let (item, stamp) = self.broadcast.item()?;
         let (reads, schema_stamp) = &*self.reads.lock();
-        let is_untouched =
-            |reads: &Arc<ReadSet>| reads.can_be_kept() && feed.is_untouched(reads, stamp);
-        let is_current = feed.is_complete()
-            && feed.has_same_schema(*schema_stamp)
-            && reads.iter().all(is_untouched);
-        item.ok().filter(|_| is_current)?.downcast_ref().cloned()
+        self.broadcast.value_if(|stamp| {
+            let is_untouched =
+                |reads: &Arc<ReadSet>| reads.can_be_kept() && feed.is_untouched(reads, stamp);
+            feed.is_complete()
+                && feed.has_same_schema(*schema_stamp)
+                && reads.iter().all(is_untouched)
+        })
     }
 }

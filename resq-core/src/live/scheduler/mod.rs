@@ -45,16 +45,20 @@ pub(crate) struct Scheduler {
     rest: Duration,
     phase: Phase,
     wait_timeout: Duration,
-    /// The stream that is running here in place of the closed pool.
-    last_try: Option<StreamId>,
+    /// While closing: the slow streams that did not finish in their share of the time.
+    second_tries: VecDeque<StreamId>,
+    /// While closing: the slow stream that is running here, and whether it is on its second try.
+    closing_run: Option<(StreamId, bool)>,
     actions: Vec<Action>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Phase {
     Open,
+    /// Queued writes are finishing. Slow streams wait, since those writes may change them again.
     PoolClosed,
-    Closing,
+    /// Slow streams share the time up to this deadline.
+    Closing(Instant),
 }
 
 /// What a stream's last run says of its next.
@@ -99,7 +103,8 @@ impl Scheduler {
             rest: Duration::ZERO,
             phase: Phase::Open,
             wait_timeout,
-            last_try: None,
+            second_tries: VecDeque::new(),
+            closing_run: None,
             actions: Vec::new(),
         }
     }
@@ -136,8 +141,7 @@ impl Scheduler {
                 for (_, _, can_reuse_result) in &mut self.newcomers {
                     *can_reuse_result &= check == Check::Complete;
                 }
-                let is_closing = self.phase == Phase::Closing;
-                let assume_everything = self.polling.checked(check, now, is_closing);
+                let assume_everything = self.polling.checked(check, now, self.is_closing());
                 self.actions.push(Action::TakeChanges { assume_everything });
             }
             Event::Changed(affected) => {
@@ -174,17 +178,22 @@ impl Scheduler {
                 self.actions
                     .extend(self.on_pool.iter().copied().map(Action::Cancel));
             }
-            Event::Close => (self.phase, self.polling.due) = (Phase::Closing, Some(now)),
+            Event::Close => {
+                self.phase = Phase::Closing(now + self.wait_timeout);
+                self.polling.due = Some(now);
+            }
+            Event::Paused(is_paused) => self.polling.due = (!is_paused).then_some(now),
         }
         self.actions.drain(..)
     }
 
     pub(crate) fn next(&self) -> Next {
-        let can_leave_queue = self.phase != Phase::Open || self.on_pool.len() < self.most_on_pool;
-        if !self.for_here.is_empty() || (!self.for_pool.is_empty() && can_leave_queue) {
+        let can_leave_queue = self.is_closing() || self.has_room_on_pool();
+        let waiting = self.for_pool.len() + self.second_tries.len();
+        if !self.for_here.is_empty() || (waiting > 0 && can_leave_queue) {
             return Next::Tick;
         }
-        if self.phase == Phase::Closing && self.on_pool.is_empty() {
+        if self.is_closing() && self.on_pool.is_empty() {
             return Next::Stop;
         }
         let poll = self.polling.due.filter(|_| !self.streams.is_empty());
@@ -194,6 +203,14 @@ impl Scheduler {
             at_least: self.rest.saturating_sub(REST_STEP),
             until: [poll, rescue, release].into_iter().flatten().min(),
         }
+    }
+
+    fn is_closing(&self) -> bool {
+        matches!(self.phase, Phase::Closing(_))
+    }
+
+    fn has_room_on_pool(&self) -> bool {
+        self.phase == Phase::Open && self.on_pool.len() < self.most_on_pool
     }
 
     /// Its place in `for_here` or `for_pool` is skipped when its turn comes.
@@ -256,12 +273,11 @@ impl Scheduler {
 
     fn start_runs(&mut self, now: Instant) {
         while let Some(&(due, id)) = self.held_back.first()
-            && (due <= now || self.phase == Phase::Closing)
+            && (due <= now || self.is_closing())
         {
             self.end_interval(id);
         }
-        while self.phase == Phase::Open
-            && self.on_pool.len() < self.most_on_pool
+        while self.has_room_on_pool()
             && let Some(id) = start_next(&mut self.for_pool, &mut self.streams)
         {
             if self.on_pool.is_empty() {
@@ -283,12 +299,38 @@ impl Scheduler {
         }
         if let Some(id) = start_next(&mut self.for_here, &mut self.streams) {
             self.actions.push(Action::RunHere(id, TIME_SLICE));
-        } else if self.phase != Phase::Open
-            && let Some(id) = start_next(&mut self.for_pool, &mut self.streams)
-        {
-            self.last_try = Some(id);
-            self.actions.push(Action::RunHere(id, self.wait_timeout));
+        } else if let Phase::Closing(deadline) = self.phase {
+            self.run_slow_here(deadline.saturating_duration_since(now));
         }
+    }
+
+    /// Each slow stream gets an equal share of the time that is left, so that an endless one cannot
+    /// use it all. Those that fail then share what the others did not need.
+    fn run_slow_here(&mut self, time_left: Duration) {
+        let is_second_try = self.for_pool.is_empty();
+        let queue = if is_second_try {
+            &mut self.second_tries
+        } else {
+            &mut self.for_pool
+        };
+        let share = time_left / u32::try_from(queue.len().max(1)).unwrap_or(u32::MAX);
+        let Some(id) = start_next(queue, &mut self.streams) else {
+            return;
+        };
+        if is_second_try && share < TIME_SLICE {
+            return self.give_up(id);
+        }
+        self.closing_run = Some((id, is_second_try));
+        self.actions
+            .push(Action::RunHere(id, share.max(TIME_SLICE)));
+    }
+
+    /// A query that does not end must not keep the database open.
+    fn give_up(&mut self, id: StreamId) {
+        let last = self.streams[&id].last_subscriber;
+        self.actions
+            .extend([Action::GiveUp(id), Action::Admit(id, last)]);
+        self.remove(id);
     }
 
     /// A stream that is left to the pool although it may be quick.
@@ -321,7 +363,7 @@ impl Scheduler {
 
     fn finish(&mut self, run: Run) {
         let id = run.stream;
-        let was_last_try = self.last_try.take() == Some(id);
+        let (is_closing, closing_run) = (self.is_closing(), self.closing_run.take());
         let Some(stream) = self.streams.get_mut(&id) else {
             return;
         };
@@ -334,14 +376,13 @@ impl Scheduler {
         };
         let mut interval = stream.min_interval;
         match run.outcome {
-            // A query that does not end must not keep the database open.
-            Outcome::Interrupted if was_last_try => {
-                self.actions
-                    .extend([Action::GiveUp(id), Action::Admit(id, ran_for)]);
-                return self.remove(id);
+            Outcome::Interrupted if closing_run == Some((id, true)) => return self.give_up(id),
+            Outcome::Interrupted if closing_run == Some((id, false)) => {
+                stream.is_current = false;
+                return self.second_tries.push_back(id);
             }
             Outcome::Interrupted => (stream.is_current, interval) = (false, Duration::ZERO),
-            Outcome::Retry if self.phase != Phase::Closing => {
+            Outcome::Retry if !is_closing => {
                 (stream.is_current, interval) = (false, interval.max(self.polling.interval));
             }
             Outcome::Retry | Outcome::Published => {}

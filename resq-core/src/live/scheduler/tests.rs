@@ -285,18 +285,74 @@ fn closing_ends_intervals() {
     assert_eq!(rig.scheduler.next(), Next::Stop);
 }
 
-#[test]
-fn closing_gives_up_on_an_endless_run() {
+/// Closes with streams that need these times. Returns how long that took, and which gave up.
+fn close_with(needs: &[Duration]) -> (Duration, Vec<usize>) {
     let mut rig = Rig::new();
-    rig.subscribe(A, 1, Duration::ZERO);
+    (0..needs.len()).for_each(|index| rig.subscribe(StreamId(index as u64), 1, Duration::ZERO));
     rig.pass(&[]);
-    assert_eq!(rig.step(Event::PoolClosed), [Cancel(A)]);
+    for action in rig.step(Event::PoolClosed) {
+        let Cancel(id) = action else {
+            panic!("{action:?}")
+        };
+        rig.ran(id, Outcome::Interrupted, MS);
+    }
     rig.step(Event::Close);
-    rig.ran(A, Outcome::Interrupted, MS);
-    assert_eq!(rig.pass(&[]), [RunHere(A, WAIT_TIMEOUT)]);
-    assert_eq!(
-        rig.ran(A, Outcome::Interrupted, WAIT_TIMEOUT),
-        [GiveUp(A), Admit(A, 1)]
-    );
-    assert_eq!(rig.scheduler.next(), Next::Stop);
+    let (started, mut gave_up, mut admitted) = (rig.now, Vec::new(), 0);
+    while rig.scheduler.next() != Next::Stop {
+        let mut actions = VecDeque::from(rig.pass(&[]));
+        while let Some(action) = actions.pop_front() {
+            match action {
+                RunHere(id, limit) => actions.extend(match needs[id.0 as usize] {
+                    need if need <= limit => rig.ran(id, Outcome::Published, need),
+                    _ => rig.ran(id, Outcome::Interrupted, limit),
+                }),
+                GiveUp(id) => gave_up.push(id.0 as usize),
+                Admit(..) => admitted += 1,
+                _ => panic!("{action:?}"),
+            }
+        }
+    }
+    assert_eq!(admitted, needs.len());
+    gave_up.sort_unstable();
+    (rig.now - started, gave_up)
+}
+
+#[test]
+fn endless_streams_share_one_wait_timeout_at_closing() {
+    for count in [1, 8] {
+        let (elapsed, gave_up) = close_with(&vec![Duration::MAX; count]);
+        assert_eq!(gave_up, Vec::from_iter(0..count));
+        assert!(
+            (WAIT_TIMEOUT..WAIT_TIMEOUT + SLOW).contains(&elapsed),
+            "{elapsed:?}"
+        );
+    }
+}
+
+#[test]
+fn endless_streams_leave_the_others_time_for_their_last_item() {
+    let needs = [Duration::MAX, WAIT_TIMEOUT / 8, Duration::MAX, MS];
+    assert_eq!(close_with(&needs).1, [0, 2]);
+}
+
+#[test]
+fn a_slow_stream_gets_the_time_that_quick_ones_leave_at_closing() {
+    let needs = [&[MS; 50][..], &[WAIT_TIMEOUT / 2], &[MS; 50]].concat();
+    assert!(close_with(&needs).1.is_empty());
+}
+
+#[test]
+fn a_pause_sets_no_alarm_and_resuming_polls_at_once() {
+    let mut rig = Rig::with_stream(Duration::ZERO, MS);
+    rig.step(Event::Paused(true));
+    rig.subscribe(A, 2, Duration::ZERO);
+    rig.pass(&[]);
+    assert!(matches!(
+        rig.scheduler.next(),
+        Next::Sleep { until: None, .. }
+    ));
+    assert_eq!(rig.checks, 2);
+    rig.step(Event::Paused(false));
+    rig.pass(&[]);
+    assert_eq!((rig.checks, rig.sleep()), (3, POLL));
 }

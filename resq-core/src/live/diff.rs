@@ -1,14 +1,10 @@
-//! Turns a stream of lists into the changes between them.
+//! The changes between two lists.
 
-use std::collections::{HashMap, VecDeque};
-use std::fmt;
-use std::future::poll_fn;
 use std::hash::Hash;
-use std::pin::Pin;
-use std::task::{Context, Poll};
 
-use super::subscription::Subscription;
-use crate::error::Result;
+use foldhash::{HashMap, HashMapExt};
+use serde::ser::{Serialize, SerializeMap, Serializer};
+
 use crate::row::Rows;
 
 /// One difference between two lists. `from` is an index into [`Diff::before`], and `to` into
@@ -44,6 +40,21 @@ pub enum Change {
 }
 
 /// How a list became another, with as few moves as possible.
+///
+/// It serializes as an object whose `changes` carry only the inserted and updated rows. Each has
+/// an `op` of `removed`, `inserted`, `moved` or `updated`, and the indexes of its [`Change`].
+///
+/// ```
+/// # #[tokio::main] async fn main() -> Result<(), resq::BoxError> {
+/// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().await?;
+/// # resq::query!("INSERT INTO users (name) VALUES ('Ada')").execute(&db).await?;
+/// let mut diffs = resq::stream!("SELECT id, name FROM users").subscribe(&db).diffs(|user| user.id);
+/// assert_eq!(
+///     serde_json::to_string(&diffs.next().await.unwrap()?)?,
+///     r#"{"len":1,"changes":[{"op":"inserted","to":0,"row":{"id":1,"name":"Ada"}}]}"#,
+/// );
+/// # Ok(()) }
+/// ```
 #[derive(Debug)]
 pub struct Diff<T> {
     before: Rows<T>,
@@ -102,26 +113,22 @@ impl<T> Diff<T> {
         );
     }
 
-    /// Rows that share a key are paired in order.
-    fn between<K: Hash + Eq>(before: Rows<T>, after: Rows<T>, mut key: impl FnMut(&T) -> K) -> Self
+    pub(crate) fn between<K: Hash + Eq>(
+        before: Rows<T>,
+        after: Rows<T>,
+        key: impl FnMut(&T) -> K,
+    ) -> Self
     where
         T: PartialEq,
     {
-        let mut unpaired: HashMap<K, VecDeque<usize>> = HashMap::new();
-        for (from, row) in before.iter().enumerate() {
-            unpaired.entry(key(row)).or_default().push_back(from);
-        }
-        let origins: Vec<_> = after
+        let origins = origins(&before, &after, key);
+        let mut is_kept = vec![false; before.len()];
+        origins
             .iter()
-            .map(|row| unpaired.get_mut(&key(row))?.pop_front())
-            .collect();
-        let mut removed: Vec<_> = unpaired.into_values().flatten().collect();
-        removed.sort_unstable();
-
-        let mut changes: Vec<_> = removed
-            .into_iter()
-            .map(|from| Change::Removed { from })
-            .collect();
+            .flatten()
+            .for_each(|&from| is_kept[from] = true);
+        let removed = (0..before.len()).filter(|&from| !is_kept[from]);
+        let mut changes: Vec<_> = removed.map(|from| Change::Removed { from }).collect();
         let stays = in_order(&origins);
         for (to, origin) in origins.into_iter().enumerate() {
             let Some(from) = origin else {
@@ -139,6 +146,85 @@ impl<T> Diff<T> {
     }
 }
 
+impl<T> Clone for Diff<T> {
+    fn clone(&self) -> Self {
+        Self {
+            before: self.before.clone(),
+            after: self.after.clone(),
+            changes: self.changes.clone(),
+        }
+    }
+}
+
+impl<T: Serialize> Serialize for Diff<T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let changes: Vec<_> = self
+            .changes
+            .iter()
+            .map(|change| WithRow(*change, &self.after))
+            .collect();
+        let mut map = serializer.serialize_map(Some(2))?;
+        map.serialize_entry("len", &self.after.len())?;
+        map.serialize_entry("changes", &changes)?;
+        map.end()
+    }
+}
+
+/// A change, and the list that it leads to.
+struct WithRow<'a, T>(Change, &'a [T]);
+
+impl<T: Serialize> Serialize for WithRow<'_, T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let (op, from, to, row) = match self.0 {
+            Change::Removed { from } => ("removed", Some(from), None, None),
+            Change::Inserted { to } => ("inserted", None, Some(to), Some(&self.1[to])),
+            Change::Moved { from, to } => ("moved", Some(from), Some(to), None),
+            Change::Updated { from, to } => ("updated", Some(from), Some(to), Some(&self.1[to])),
+        };
+        let entries = 1 + from.iter().len() + to.iter().len() + row.iter().len();
+        let mut map = serializer.serialize_map(Some(entries))?;
+        map.serialize_entry("op", op)?;
+        from.map_or(Ok(()), |from| map.serialize_entry("from", &from))?;
+        to.map_or(Ok(()), |to| map.serialize_entry("to", &to))?;
+        row.map_or(Ok(()), |row| map.serialize_entry("row", row))?;
+        map.end()
+    }
+}
+
+/// For each row of `after`, the place in `before` of a row with its key. No place is given twice.
+fn origins<T, K: Hash + Eq>(
+    before: &[T],
+    after: &[T],
+    mut key: impl FnMut(&T) -> K,
+) -> Vec<Option<usize>> {
+    // A commit mostly leaves both ends of a list in place, and those need no hashing.
+    let mut has_same_key = |(old, new): &(&T, &T)| key(old) == key(new);
+    let head = before
+        .iter()
+        .zip(after)
+        .take_while(&mut has_same_key)
+        .count();
+    let from_end = before[head..].iter().rev().zip(after[head..].iter().rev());
+    let tail = from_end.take_while(has_same_key).count();
+    let (old_end, new_end) = (before.len() - tail, after.len() - tail);
+
+    // Rows that share a key form a chain, from the first to the last.
+    let mut first = HashMap::with_capacity(old_end - head);
+    let mut following = vec![None; old_end];
+    for from in (head..old_end).rev() {
+        following[from] = first.insert(key(&before[from]), Some(from)).flatten();
+    }
+    let middle = after[head..new_end].iter().map(|row| {
+        let first = first.get_mut(&key(row))?;
+        std::mem::replace(first, following[(*first)?])
+    });
+    (0..head)
+        .map(Some)
+        .chain(middle)
+        .chain((old_end..before.len()).map(Some))
+        .collect()
+}
+
 /// Marks a longest increasing subsequence: the rows that need not move.
 fn in_order(origins: &[Option<usize>]) -> Vec<bool> {
     // `ends[n]` closes the best subsequence of length n + 1 found so far.
@@ -149,7 +235,12 @@ fn in_order(origins: &[Option<usize>]) -> Vec<bool> {
         .enumerate()
         .filter(|(_, origin)| origin.is_some())
     {
-        let length = ends.partition_point(|&end| origins[end] < *origin);
+        let is_before = |&end: &usize| origins[end] < *origin;
+        let length = if ends.last().is_none_or(is_before) {
+            ends.len()
+        } else {
+            ends.partition_point(is_before)
+        };
         predecessors[index] = length.checked_sub(1).map(|shorter| ends[shorter]);
         match ends.get_mut(length) {
             Some(end) => *end = index,
@@ -161,62 +252,6 @@ fn in_order(origins: &[Option<usize>]) -> Vec<bool> {
         stays[index] = true;
     }
     stays
-}
-
-type Compare<T> = Box<dyn FnMut(Rows<T>, Rows<T>) -> Diff<T> + Send>;
-
-/// A subscription whose items are [`Diff`]s; see [`Subscription::diffs`].
-#[must_use = "a subscription ends when it is dropped"]
-pub struct Diffs<T> {
-    subscription: Subscription<Rows<T>>,
-    last: Rows<T>,
-    compare: Compare<T>,
-}
-
-impl<T: PartialEq + 'static> Subscription<Rows<T>> {
-    /// Gives each result as its difference from the last one given, with rows matched by `key`.
-    /// The first inserts every row.
-    pub fn diffs<K: Hash + Eq>(self, mut key: impl FnMut(&T) -> K + Send + 'static) -> Diffs<T> {
-        let compare = Box::new(move |before, after| Diff::between(before, after, &mut key));
-        Diffs {
-            subscription: self,
-            last: Rows::default(),
-            compare,
-        }
-    }
-}
-
-impl<T: 'static> Diffs<T> {
-    /// The next diff. Dropping the future loses nothing.
-    pub async fn next(&mut self) -> Option<Result<Diff<T>>> {
-        poll_fn(|cx| self.poll_diff(cx)).await
-    }
-
-    /// [`next`](Self::next) for a program with no async runtime.
-    pub fn blocking_next(&mut self) -> Option<Result<Diff<T>>> {
-        crate::driver::thread::block_on(self.next())
-    }
-
-    fn poll_diff(&mut self, cx: &Context<'_>) -> Poll<Option<Result<Diff<T>>>> {
-        self.subscription.poll_item(cx).map_ok(|rows| {
-            let before = std::mem::replace(&mut self.last, rows.clone());
-            (self.compare)(before, rows)
-        })
-    }
-}
-
-impl<T: 'static> futures_core::Stream for Diffs<T> {
-    type Item = Result<Diff<T>>;
-
-    fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
-        self.get_mut().poll_diff(cx)
-    }
-}
-
-impl<T> fmt::Debug for Diffs<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Diffs").finish_non_exhaustive()
-    }
 }
 
 #[cfg(test)]
