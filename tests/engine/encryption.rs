@@ -156,3 +156,46 @@ fn a_plain_database_can_be_exported_to_an_encrypted_file() -> resq::Result<()> {
     assert_eq!(teams(&keyed("a").open(&path).wait()?), ["red"]);
     Ok(())
 }
+
+#[test]
+fn a_damaged_page_fails_only_what_reaches_it_and_replaces_no_backup() -> resq::Result<()> {
+    // In the second, it is the end of a long value, where zeros would pass for data.
+    for name_bytes in [1900, 3000] {
+        let (_folder, path) = new_path();
+        let older = path.with_file_name("older.db");
+        let db = keyed("a").open(&path).wait()?;
+        add_large_users(&db, 20).wait()?;
+        let last = sql("INSERT INTO users (name) VALUES (hex(zeroblob(?)))");
+        last.bind(name_bytes).execute(&db).wait()?;
+        db.backup(&older).wait()?;
+        db.close().wait()?;
+        let (good, mut bytes) = (fs::read(&older).unwrap(), fs::read(&path).unwrap());
+        let in_last_page = bytes.len() - 2000;
+        bytes[in_last_page] ^= 1;
+        fs::write(&path, &bytes).unwrap();
+
+        let db = keyed("a").readers(1).open(&path).wait()?;
+        let mut names = resq::stream!(String, "SELECT name FROM teams").subscribe(&db);
+        assert!(names.blocking_next().unwrap()?.is_empty());
+        assert_eq!(kind(db.backup(&older).wait()), ErrorKind::Corrupt);
+        assert!(fs::read(&older).unwrap() == good);
+        assert!(teams(&db).is_empty());
+        let read = query!(String, "SELECT name FROM users").fetch_all(&db);
+        assert_eq!(kind(read.wait()), ErrorKind::Corrupt);
+        let write = query!("UPDATE users SET name = lower(name) || '!'").execute(&db);
+        assert_eq!(kind(write.wait()), ErrorKind::Corrupt);
+        assert_eq!(
+            number(
+                &db,
+                "SELECT count(*) FROM users WHERE id = 1 AND name NOT LIKE '%!'"
+            ),
+            1
+        );
+
+        add_team(&db, "red").wait()?;
+        assert_eq!(teams(&db), ["red"]);
+        assert_eq!(*names.blocking_next().unwrap()?, ["red"]);
+        db.close().wait()?;
+    }
+    Ok(())
+}

@@ -235,3 +235,61 @@ fn process_locks_outlast_everything_that_looks_at_the_files() -> resq::Result<()
     assert!(child.unwrap().status.success());
     Ok(())
 }
+
+#[cfg(unix)]
+#[test]
+fn connections_that_open_late_never_read_another_file_at_the_same_path() -> resq::Result<()> {
+    use std::os::unix::fs::symlink;
+    for is_link in [true, false] {
+        let (folder, _) = new_path();
+        let [ours, theirs, link, old] =
+            ["ours", "theirs", "link", "old"].map(|name| folder.path().join(name));
+        for (folder, team) in [(&ours, "ours"), (&theirs, "theirs")] {
+            fs::create_dir(folder).unwrap();
+            let db = builder().open(folder.join("app.db")).wait()?;
+            add_team(&db, team).wait()?;
+            db.close().wait()?;
+        }
+        symlink(&ours, &link).unwrap();
+        let db = builder().open(link.join("app.db")).wait()?;
+        if is_link {
+            fs::remove_file(&link).and_then(|()| symlink(&theirs, &link))
+        } else {
+            fs::rename(&ours, &old).and_then(|()| fs::rename(&theirs, &ours))
+        }
+        .unwrap();
+
+        let names = || resq::query!(String, "SELECT name FROM teams ORDER BY id");
+        let mut stream = resq::stream!(String, "SELECT name FROM teams ORDER BY id").subscribe(&db);
+        let mut expected = vec!["ours".to_owned()];
+        for round in 0..5 {
+            assert_eq!(*stream.blocking_next().unwrap()?, expected);
+            assert_eq!(*names().fetch_cached(&db).wait()?, expected);
+            expected.push(round.to_string());
+            add_team(&db, &round.to_string()).wait()?;
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn a_damaged_database_does_not_replace_an_older_backup() -> resq::Result<()> {
+    let (_folder, path) = new_path();
+    let (older, salvaged) = (
+        path.with_file_name("older.db"),
+        path.with_file_name("salvaged.db"),
+    );
+    let db = builder().open(&path).wait()?;
+    add_large_users(&db, 20).wait()?;
+    db.backup(&older).wait()?;
+    db.close().wait()?;
+    let (good, mut bytes) = (fs::read(&older).unwrap(), fs::read(&path).unwrap());
+    let last_page = bytes.len() - 4096;
+    bytes[last_page..].fill(0xff);
+    fs::write(&path, &bytes).unwrap();
+
+    let db = builder().open(&path).wait()?;
+    assert_eq!(kind(db.backup(&older).wait()), ErrorKind::Corrupt);
+    assert!(fs::read(&older).unwrap() == good);
+    db.backup(&salvaged).wait()
+}

@@ -2,6 +2,7 @@
 
 mod background;
 mod backup;
+mod closing;
 #[cfg(feature = "sqlcipher")]
 mod encryption;
 mod errors;
@@ -12,8 +13,10 @@ mod hangs;
 mod litestream;
 mod migrations;
 mod observability;
+mod plans;
 mod pool;
 mod queries;
+mod replicas;
 mod schema_changes;
 mod setup;
 mod shared_commits;

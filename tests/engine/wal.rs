@@ -67,3 +67,39 @@ fn the_log_is_reused_when_nothing_reads() -> resq::Result<()> {
     assert!(db.stats().wal_bytes < 100 * PAGE);
     Ok(())
 }
+
+#[test]
+fn at_its_limit_the_log_fails_writes_until_the_read_that_holds_it_ends() -> resq::Result<()> {
+    const LIMIT: u64 = 200_000;
+    let patience = std::time::Duration::from_millis(10);
+    let db = open(builder().wal_limit(LIMIT).wait_timeout(patience));
+    let snapshot = db.snapshot().wait()?;
+    let written = (0..100)
+        .take_while(|_| add_large_users(&db, 1).wait().is_ok())
+        .count();
+    assert!((5..100).contains(&written), "{written}");
+
+    let refusals = [
+        add_team(&db, "red").wait().map(drop),
+        db.begin().wait().map(drop),
+        db.execute_script("CREATE TABLE more (x)").wait(),
+        resq::sql("VACUUM").execute(&db).wait().map(drop),
+    ];
+    for error in refusals.map(Result::unwrap_err) {
+        assert_eq!(error.kind(), resq::ErrorKind::Busy);
+        assert!(error.to_string().contains("`Builder::wal_limit`"));
+    }
+    assert_eq!(number(&db, "SELECT count(*) FROM users"), written as i64);
+
+    drop(snapshot);
+    eventually(|| add_team(&db, "red").wait().is_ok());
+    (0..100).try_for_each(|_| add_large_users(&db, 1).wait().map(drop))?;
+    assert!(db.stats().wal_bytes < LIMIT + 30_000);
+
+    let contradiction = builder().wal_limit(LIMIT).pragma("wal_autocheckpoint", 0);
+    assert_eq!(
+        kind(contradiction.open_temporary().wait()),
+        resq::ErrorKind::Misuse
+    );
+    Ok(())
+}

@@ -12,7 +12,8 @@ use super::call::Call;
 use super::database::Database;
 use super::executor::IntoTarget;
 use crate::connection::Connection;
-use crate::connection::config::{Config, companion};
+use crate::connection::config::Config;
+use crate::connection::files::companion;
 use crate::driver::pool::operation;
 use crate::error::{Error, Result};
 
@@ -56,7 +57,22 @@ fn write_file(
     let folder = path.parent().unwrap_or(&path);
     let partial = NamedTempFile::with_prefix_in(".resq-backup-", folder)
         .map_err(failed("cannot create a file"))?;
-    copy(reader, config, partial.path(), on_progress).map_err(Error::from_rusqlite)?;
+    // Without a snapshot, SQLite starts again after each commit and may never finish.
+    let snapshot = reader
+        .raw()
+        .unchecked_transaction()
+        .map_err(Error::from_rusqlite)?;
+    let copied = copy(reader, config, partial.path(), on_progress).map_err(Error::from_rusqlite);
+    // A damaged copy is better than none, but not better than an older one.
+    let checked = copied.and_then(|()| {
+        if path.exists() {
+            check_pages(&snapshot)
+        } else {
+            Ok(())
+        }
+    });
+    drop(snapshot);
+    reader.refuse_damaged(checked)?;
     (partial.as_file().sync_all()).map_err(failed("cannot flush the copy"))?;
     (partial.persist(&path)).map_err(|failure| failed("cannot rename the copy")(failure.error))?;
     // Only Unix can open a folder, to make the new name outlast a power cut.
@@ -70,8 +86,7 @@ fn write_file(
 /// It opens none of the files, since closing one would drop SQLite's locks on it.
 fn check_destination(config: &Config, path: &Path) -> Result<()> {
     let destination = companion(path, "");
-    let attachments = config.attachments.iter().map(|(_, path)| path);
-    let mut own_files = (attachments.chain([&config.path]))
+    let mut own_files = (config.files())
         .flat_map(|file| ["", "-wal", "-shm"].map(|suffix| companion(file, suffix)));
     if own_files.any(|file| file == destination) {
         return Err(Error::misuse("it is one of this database's own files"));
@@ -87,6 +102,22 @@ fn check_destination(config: &Config, path: &Path) -> Result<()> {
     }
 }
 
+/// Only the file's structure counts: a row that breaks a constraint is the program's affair.
+fn check_pages(snapshot: &rusqlite::Connection) -> Result<()> {
+    let report: String = (snapshot.query_row("PRAGMA main.quick_check(1)", [], |row| row.get(0)))
+        .map_err(Error::from_rusqlite)?;
+    match report.strip_prefix("*** in database main ***") {
+        Some(damage) => {
+            let message = format!(
+                "the database is damaged, so the older copy stays: {}",
+                damage.trim()
+            );
+            Err(Error::from_code(ffi::SQLITE_CORRUPT, message))
+        }
+        None => Ok(()),
+    }
+}
+
 fn copy(
     reader: &Connection,
     config: &Config,
@@ -94,14 +125,12 @@ fn copy(
     mut on_progress: impl FnMut(BackupProgress),
 ) -> rusqlite::Result<()> {
     let failure = |code| rusqlite::Error::SqliteFailure(ffi::Error::new(code), None);
-    // Without a snapshot, SQLite starts again after each commit and may never finish.
-    let snapshot = reader.raw().unchecked_transaction()?;
-    snapshot.execute_batch("PRAGMA main.schema_version")?;
+    reader.raw().execute_batch("PRAGMA main.schema_version")?;
 
     let mut copy = config.connect(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
     // A partial copy is deleted, so it needs no journal.
     copy.execute_batch("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")?;
-    let backup = Backup::new(&snapshot, &mut copy)?;
+    let backup = Backup::new(reader.raw(), &mut copy)?;
     loop {
         let step = backup.step(PAGES_IN_STEP)?;
         let progress = backup.progress();

@@ -9,9 +9,11 @@ use super::call::Call;
 use super::database::Database;
 use super::migrations::Migrations;
 use crate::connection::config::{Config, LONGEST_TIME, Synchronous, sets_key};
+use crate::connection::files::companion;
 use crate::driver::engine::Engine;
 use crate::driver::pool::Priority;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
+use crate::sqlite::marker_of;
 use crate::value::{DatabaseEncodings, Encodings};
 
 /// Each reader has a thread and a page cache.
@@ -58,6 +60,42 @@ impl Builder {
     /// Opens an existing file for reading only. Streams still follow other processes.
     pub fn read_only(mut self, read_only: bool) -> Self {
         self.config.read_only = read_only;
+        self
+    }
+
+    /// Opens a file that `litestream restore -f` keeps up to date, for reading only. Reads and
+    /// streams follow the primary database, one whole committed state after another.
+    ///
+    /// A read waits while the follower changes the file. If the follower has stopped in the middle
+    /// of a change, the read fails with [`ErrorKind::Busy`](crate::ErrorKind::Busy) after the
+    /// [`busy_timeout`](Self::busy_timeout).
+    ///
+    /// ```no_run
+    /// let replica = resq::Database::builder().replica().open("replica.db").wait()?;
+    /// let mut users = resq::stream!(i64, "SELECT count(*) FROM users").subscribe(&replica);
+    /// # Ok::<(), resq::Error>(())
+    /// ```
+    pub fn replica(mut self) -> Self {
+        self.config.is_replica = true;
+        self
+    }
+
+    /// How large a file's write-ahead log may grow. Default: no limit.
+    ///
+    /// The log outgrows a few megabytes only while long reads keep it in use. At the limit, writes
+    /// wait for those reads to end, and after the [`wait_timeout`](Self::wait_timeout) they fail
+    /// with [`ErrorKind::Busy`](crate::ErrorKind::Busy). A transaction that has begun is not
+    /// stopped, so the log can pass the limit by the size of one.
+    pub fn wal_limit(mut self, bytes: u64) -> Self {
+        self.config.wal_limit = Some(bytes);
+        self
+    }
+
+    /// Keeps the query planner's statistics current, with `PRAGMA optimize` after the opening and
+    /// then once in each `interval`. SQLite advises an hour or a day. Default: never.
+    pub fn optimize_every(mut self, interval: Duration) -> Self {
+        self.config.optimize_interval =
+            Some(interval.clamp(Duration::from_millis(1), LONGEST_TIME));
         self
     }
 
@@ -109,7 +147,8 @@ impl Builder {
         self
     }
 
-    /// Sets a pragma, after resq's own and before a new file is created. `journal_mode` and
+    /// Sets a pragma, after resq's own and before a new file is created. It applies to attached
+    /// files too, except for `user_version` and `application_id`. `journal_mode` and
     /// `locking_mode` belong to the pool and cannot be changed.
     pub fn pragma(mut self, name: impl Into<String>, value: impl ToString) -> Self {
         self.config.pragmas.push((name.into(), value.to_string()));
@@ -180,6 +219,7 @@ impl Builder {
         for (_, path) in &mut self.config.attachments {
             *path = absolute(path)?;
         }
+        self.config.read_only |= self.config.is_replica;
         let engine = self
             .open_writer()
             .and_then(|writer| Engine::open(self.config, writer, folder))
@@ -192,6 +232,7 @@ impl Builder {
 
     /// The writer, on a file that has had its migrations.
     fn open_writer(&self) -> Result<rusqlite::Connection> {
+        self.check_replica()?;
         let writer = self.config.open_writer()?;
         match &self.migrations {
             Some(migrations) if self.config.read_only => migrations.verify(&writer)?,
@@ -200,6 +241,35 @@ impl Builder {
             _ => {}
         }
         Ok(writer)
+    }
+
+    fn check_replica(&self) -> Result<()> {
+        for file in self.config.files() {
+            let marker = marker_of(&companion(file, ""));
+            match (self.config.is_replica, marker.exists()) {
+                (true, false) => {
+                    return Err(Error::new(
+                        ErrorKind::Io,
+                        format!(
+                            "there is no {}; start `litestream restore -f`, and wait until it has written that file",
+                            marker.display()
+                        ),
+                    ));
+                }
+                (true, true) if companion(file, "-wal").exists() => {
+                    return Err(Error::misuse(
+                        "a `-wal` file shows that it was opened as an ordinary database, which shuts the follower out; \
+                         close it there, and remove its `-wal` and `-shm` files",
+                    ));
+                }
+                (false, true) if self.config.read_only => tracing::warn!(
+                    target: "resq", path = %file.display(),
+                    "this looks like a replica of Litestream's, which only `Builder::replica` can follow"
+                ),
+                _ => {}
+            }
+        }
+        Ok(())
     }
 
     fn validate(&self) -> Result<()> {

@@ -219,14 +219,17 @@ impl Database {
     ///
     /// Snapshots and `fetch` streams are cut off. An open transaction may finish, but is rolled
     /// back once it has been idle for [`Builder::wait_timeout`].
+    ///
+    /// # Errors
+    /// If the write-ahead log cannot be moved into the main file, as on a full disk. No commit is
+    /// lost, so long as the `-wal` file stays with the database.
     pub fn close(&self) -> Call<'static, ()> {
         let engine = Arc::clone(&self.engine);
         Call::steps(async move {
             if !crate::driver::detached::is_driving() && engine.pool.is_lent_to_this_thread() {
                 return Err(waits_for_itself());
             }
-            engine.close()?.await;
-            Ok(())
+            engine.close()?.await
         })
     }
 }

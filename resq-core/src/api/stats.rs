@@ -1,6 +1,6 @@
 //! What a database has done, and what it holds now.
 
-use crate::connection::config::companion;
+use crate::connection::files::companion;
 use crate::driver::engine::Engine;
 
 /// The answer of [`Database::stats`](crate::Database::stats). Totals count from the opening.
@@ -49,7 +49,7 @@ impl Stats {
     pub(crate) fn of(engine: &Engine) -> Self {
         let (counters, cache) = (&engine.counters, engine.cache.usage());
         let (queued_reads, queued_writes) = engine.pool.waiting();
-        let wal = companion(&engine.config.path, "-wal");
+        let wal = companion(engine.config.main_file(), "-wal");
         Self {
             queued_reads,
             queued_writes,

@@ -10,14 +10,32 @@ use crate::deps::{Access, TableName};
 use crate::error::{Error, Result};
 
 /// Installed once, since setting an authorizer expires every prepared statement.
-pub(crate) struct Authorizer(Arc<Mutex<Option<Vec<Access>>>>);
+pub(crate) struct Authorizer(Arc<Mutex<Log>>);
+
+#[derive(Default)]
+struct Log {
+    /// Set while a statement is observed.
+    accesses: Option<Vec<Access>>,
+    effects: Effects,
+}
+
+/// What any statement has done that the pool must follow up, those of `with_connection` and those
+/// that SQLite runs for a pragma included.
+#[derive(Default)]
+pub(super) struct Effects {
+    /// The schemas whose statistics were gathered.
+    pub analyzed: Vec<String>,
+    pub sets_locking_mode: bool,
+}
 
 impl Authorizer {
     pub(crate) fn install(connection: &mut rusqlite::Connection) -> Result<Self> {
-        let log = Arc::new(Mutex::new(None));
+        let log = Arc::<Mutex<Log>>::default();
         let shared = Arc::clone(&log);
         let hook = move |context: AuthContext<'_>| {
-            if let Some(accesses) = shared.lock().as_mut() {
+            let mut log = shared.lock();
+            log.effects.note(&context);
+            if let Some(accesses) = &mut log.accesses {
                 record(&context, accesses);
             }
             match context.action {
@@ -35,9 +53,36 @@ impl Authorizer {
 
     /// What the statements that `prepare` compiles would do.
     pub(crate) fn observe<T>(&self, prepare: impl FnOnce() -> T) -> (T, Vec<Access>) {
-        *self.0.lock() = Some(Vec::new());
+        self.0.lock().accesses = Some(Vec::new());
         let prepared = prepare();
-        (prepared, self.0.lock().take().unwrap_or_default())
+        (prepared, self.0.lock().accesses.take().unwrap_or_default())
+    }
+
+    /// The effects since the last call.
+    pub(super) fn take_effects(&self) -> Effects {
+        std::mem::take(&mut self.0.lock().effects)
+    }
+}
+
+impl Effects {
+    fn note(&mut self, context: &AuthContext<'_>) {
+        match (&context.action, context.database_name) {
+            (AuthAction::Analyze { .. }, Some(schema))
+                if !self.analyzed.iter().any(|known| known == schema) =>
+            {
+                self.analyzed.push(schema.to_owned());
+            }
+            (
+                AuthAction::Pragma {
+                    pragma_name,
+                    pragma_value: Some(_),
+                },
+                _,
+            ) => {
+                self.sets_locking_mode |= pragma_name.eq_ignore_ascii_case("locking_mode");
+            }
+            _ => {}
+        }
     }
 }
 

@@ -10,8 +10,9 @@ use rusqlite::config::DbConfig;
 use rusqlite::ffi;
 use rusqlite::types::{ToSqlOutput, ValueRef};
 
+use super::files::OpenedFile;
 use crate::error::{Error, ErrorKind, Result, catch_panic};
-use crate::sqlite::register_list_function;
+use crate::sqlite::{register_list_function, replica_vfs};
 use crate::value::DatabaseEncodings;
 
 /// How far a commit is pushed towards the disk before it returns.
@@ -35,7 +36,10 @@ pub(crate) type Setup = Arc<dyn Fn(&rusqlite::Connection) -> rusqlite::Result<()
 pub(crate) struct Config {
     /// Absolute, since some connections are opened later.
     pub path: PathBuf,
+    /// The main file and then each attachment, once the writer has opened them.
+    pub opened: Vec<OpenedFile>,
     pub read_only: bool,
+    pub is_replica: bool,
     pub readers: usize,
     pub synchronous: Synchronous,
     pub busy_timeout: Duration,
@@ -45,6 +49,8 @@ pub(crate) struct Config {
     pub read_cache_bytes: usize,
     pub poll_interval: Duration,
     pub slow_query: Duration,
+    pub wal_limit: Option<u64>,
+    pub optimize_interval: Option<Duration>,
     pub pragmas: Vec<(String, String)>,
     pub attachments: Vec<(String, PathBuf)>,
     pub setups: Vec<Setup>,
@@ -57,7 +63,9 @@ impl Default for Config {
     fn default() -> Self {
         Self {
             path: PathBuf::new(),
+            opened: Vec::new(),
             read_only: false,
+            is_replica: false,
             readers: cores().clamp(4, 8),
             synchronous: Synchronous::default(),
             busy_timeout: Duration::from_secs(5),
@@ -67,6 +75,8 @@ impl Default for Config {
             read_cache_bytes: 8 << 20,
             poll_interval: Duration::from_millis(25),
             slow_query: Duration::from_secs(1),
+            wal_limit: None,
+            optimize_interval: None,
             pragmas: Vec::new(),
             attachments: Vec::new(),
             setups: Vec::new(),
@@ -84,7 +94,38 @@ pub(crate) fn cores() -> usize {
 /// What the WAL file is cut back to after a burst has grown it.
 const WAL_SIZE_LIMIT: i64 = 64 << 20;
 
+/// Pragmas that say which file it is, and so are not passed on to attachments.
+const MAIN_FILE_PRAGMAS: [&str; 3] = ["application_id", "schema_version", "user_version"];
+
 impl Config {
+    /// From now on, connections open the files that the paths lead to at this moment, or fail. A
+    /// replica is the exception, since its follower may restore it anew.
+    pub(crate) fn keep_to_current_files(&mut self) -> Result<()> {
+        if !self.is_replica {
+            self.opened = self.files().map(OpenedFile::at).collect::<Result<_>>()?;
+        }
+        Ok(())
+    }
+
+    /// The paths of the main file and then of each attachment.
+    pub(crate) fn files(&self) -> impl Iterator<Item = &Path> {
+        let attached = self.attachments.iter().map(|(_, path)| path);
+        let given = std::iter::once(&self.path).chain(attached).enumerate();
+        given.map(|(index, path)| {
+            self.opened
+                .get(index)
+                .map_or(&**path, |file| file.path(path))
+        })
+    }
+
+    pub(crate) fn main_file(&self) -> &Path {
+        self.files().next().unwrap_or(&self.path)
+    }
+
+    fn check_files(&self) -> Result<()> {
+        (self.opened.iter().zip(self.files())).try_for_each(|(file, path)| file.check(path))
+    }
+
     /// Creates the file if need be, and puts it and its attachments in WAL mode.
     pub(crate) fn open_writer(&self) -> Result<rusqlite::Connection> {
         #[cfg(feature = "sqlcipher")]
@@ -106,11 +147,14 @@ impl Config {
 
     fn open(&self, access: OpenFlags) -> Result<rusqlite::Connection> {
         let open = || {
-            let connection = self.connect(&self.path, access)?;
+            let connection = self.connect(self.main_file(), access)?;
             self.configure(&connection, access).map(|()| connection)
         };
+        self.check_files()?;
         // A connection opened late runs the program's set-up on a thread that must live on.
-        catch_panic(|| open().map_err(|error| self.explain(Error::from_rusqlite(error))))
+        let connection =
+            catch_panic(|| open().map_err(|error| self.explain(Error::from_rusqlite(error))))?;
+        self.check_files().map(|()| connection)
     }
 
     /// A bare connection to the main file, or to one that is encrypted as it is.
@@ -120,7 +164,11 @@ impl Config {
         access: OpenFlags,
     ) -> rusqlite::Result<rusqlite::Connection> {
         let flags = access | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-        let connection = rusqlite::Connection::open_with_flags(path, flags)?;
+        let connection = if self.is_replica && access == OpenFlags::SQLITE_OPEN_READ_ONLY {
+            rusqlite::Connection::open_with_flags_and_vfs(path, flags, replica_vfs())?
+        } else {
+            rusqlite::Connection::open_with_flags(path, flags)?
+        };
         #[cfg(feature = "sqlcipher")]
         if let Some(key) = self.key() {
             crate::connection::encryption::unlock(&connection, key, &self.pragmas)?;
@@ -129,17 +177,17 @@ impl Config {
     }
 
     #[cfg(feature = "sqlcipher")]
-    fn key(&self) -> Option<&[u8]> {
+    pub(crate) fn key(&self) -> Option<&[u8]> {
         self.keys.current.as_deref()
     }
 
     #[cfg(not(feature = "sqlcipher"))]
-    fn key(&self) -> Option<&[u8]> {
+    pub(crate) fn key(&self) -> Option<&[u8]> {
         None
     }
 
-    /// SQLite's own words for these two point away from the cause.
-    fn explain(&self, error: Error) -> Error {
+    /// SQLite's own words for these point away from the cause.
+    pub(super) fn explain(&self, error: Error) -> Error {
         match error.sqlite_code() {
             Some(ffi::SQLITE_NOTADB) if self.key().is_some() => Error::new(
                 ErrorKind::WrongKey,
@@ -148,6 +196,10 @@ impl Config {
             Some(code @ ffi::SQLITE_READONLY_DIRECTORY) => Error::from_code(
                 code,
                 "its folder is read-only, and even to read it SQLite must create its `-wal` file",
+            ),
+            Some(ffi::SQLITE_BUSY) if self.is_replica => error.while_doing(
+                "the replica is in the middle of a change; if that lasts, its follower has \
+                 stopped there and must be started again",
             ),
             _ => error,
         }
@@ -163,8 +215,11 @@ impl Config {
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         register_list_function(connection)?;
         connection.pragma_update(None, "foreign_keys", true)?;
+        // On Apple's systems, a plain `fsync` leaves the data in the drive's cache.
+        connection.pragma_update(None, "checkpoint_fullfsync", true)?;
+        connection.pragma_update(None, "fullfsync", self.synchronous == Synchronous::Full)?;
         self.configure_schema(connection, "main")?;
-        for (schema, path) in &self.attachments {
+        for ((schema, _), path) in self.attachments.iter().zip(self.files().skip(1)) {
             // An empty key means none, and SQLite without SQLCipher ignores it.
             let attach = format!("ATTACH ?1 AS {} KEY ?2", quote_identifier(schema));
             let path = ValueRef::Text(path.as_os_str().as_encoded_bytes());
@@ -177,7 +232,19 @@ impl Config {
             if self.key().is_some() && crate::connection::encryption::is_cipher_setting(name) {
                 continue;
             }
-            match connection.pragma_update(None, name, value) {
+            let is_for_main = MAIN_FILE_PRAGMAS
+                .iter()
+                .any(|own| name.eq_ignore_ascii_case(own));
+            let set_for_attached = |(schema, _): &(String, _)| {
+                let [schema, name, value] =
+                    [schema, name, value].map(|word| quote_identifier(word));
+                let mut pragma =
+                    connection.prepare(&format!("PRAGMA {schema}.{name} = {value}"))?;
+                pragma.exists([]).map(drop)
+            };
+            let mut attached = self.attachments.iter().filter(|_| !is_for_main);
+            let set = connection.pragma_update(None, name, value);
+            match set.and(attached.try_for_each(set_for_attached)) {
                 // It is a property of the file, which the writer has set.
                 Err(error)
                     if error.sqlite_error_code() == Some(rusqlite::ErrorCode::ReadOnly)
@@ -236,14 +303,6 @@ impl Config {
 pub(crate) fn sets_key(pragma: &str) -> bool {
     let pragmas = ["key", "hexkey", "textkey", "rekey", "hexrekey", "textrekey"];
     pragmas.iter().any(|name| pragma.eq_ignore_ascii_case(name))
-}
-
-/// The file that SQLite keeps beside a database, such as its `-wal`. It follows symbolic links.
-pub(crate) fn companion(database: &Path, suffix: &str) -> PathBuf {
-    let real = database.canonicalize();
-    let mut name = real.as_deref().unwrap_or(database).as_os_str().to_owned();
-    name.push(suffix);
-    name.into()
 }
 
 /// `main` and each attached schema.

@@ -3,8 +3,10 @@
 mod authorizer;
 pub(crate) mod config;
 pub(crate) mod counters;
+mod damage;
 #[cfg(feature = "sqlcipher")]
 pub(crate) mod encryption;
+pub(crate) mod files;
 mod inspector;
 mod interrupt;
 mod layout;
@@ -14,10 +16,12 @@ mod prepared;
 mod run;
 mod schema;
 mod script;
+mod settle;
 mod statements;
 mod transactions;
 mod wal;
 
+use std::cell::Cell;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -39,7 +43,6 @@ use wal::WalGuard;
 use crate::deps::{Catalog, ReadSet, Source};
 use crate::error::{Error, Result};
 use crate::sqlite::LastRowid;
-use crate::value::DatabaseEncodings;
 
 pub(crate) struct Connection {
     // Fields drop in order: statements must go before `raw`, and the recorder's helper
@@ -57,7 +60,19 @@ pub(crate) struct Connection {
     /// The program has done something to this connection that it has not to the others.
     is_customised: bool,
     wal_guard: WalGuard,
-    encodings: Arc<DatabaseEncodings>,
+    origin: Origin,
+    is_damaged: Cell<bool>,
+}
+
+type NewObserver = dyn Fn(&rusqlite::Connection) -> Result<Box<dyn WriteObserver>> + Send + Sync;
+
+/// What it takes to open such a connection.
+#[derive(Clone, Default)]
+struct Origin {
+    config: Arc<Config>,
+    counters: Arc<Counters>,
+    /// Only the writer has one.
+    observer: Option<Arc<NewObserver>>,
 }
 
 impl Drop for Connection {
@@ -70,36 +85,44 @@ impl Drop for Connection {
 }
 
 impl Connection {
-    pub(crate) fn reader(config: &Config, counters: &Arc<Counters>) -> Result<Self> {
-        Self::new(config.open_reader()?, config, counters)
+    pub(crate) fn reader(config: &Arc<Config>, counters: &Arc<Counters>) -> Result<Self> {
+        let origin = Origin {
+            config: Arc::clone(config),
+            counters: Arc::clone(counters),
+            observer: None,
+        };
+        Self::new(config.open_reader()?, origin)
     }
 
     pub(crate) fn writer(
         raw: rusqlite::Connection,
-        config: &Config,
+        config: &Arc<Config>,
         counters: &Arc<Counters>,
-        observer: impl FnOnce(&rusqlite::Connection) -> Result<Box<dyn WriteObserver>>,
+        observer: Arc<NewObserver>,
     ) -> Result<Self> {
-        let mut writer = Self::new(raw, config, counters)?;
-        (writer.last_rowid.install(&writer.raw)).map_err(Error::from_rusqlite)?;
-        writer.wal_guard.install(&mut writer.raw)?;
-        writer.recorder = Some(observer(&writer.raw)?);
-        Ok(writer)
+        let origin = Origin {
+            config: Arc::clone(config),
+            counters: Arc::clone(counters),
+            observer: Some(observer),
+        };
+        Self::new(raw, origin)
     }
 
     #[cfg(test)]
     pub(crate) fn in_memory() -> Self {
-        let raw = rusqlite::Connection::open_in_memory().unwrap();
-        Self::new(raw, &Config::default(), &Arc::default()).unwrap()
+        Self::new(
+            rusqlite::Connection::open_in_memory().unwrap(),
+            Origin::default(),
+        )
+        .unwrap()
     }
 
-    fn new(
-        mut raw: rusqlite::Connection,
-        config: &Config,
-        counters: &Arc<Counters>,
-    ) -> Result<Self> {
-        Ok(Self {
-            statements: Statements::new(config.statement_cache, Arc::clone(counters)),
+    fn new(mut raw: rusqlite::Connection, origin: Origin) -> Result<Self> {
+        let mut new = Self {
+            statements: Statements::new(
+                origin.config.statement_cache,
+                Arc::clone(&origin.counters),
+            ),
             controls: Controls::default(),
             recorder: None,
             authorizer: Authorizer::install(&mut raw)?,
@@ -110,8 +133,15 @@ impl Connection {
             scope: Scope::Pooled,
             is_customised: false,
             wal_guard: WalGuard::default(),
-            encodings: Arc::clone(&config.encodings),
-        })
+            origin,
+            is_damaged: Cell::new(false),
+        };
+        if let Some(observer) = &new.origin.observer {
+            (new.last_rowid.install(&new.raw)).map_err(Error::from_rusqlite)?;
+            new.wal_guard.install(&mut new.raw, &new.origin.config)?;
+            new.recorder = Some(observer(&new.raw)?);
+        }
+        Ok(new)
     }
 
     pub(crate) fn interrupt(&self) -> &Arc<Interrupt> {
@@ -138,6 +168,7 @@ impl Connection {
         deadline: Option<Instant>,
         work: impl FnOnce(&mut Self) -> T,
     ) -> T {
+        self.renew_if_damaged();
         if deadline.is_none() {
             return work(self);
         }

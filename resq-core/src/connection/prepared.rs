@@ -79,6 +79,7 @@ impl Prepared {
         authorizer: &Authorizer,
         source: &Source,
     ) -> Result<Self> {
+        refuse_nul(source.sql())?;
         let sql = match source.kind() {
             // DDL is stored as it is written.
             StatementKind::Pragma | StatementKind::Other => source.sql().into(),
@@ -131,6 +132,14 @@ impl Prepared {
         let plan = &mut self.cached.plan;
         Ok(Cursor::new(bound, has_row, columns, positions, plan))
     }
+}
+
+/// SQLite would take it for the end of the text.
+pub(super) fn refuse_nul(sql: &str) -> Result<()> {
+    if sql.contains('\0') {
+        return Err(Error::misuse("the SQL contains a NUL character"));
+    }
+    Ok(())
 }
 
 /// A misspelt `"name"` must be an error, not a string. SQLite's own switch for that would also break

@@ -50,7 +50,10 @@ impl Connection {
         arguments: &'a [Argument],
         undecided: &[Undecided],
     ) -> Cow<'a, [Argument]> {
-        self.encodings.decide(source.sql(), arguments, undecided)
+        self.origin
+            .config
+            .encodings
+            .decide(source.sql(), arguments, undecided)
     }
 
     /// Runs a statement to its end and ignores its rows.
@@ -110,7 +113,8 @@ impl Connection {
             }
             StatementKind::Pragma | StatementKind::Other => self.run_other(source, arguments, read),
         };
-        result.map_err(|error| error.in_sql(source.sql()))
+        (self.refuse_damaged(result))
+            .map_err(|error| self.origin.config.explain(error).in_sql(source.sql()))
     }
 
     #[inline]
@@ -127,7 +131,13 @@ impl Connection {
             *prepared = prepare()?;
         }
         check_use(prepared, source, arguments, self.scope)?;
-        step(prepared, source, arguments, read, &self.encodings)
+        step(
+            prepared,
+            source,
+            arguments,
+            read,
+            &self.origin.config.encodings,
+        )
     }
 
     fn run_write(
@@ -136,6 +146,7 @@ impl Connection {
         arguments: &[Argument],
         read: Option<ReadCursor<'_>>,
     ) -> Result<Done> {
+        self.wal_guard.make_room(&self.raw)?;
         let prepare = || Prepared::only(&self.raw, &self.authorizer, source);
         let prepared = self.statements.get(source, prepare)?;
         check_use(prepared, source, arguments, self.scope)?;
@@ -154,7 +165,13 @@ impl Connection {
         if inserts {
             self.last_rowid.mark(&self.raw);
         }
-        let result = step(prepared, source, arguments, read, &self.encodings);
+        let result = step(
+            prepared,
+            source,
+            arguments,
+            read,
+            &self.origin.config.encodings,
+        );
         let last_insert_rowid = inserts.then(|| self.last_rowid.unmark(&self.raw)).flatten();
         let rows_affected = self.raw.changes();
         if is_recorded {
@@ -183,10 +200,15 @@ impl Connection {
         let mut prepared = Prepared::only(&self.raw, &self.authorizer, source)?;
         self.is_customised |= prepared.traits.is_local;
         check_use(&prepared, source, arguments, self.scope)?;
-        let encodings = Arc::clone(&self.encodings);
-        self.unrecorded(prepared.may_write(), |_| {
-            step(&mut prepared, source, arguments, read, &encodings).map(|()| Done::default())
-        })
+        if prepared.may_write() {
+            self.wal_guard.make_room(&self.raw)?;
+        }
+        let encodings = Arc::clone(&self.origin.config.encodings);
+        let result = self.unrecorded(prepared.may_write(), |_| {
+            step(&mut prepared, source, arguments, read, &encodings)
+        });
+        self.settle();
+        result.map(|()| Done::default())
     }
 
     /// Runs something whose changes, if it can make any, are unknown.

@@ -4,7 +4,7 @@ use resq_base::StatementKind;
 use resq_base::lexer::tokens;
 use rusqlite::config::DbConfig;
 
-use super::prepared::Prepared;
+use super::prepared::{Prepared, refuse_nul};
 use super::{Connection, Scope};
 use crate::error::{Error, Result, catch_panic};
 
@@ -12,16 +12,25 @@ const FOREIGN_KEYS: DbConfig = DbConfig::SQLITE_DBCONFIG_ENABLE_FKEY;
 
 impl Connection {
     pub(crate) fn execute_script(&mut self, script: &str) -> Result<()> {
+        refuse_nul(script)?;
+        // Without it, SQLite copies all the rest of the script for each statement.
+        let script = &format!("{script}\0");
         self.lend(|connection| {
-            let mut rest = script;
-            while let Some(first) = tokens(rest).find(|token| !token.is_symbol(';')) {
+            let mut rest = script.as_str();
+            while let Some(first) =
+                tokens(rest.trim_end_matches('\0')).find(|token| !token.is_symbol(';'))
+            {
                 let statement = &rest[first.start..];
                 rest = connection.execute_first(statement).map_err(|error| {
                     let line = script[..script.len() - statement.len()]
                         .matches('\n')
                         .count()
                         + 1;
-                    let first_line = statement.lines().next().unwrap_or_default();
+                    let first_line = statement
+                        .trim_end_matches('\0')
+                        .lines()
+                        .next()
+                        .unwrap_or_default();
                     error
                         .while_doing(format_args!("line {line} of the script"))
                         .in_sql(first_line)
@@ -47,6 +56,9 @@ impl Connection {
         if prepared.statement.parameter_count() > 0 {
             return Err(Error::misuse("a script cannot have placeholders"));
         }
+        if prepared.may_write() {
+            self.wal_guard.make_room(&self.raw)?;
+        }
         self.unrecorded(prepared.may_write(), |_| prepared.execute(&[]))?;
         Ok(rest)
     }
@@ -56,6 +68,7 @@ impl Connection {
         work: impl FnOnce(&rusqlite::Connection) -> rusqlite::Result<T>,
     ) -> Result<T> {
         self.is_customised = true;
+        self.wal_guard.make_room(&self.raw)?;
         self.lend(|connection| {
             connection
                 .unrecorded(true, work)
@@ -65,6 +78,15 @@ impl Connection {
 
     /// Runs `work`, which may use transactions but must not leave one open.
     fn lend<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let result = self.close_what_is_left_open(work);
+        self.settle();
+        self.refuse_damaged(result)
+    }
+
+    fn close_what_is_left_open<T>(
+        &mut self,
+        work: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
         self.check_scope(StatementKind::Other)?;
         if self.is_held() {
             let output = work(self)?;

@@ -100,6 +100,7 @@ impl Connection {
     }
 
     fn open_level(&mut self, is_outermost: bool) -> Result<()> {
+        self.wal_guard.make_room(&self.raw)?;
         self.control(if is_outermost {
             Control::BeginWrite
         } else {
@@ -198,7 +199,9 @@ impl Connection {
             self.raw.execute_batch(&sql).map_err(Error::from_rusqlite)
         };
         let pinned = schemas(&self.raw).and_then(|schemas| schemas.iter().try_for_each(pin));
-        pinned.inspect_err(|_| self.roll_back(0))
+        pinned
+            .inspect_err(|_| self.roll_back(0))
+            .map_err(|error| self.origin.config.explain(error))
     }
 
     /// Puts the connection in order after a panic that nothing else caught.

@@ -10,11 +10,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use resq_base::schema_pragma;
 use rusqlite::MAIN_DB;
 use rusqlite::hooks::Wal;
 
 use super::Connection;
-use super::config::{busy_timeout, schemas};
+use super::config::{Config, busy_timeout, schemas};
 use crate::error::{Error, ErrorKind, Result};
 
 /// A log is overgrown at this multiple of `wal_autocheckpoint`.
@@ -26,13 +27,23 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 
 /// Shared with the hook, which runs on the thread that holds the writer.
 #[derive(Default)]
-pub(super) struct WalGuard(Arc<Logs>);
+pub(super) struct WalGuard {
+    logs: Arc<Logs>,
+    /// Whether checkpoints are resq's to make, and not another program's.
+    makes_checkpoints: bool,
+    patience: Duration,
+    /// Since when writes have been waiting for a log at its limit.
+    waiting_since: Option<Instant>,
+}
 
 #[derive(Default)]
 struct Logs {
     /// All that an ordinary write looks at.
     has_due: AtomicBool,
     overgrown: Mutex<Vec<Overgrown>>,
+    has_full: AtomicBool,
+    /// The schemas whose logs have reached the limit.
+    full: Mutex<Vec<CString>>,
 }
 
 struct Overgrown {
@@ -45,13 +56,30 @@ struct Overgrown {
 
 impl WalGuard {
     /// Takes over from SQLite's automatic checkpoints, unless the program has turned those off.
-    pub(super) fn install(&self, writer: &mut rusqlite::Connection) -> Result<()> {
+    pub(super) fn install(
+        &mut self,
+        writer: &mut rusqlite::Connection,
+        config: &Config,
+    ) -> Result<()> {
         let threshold: u32 = writer
             .pragma_query_value(None, "wal_autocheckpoint", |row| row.get(0))
             .map_err(Error::from_rusqlite)?;
-        let logs = Arc::clone(&self.0);
+        (self.makes_checkpoints, self.patience) = (threshold > 0, config.wait_timeout);
+        if config.wal_limit.is_some() && !self.makes_checkpoints {
+            return Err(Error::misuse(
+                "`wal_limit` needs checkpoints, which `wal_autocheckpoint = 0` turns off",
+            ));
+        }
+        let limits = page_limits(writer, config.wal_limit)?;
+        let logs = Arc::clone(&self.logs);
         let after_commit = move |wal: &mut Wal, pages: i32| {
             let pages = pages.unsigned_abs();
+            if let Some((schema, _)) =
+                (limits.iter()).find(|(schema, limit)| pages >= *limit && **schema == *wal.name())
+            {
+                logs.full.lock().push(schema.clone());
+                logs.has_full.store(true, Ordering::Relaxed);
+            }
             if pages >= threshold {
                 // The commit has succeeded, whatever becomes of this.
                 let _ = wal.checkpoint();
@@ -67,10 +95,56 @@ impl WalGuard {
     /// To be called outside a transaction.
     #[inline]
     pub(super) fn restart_overgrown(&self, writer: &rusqlite::Connection) {
-        if self.0.has_due.load(Ordering::Relaxed) {
-            self.0.restart_due(writer);
+        if self.logs.has_due.load(Ordering::Relaxed) {
+            self.logs.restart_due(writer);
         }
     }
+
+    /// Called before each write. If a log is at its limit, it waits until that can be reused.
+    #[inline]
+    pub(super) fn make_room(&mut self, writer: &rusqlite::Connection) -> Result<()> {
+        if self.logs.has_full.load(Ordering::Relaxed) && writer.is_autocommit() {
+            return self.restart_full(writer);
+        }
+        Ok(())
+    }
+
+    /// The writes that are kept waiting share one timeout, so those after it fail at once.
+    #[cold]
+    fn restart_full(&mut self, writer: &rusqlite::Connection) -> Result<()> {
+        let since = *self.waiting_since.get_or_insert_with(Instant::now);
+        // Copied, since the hook can run at the end of any statement.
+        let full = self.logs.full.lock().clone();
+        for schema in full {
+            let patience = self.patience.saturating_sub(since.elapsed());
+            checkpoint(writer, &schema.to_string_lossy(), "RESTART", Some(patience))
+                .map_err(|error| error.while_doing("the log has reached `Builder::wal_limit`"))?;
+        }
+        self.logs.full.lock().clear();
+        self.logs.has_full.store(false, Ordering::Relaxed);
+        self.waiting_since = None;
+        Ok(())
+    }
+}
+
+/// For each schema, how many pages make a log of `bytes`.
+fn page_limits(writer: &rusqlite::Connection, bytes: Option<u64>) -> Result<Vec<(CString, u32)>> {
+    const FRAME_HEADER: u32 = 24;
+    let Some(bytes) = bytes else {
+        return Ok(Vec::new());
+    };
+    let limit = |schema: String| {
+        let pragma = schema_pragma(&schema, "page_size");
+        // SQLCipher gives it as text.
+        let page: u32 = writer.query_one(&pragma, [], |row| {
+            row.get(0)
+                .or_else(|_| row.get(0).map(|text: String| text.parse().unwrap_or(0)))
+        })?;
+        let pages = bytes / u64::from(page + FRAME_HEADER);
+        Ok((CString::new(schema)?, pages.try_into().unwrap_or(u32::MAX)))
+    };
+    let limits: rusqlite::Result<_> = schemas(writer)?.into_iter().map(limit).collect();
+    limits.map_err(Error::from_rusqlite)
 }
 
 impl Logs {
@@ -127,6 +201,41 @@ impl Connection {
         (schemas(&self.raw)?.iter())
             .try_for_each(|schema| checkpoint(&self.raw, schema, "TRUNCATE", None))
     }
+
+    /// Closes the writer, after the pool's other connections. SQLite's own last checkpoint is
+    /// skipped while another connection has the file open, and its failure is not reported.
+    pub(crate) fn close(mut self) -> Result<()> {
+        self.renew_if_damaged();
+        if let Some(mut recorder) = self.recorder.take() {
+            recorder.detach(&mut self.raw);
+        }
+        let lock_out_others =
+            "PRAGMA busy_timeout = 0; PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT";
+        // A program that was given the checkpoints keeps them for as long as it has the file open.
+        if self.origin.config.read_only
+            || !self.wal_guard.makes_checkpoints && self.raw.execute_batch(lock_out_others).is_err()
+        {
+            return Ok(());
+        }
+        for schema in schemas(&self.raw)? {
+            let pragma = schema_pragma(&schema, "wal_checkpoint(PASSIVE)");
+            let (is_busy, logged, moved): (bool, i64, i64) =
+                (self.raw.query_one(&pragma, [], |row| row.try_into())).map_err(|error| {
+                    Error::from_rusqlite(error).while_doing(format_args!(
+                        "the latest commits to `{schema}` are only in its `-wal` file, which must \
+                         be kept with it"
+                    ))
+                })?;
+            if is_busy || moved < logged {
+                let path = self.origin.config.path.display();
+                tracing::warn!(
+                    target: "resq", %path, %schema,
+                    "another connection is reading, so the latest commits stay in the `-wal` file"
+                );
+            }
+        }
+        Ok(())
+    }
 }
 
 /// Tries for `patience`, or else for the busy timeout.
@@ -143,7 +252,7 @@ fn checkpoint(
         let busy_timeout = busy_timeout(writer)?;
         let deadline = Instant::now() + patience.unwrap_or(busy_timeout);
         writer.busy_timeout(Duration::ZERO)?;
-        let checkpoint = resq_base::schema_pragma(schema, &format!("wal_checkpoint({mode})"));
+        let checkpoint = schema_pragma(schema, &format!("wal_checkpoint({mode})"));
         let is_blocked = loop {
             match writer.query_row(&checkpoint, [], |row| row.get(0)) {
                 Ok(true) if Instant::now() < deadline => {

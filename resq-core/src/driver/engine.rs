@@ -25,23 +25,29 @@ pub(crate) struct Engine {
     pub counters: Arc<Counters>,
     /// Of a temporary database.
     folder: Arc<Mutex<Option<TempDir>>>,
-    /// Set once closing has begun; its sender is dropped when that is done.
-    closing: Mutex<Option<watch::Receiver<()>>>,
+    /// Set once closing has begun; it is sent the result when that is done.
+    closing: Mutex<Option<watch::Receiver<Result<()>>>>,
 }
 
 impl Engine {
     pub(crate) fn open(
-        config: Config,
+        mut config: Config,
         writer: rusqlite::Connection,
         folder: Option<TempDir>,
     ) -> Result<Self> {
+        config.keep_to_current_files()?;
         let config = Arc::new(config);
         let (counters, feed) = (Arc::default(), Feed::new());
-        let writer = Connection::writer(writer, &config, &counters, |raw| {
-            Ok(Box::new(Recorder::new(raw, &config, &feed)?))
-        })?;
+        let recorder = {
+            let (config, feed) = (Arc::clone(&config), Arc::clone(&feed));
+            move |raw: &_| Ok(Box::new(Recorder::new(raw, &config, &feed)?) as _)
+        };
+        let writer = Connection::writer(writer, &config, &counters, Arc::new(recorder))?;
         let readers = (0..config.readers).map(|_| Connection::reader(&config, &counters));
         let pool = Pool::start(writer, readers.collect::<Result<_>>()?, &config, &counters)?;
+        if let Some(interval) = config.optimize_interval.filter(|_| !config.read_only) {
+            super::optimizer::start(&pool, interval);
+        }
         Ok(Self {
             streams: Streams::new(&pool, &feed, &config, &counters),
             cache: Cache::new(config.read_cache_bytes, &feed),
@@ -55,17 +61,20 @@ impl Engine {
     }
 
     /// Starts to close on another thread, unless that has begun. The future ends when it is done.
-    pub(crate) fn close(&self) -> Result<impl Future<Output = ()> + use<>> {
+    pub(crate) fn close(&self) -> Result<impl Future<Output = Result<()>> + use<>> {
         let mut closing = self.closing.lock();
         let mut closed = match &*closing {
             Some(closed) => closed.clone(),
             None => closing.insert(self.start_closing()?).clone(),
         };
-        Ok(async move { _ = closed.changed().await })
+        Ok(async move {
+            let _ = closed.changed().await;
+            closed.borrow().clone()
+        })
     }
 
-    fn start_closing(&self) -> Result<watch::Receiver<()>> {
-        let (done, closed) = watch::channel(());
+    fn start_closing(&self) -> Result<watch::Receiver<Result<()>>> {
+        let (done, closed) = watch::channel(Ok(()));
         let (pool, streams, folder) =
             (self.pool.clone(), self.streams.clone(), self.folder.clone());
         pool.close();
@@ -74,9 +83,17 @@ impl Engine {
         crate::driver::thread::spawn("resq-close", move || {
             pool.drain();
             streams.close();
-            pool.stop().into_iter().for_each(drop);
+            let mut connections = pool.stop();
+            let writer = connections.pop();
+            drop(connections);
+            // A temporary database has nothing to keep.
+            let is_kept = folder.lock().is_none();
+            let result = writer.filter(|_| is_kept).map_or(Ok(()), Connection::close);
             drop(folder.lock().take());
-            drop(done);
+            if let Err(error) = &result {
+                tracing::error!(target: "resq", %error, "could not close the database");
+            }
+            done.send_modify(|closed| *closed = result);
         })?;
         Ok(closed)
     }

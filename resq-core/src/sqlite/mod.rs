@@ -4,6 +4,7 @@
 mod cell;
 mod last_rowid;
 mod list;
+mod replica;
 mod statement;
 mod status;
 mod wal_header;
@@ -12,6 +13,7 @@ pub(crate) use cell::Argument;
 pub use cell::{Value, ValueRef};
 pub(crate) use last_rowid::LastRowid;
 pub(crate) use list::register_list_function;
+pub(crate) use replica::{marker_of, replica_vfs};
 pub(crate) use statement::{Bound, ResultColumn, Statement};
 pub(crate) use status::{has_deferred_violations, memory_used};
 pub(crate) use wal_header::{HeaderSample, WalHeaders};

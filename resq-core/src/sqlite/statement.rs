@@ -50,11 +50,7 @@ impl Statement {
             return Err(unsafe { last_error(connection.handle()) });
         }
         let rest = &sql[tail.addr() - sql.as_ptr().addr()..];
-        let statement = NonNull::new(statement).map(Self);
-        if rest.starts_with('\0') {
-            return Err(Error::misuse("the SQL contains a NUL character"));
-        }
-        Ok((statement, rest))
+        Ok((NonNull::new(statement).map(Self), rest))
     }
 
     pub(crate) fn parameter_count(&self) -> usize {

@@ -206,6 +206,10 @@ impl Schedule {
         self.is_writer_borrowed &= lease.seat != WRITER;
         let seat = &mut self.seats[lease.seat];
         let is_held = lease.connection.is_held();
+        if !Arc::ptr_eq(&seat.interrupt, lease.connection.interrupt()) {
+            // The connection was opened anew.
+            seat.interrupt = Arc::clone(lease.connection.interrupt());
+        }
         seat.connection = Some(lease.connection);
         seat.interruptible = None;
         seat.interrupt.set_cancelled(false);
