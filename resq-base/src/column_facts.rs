@@ -48,6 +48,8 @@ pub enum Nulls {
     IfUnmatched,
     /// In any row.
     Possible,
+    /// Not known, as in run-time SQL.
+    Unknown,
 }
 
 impl Content {
@@ -64,7 +66,12 @@ impl Content {
 }
 
 impl Nulls {
-    const ALL: [Self; 3] = [Self::Never, Self::IfUnmatched, Self::Possible];
+    const ALL: [Self; 4] = [
+        Self::Never,
+        Self::IfUnmatched,
+        Self::Possible,
+        Self::Unknown,
+    ];
 }
 
 impl<'a> ColumnFacts<'a> {

@@ -11,6 +11,6 @@ mod statement_kind;
 pub use affinity::Affinity;
 pub use column_facts::{ColumnFacts, Content, Nulls};
 pub use names::{
-    field_and_key, field_digits, field_key, field_name, fingerprint, is_numbered, quote_identifier,
+    field_and_key, field_key, field_name, fingerprint, is_numbered, quote_identifier, tidy_type,
 };
 pub use statement_kind::StatementKind;

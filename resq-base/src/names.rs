@@ -41,12 +41,12 @@ pub fn field_and_key(name: &str) -> (String, u64) {
     (field, key)
 }
 
-/// Octal digits of a name's [`field_key`], from which the macros spell the name as a type.
-pub fn field_digits(name: &str) -> [u8; 10] {
-    let key = field_key(name);
-    // FNV mixes upwards only, so the high half is folded in.
-    let folded = key ^ (key >> 32);
-    std::array::from_fn(|place| (folded >> (3 * place)) as u8 & 7)
+/// A Rust type without the spaces that printing its tokens adds.
+pub fn tidy_type(tokens: &str) -> String {
+    tokens
+        .replace(' ', "")
+        .replace(',', ", ")
+        .replace(';', "; ")
 }
 
 /// Whether `name` is what SQLite makes of `plain` to tell it from a namesake: `id:1`.

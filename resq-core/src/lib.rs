@@ -43,13 +43,10 @@ pub mod __private {
     pub use crate::api::query::{batch, batch_returning, change_existing, query, variant};
     pub use crate::deps::{Descriptor, FilterKey, Join, RowFilter, WatchPlan};
     pub use crate::row::{
-        Generated, Place, Planner, ReadRows, Reader, Record, read_generated, serialize_generated,
-        shape, table,
+        Cursor, Field, Generated, ReadRows, Reader, Record, Role, Shape, Struct, check,
+        read_generated, serialize_generated, table,
     };
     pub use crate::value::Arguments;
-    // Named in compile errors, which print the shortest path.
-    pub use crate::row::Cursor;
-    pub use crate::row::shape::{RowType, TupleField};
     pub use crate::value::storage::{Class, Storage, TextOrBlob, TextOrNumber};
     pub use crate::value::{Base64, Converted, Converting, argument, unknown_variant};
 }

@@ -101,3 +101,54 @@ fn a_tables_struct_uses_the_mapped_types() {
     );
     assert_eq!(Customer::find(&db, CustomerId(3)).wait().unwrap(), Some(cy));
 }
+
+#[test]
+fn a_mapped_type_is_the_same_under_any_spelling_and_beside_private_types() {
+    mod model {
+        #[derive(resq::Value, Debug)]
+        struct Name(String);
+
+        #[derive(resq::Row, Debug)]
+        pub struct Customer {
+            #[resq(rename = "name")]
+            _name: Name,
+            pub id: super::CustomerId,
+            pub next: super::CustomerId,
+        }
+    }
+
+    let query = query!(
+        schema = "rows_mapped",
+        model::Customer,
+        r#"SELECT id, name, id + 1 AS "next: CustomerId" FROM customers"#
+    );
+    let row = query.fetch_one(&database()).wait().unwrap();
+    assert_eq!((row.id, row.next), (CustomerId(1), CustomerId(2)));
+}
+
+#[test]
+fn a_type_parameter_inside_a_value_does_not_stop_the_check() {
+    #[derive(Row)]
+    struct Stored<T> {
+        id: CustomerId,
+        name: Json<T>,
+    }
+
+    fn load<T: serde::de::DeserializeOwned>() -> resq::Query<Stored<T>> {
+        query!(
+            schema = "rows_mapped",
+            Stored<T>,
+            "SELECT id, json_quote(name) AS name FROM customers"
+        )
+    }
+
+    let row = load::<String>().fetch_one(&database()).wait().unwrap();
+    assert_eq!((row.id, &**row.name), (CustomerId(1), "Ada"));
+    let inferred = query!(
+        schema = "rows_mapped",
+        (_, _),
+        "SELECT name, id FROM customers"
+    );
+    let row: (String, CustomerId) = inferred.fetch_one(&database()).wait().unwrap();
+    assert_eq!(row, ("Ada".into(), CustomerId(1)));
+}

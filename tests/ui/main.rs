@@ -1,12 +1,65 @@
-//! Pins compile errors. After a deliberate change, run with `TRYBUILD=overwrite`.
+//! Pins compile errors, and compiles the fixes that they suggest.
+//!
+//! A case is a file `FOLDER/CASE.rs`. After a deliberate change, run with `TRYBUILD=overwrite`. To
+//! run some cases only, add `-- each_mistake trybuild=PART_OF_THE_PATH`.
 
-use std::path::Path;
+mod fixes;
+
+use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 #[test]
+#[rustversion::attr(
+    not(stable(1.95)),
+    ignore = "rustc words its part of each error differently from release to release"
+)]
 fn each_mistake_gives_its_error() {
     share_schemas().unwrap();
-    trybuild::TestCases::new().compile_fail("tests/ui/*/*.rs");
+    let tests = trybuild::TestCases::new();
+    for case in cases() {
+        tests.compile_fail(case);
+    }
+}
+
+#[test]
+fn each_case_that_suggests_a_fix_has_one_that_compiles() {
+    let lacks_fix = |case: &PathBuf| {
+        let error = fs::read_to_string(case.with_extension("stderr")).unwrap_or_default();
+        let folder = case.parent().unwrap().file_name().unwrap();
+        let fixes = Path::new("tests/ui/fixes").join(folder);
+        let fixes = fs::read_to_string(fixes.with_extension("rs")).unwrap_or_default();
+        let function = format!("fn {}(", case.file_stem().unwrap().display());
+        error.lines().any(is_suggestion) && !fixes.contains(&function)
+    };
+    let missing: Vec<_> = cases().into_iter().filter(lacks_fix).collect();
+    assert!(
+        missing.is_empty(),
+        "write a function named after each of these in tests/ui/fixes/FOLDER.rs: {missing:#?}"
+    );
+}
+
+/// resq gives a fix after a semicolon, on a line of help, or in a note of its own.
+fn is_suggestion(line: &str) -> bool {
+    let rustc_notes = ["this error", "required", "expected", "the matched"];
+    match line.trim_start().strip_prefix("= note: ") {
+        Some(note) => !rustc_notes.iter().any(|start| note.starts_with(start)),
+        None if line.starts_with("error") => line.contains("; "),
+        None => line.starts_with(' ') && line.trim_start().starts_with("help: "),
+    }
+}
+
+fn cases() -> Vec<PathBuf> {
+    let entries = |folder: PathBuf| {
+        let entries = fs::read_dir(folder).unwrap();
+        entries.map(|entry| entry.unwrap().path())
+    };
+    let mut cases: Vec<_> = entries("tests/ui".into())
+        .filter(|path| path.is_dir() && !path.ends_with("fixes"))
+        .flat_map(entries)
+        .filter(|path| path.extension().is_some_and(|extension| extension == "rs"))
+        .collect();
+    cases.sort();
+    cases
 }
 
 /// trybuild compiles the cases in a crate of its own, which is where the macros look for schemas.

@@ -2,6 +2,7 @@
 
 use resq_base::{ColumnFacts, Content, Nulls, field_and_key};
 
+use super::matching::ColumnShape;
 use crate::sqlite::ResultColumn;
 
 /// One column of a result.
@@ -15,14 +16,14 @@ pub(crate) struct Column {
     pub(super) key: u64,
     pub(super) content: Content,
     pub(super) nulls: Nulls,
-    pub(super) origin: Origin,
+    origin: Origin,
     /// Whether AS gives it another name than it had.
     pub(super) is_renamed: bool,
 }
 
 /// Where a column is read from.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(super) enum Origin {
+enum Origin {
     Expression,
     /// An item of the FROM clause.
     Source(usize),
@@ -58,7 +59,7 @@ impl Column {
         let origin = table.map_or(Origin::Expression, Origin::Table);
         Self {
             is_renamed: name_in_table.is_some_and(|own| !own.eq_ignore_ascii_case(&name)),
-            ..Self::new(name, content, Nulls::Possible, origin)
+            ..Self::new(name, content, Nulls::Unknown, origin)
         }
     }
 
@@ -78,4 +79,28 @@ impl Column {
     pub(crate) fn is_expression(&self) -> bool {
         self.origin == Origin::Expression
     }
+}
+
+/// The columns as the matcher sees them.
+pub(super) fn shapes(columns: &[Column]) -> Vec<ColumnShape<'_>> {
+    let mut shapes: Vec<ColumnShape<'_>> = Vec::with_capacity(columns.len());
+    for (index, column) in columns.iter().enumerate() {
+        let same_origin = columns[..index]
+            .iter()
+            .rposition(|c| c.origin == column.origin);
+        let latest = same_origin.and_then(|earlier| shapes[earlier].source);
+        // In a self-join, a repeated name is the only sign that the second source has begun.
+        let starts_anew = matches!(column.origin, Origin::Table(_))
+            && (shapes.iter()).any(|seen| seen.source == latest && seen.key == column.key);
+        let source = latest.filter(|_| !starts_anew).unwrap_or(index);
+        shapes.push(ColumnShape {
+            name: &column.name,
+            key: column.key,
+            content: column.content,
+            nulls: column.nulls,
+            source: (!column.is_expression()).then_some(source),
+            is_renamed: column.is_renamed,
+        });
+    }
+    shapes
 }

@@ -1,20 +1,16 @@
 //! The rows that need no derive: values, options, tuples and lists of children.
 
-use super::{Place, Planner, Reader, Record, Row};
+use super::{Reader, Record, Row, Shape};
 use crate::error::Result;
+use crate::value::storage::Reads;
 use crate::value::{Decode, SqlType};
 
 #[diagnostic::do_not_recommend]
 impl<T: Decode + SqlType> Row for T {
-    const IS_VALUE: bool = true;
-    const NESTS: bool = false;
-    const GATHERS: bool = false;
-    const STEPS: usize = 1;
-
-    #[inline]
-    fn plan(planner: &mut Planner<'_>, place: Place) -> Result<()> {
-        planner.value(place)
-    }
+    const SHAPE: &'static Shape = &Shape::Value {
+        reads: T::Stored::READS,
+        takes_null: T::Stored::TAKES_NULL,
+    };
 
     #[inline(always)]
     fn read(reader: &mut Reader<'_, '_>) -> Result<Self> {
@@ -27,20 +23,9 @@ impl<T: Decode + SqlType> Row for T {
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl<T: Row> Row for Option<T> {
-    const IS_VALUE: bool = T::IS_VALUE;
-    const NESTS: bool = !T::IS_VALUE;
-    const GATHERS: bool = T::GATHERS;
-    const STEPS: usize = T::STEPS + !T::IS_VALUE as usize;
-
-    #[inline]
-    fn plan(planner: &mut Planner<'_>, place: Place) -> Result<()> {
-        if T::IS_VALUE {
-            T::plan(planner, place)
-        } else {
-            planner.optional::<T>()
-        }
-    }
+    const SHAPE: &'static Shape = &Shape::Option(T::SHAPE);
 
     #[inline(always)]
     fn read(reader: &mut Reader<'_, '_>) -> Result<Self> {
@@ -68,14 +53,9 @@ impl<T: Row> Row for Option<T> {
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl<T: Record + Row> Row for Vec<T> {
-    const NESTS: bool = true;
-    const GATHERS: bool = true;
-    const STEPS: usize = T::STEPS + 2;
-
-    fn plan(planner: &mut Planner<'_>, _: Place) -> Result<()> {
-        planner.list::<T>()
-    }
+    const SHAPE: &'static Shape = &Shape::Vec(T::SHAPE);
 
     fn read(reader: &mut Reader<'_, '_>) -> Result<Self> {
         let mut children = Self::new();
@@ -97,17 +77,7 @@ macro_rules! tuple {
     ($($element:ident $index:tt)*) => {
         #[diagnostic::do_not_recommend]
         impl<$($element: Row),*> Row for ($($element,)*) {
-            const NESTS: bool = $(!$element::IS_VALUE)||*;
-            const GATHERS: bool = $($element::GATHERS)||*;
-            const STEPS: usize = 0 $(+ $element::STEPS)*;
-
-            #[inline]
-            fn plan(planner: &mut Planner<'_>, _: Place) -> Result<()> {
-                planner.enclosed(|planner| {
-                    $($element::plan(planner, Place::Next)?;)*
-                    Ok(())
-                })
-            }
+            const SHAPE: &'static Shape = &Shape::Tuple(&[$($element::SHAPE),*]);
 
             #[inline]
             fn read(reader: &mut Reader<'_, '_>) -> Result<Self> {

@@ -5,20 +5,17 @@ use std::mem;
 use foldhash::HashMap;
 
 use super::Row;
-use super::plan::Plan;
 use super::reader::Reader;
 use crate::error::Result;
 use crate::value::ValueRef;
 
 /// The elements seen so far, in every list.
+#[derive(Default)]
 pub(super) struct Gathered {
     /// By parent, list and the cells of the list's identity. `None` until something is gathered.
     seen: Option<HashMap<Box<[u8]>, Element>>,
     /// The `Element::number` of the element being read; zero outside all of them.
     parent: usize,
-    /// Two lists side by side repeat each other's rows, so their equal children are one child.
-    /// Otherwise each row is a child of its own.
-    rows_repeat: bool,
     key: Vec<u8>,
 }
 
@@ -30,22 +27,11 @@ struct Element {
     index: usize,
 }
 
-impl Gathered {
-    #[inline]
-    pub(super) fn new(plan: &Plan) -> Self {
-        Self {
-            seen: None,
-            parent: 0,
-            rows_repeat: plan.lists.iter().filter(|list| !list.has_children).count() > 1,
-            key: Vec::new(),
-        }
-    }
-}
-
 impl Reader<'_, '_> {
     /// Adds the current row to `elements`: as a new one, or as the children of one seen before.
     pub(super) fn gather<T: Row>(&mut self, list: usize, elements: &mut Vec<T>) -> Result<()> {
-        if !T::GATHERS && !self.gathered.rows_repeat {
+        // Unless rows repeat, each is a child of its own, even if it equals another.
+        if !T::GATHERS && !self.plan.rows_repeat {
             elements.push(T::read(self)?);
             return Ok(());
         }
@@ -67,7 +53,7 @@ impl Reader<'_, '_> {
         key.clear();
         key.extend(parent.to_ne_bytes());
         key.extend(list.to_ne_bytes());
-        for &column in &self.plan.lists[list].identity {
+        for &column in &self.plan.identities[list] {
             append(key, self.cursor.cell(column));
         }
         let seen = seen.get_or_insert_default();

@@ -1,28 +1,28 @@
 //! Turns result rows into Rust values.
 //!
-//! A plan resolves every field to a column. It is kept with the prepared statement, and followed
-//! for each row. The module `shape` makes the same choices among types, so that a checked query
-//! whose plan would fail does not compile.
+//! `matching` pairs each field with a column. `check` has rustc run it for a checked query, so that
+//! a mismatch does not compile. `plan` runs it once for each prepared statement, and `reader`
+//! follows the plan for each row.
 
+pub mod check;
 mod column;
 mod cursor;
 mod forms;
 mod gather;
 mod generated;
 mod json;
+mod matching;
 mod plan;
 mod reader;
 mod rows;
-pub mod shape;
-mod sources;
 pub mod table;
 
 pub(crate) use column::Column;
 pub use cursor::Cursor;
 pub use generated::{Generated, read_generated, serialize_generated};
 pub(crate) use json::write_json;
+pub use matching::{Field, Role, Shape, Struct};
 pub(crate) use plan::KeptPlan;
-pub use plan::{Place, Planner};
 pub use reader::Reader;
 pub use rows::Rows;
 
@@ -44,24 +44,21 @@ pub type ReadRows<T> = fn(cursor: &mut Cursor<'_>, limit: usize) -> Result<Vec<T
     note = "a field can also be marked `#[resq(json)]`, `#[resq(try_from = \"...\")]` or `#[resq(skip)]`"
 )]
 pub trait Row: Sized {
+    /// Its structure, for the matcher.
+    #[doc(hidden)]
+    const SHAPE: &'static Shape;
+
     /// Whether it is read from one cell.
     #[doc(hidden)]
-    const IS_VALUE: bool = false;
-
-    /// Whether the columns must be split by source to read it.
-    #[doc(hidden)]
-    const NESTS: bool;
+    const IS_VALUE: bool = Self::SHAPE.is_value();
 
     /// Whether it holds a `Vec` of children, and so is read from several rows.
     #[doc(hidden)]
-    const GATHERS: bool;
+    const GATHERS: bool = Self::SHAPE.lists().all > 0;
 
-    /// How many steps `plan` adds, and `read` and `merge` each take.
+    /// How many steps of the plan `read` and `merge` each take.
     #[doc(hidden)]
-    const STEPS: usize;
-
-    #[doc(hidden)]
-    fn plan(planner: &mut Planner<'_>, place: Place) -> Result<()>;
+    const STEPS: usize = Self::SHAPE.steps();
 
     #[doc(hidden)]
     fn read(reader: &mut Reader<'_, '_>) -> Result<Self>;

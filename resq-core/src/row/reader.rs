@@ -19,7 +19,7 @@ pub struct Reader<'a, 'c> {
 pub(super) fn read_rows<T: Row>(cursor: &mut Cursor<'_>, limit: usize) -> Result<Vec<T>> {
     let kept = KeptPlan::renew::<T>(cursor.kept_plan().take(), cursor.columns())?;
     let plan = &kept.plan;
-    let mut gathered = Gathered::new(plan);
+    let mut gathered = Gathered::default();
     let mut rows = Vec::new();
     while (T::GATHERS || rows.len() < limit) && cursor.advance()? {
         let mut reader = Reader {
@@ -30,7 +30,7 @@ pub(super) fn read_rows<T: Row>(cursor: &mut Cursor<'_>, limit: usize) -> Result
             next: 0,
         };
         if T::GATHERS {
-            reader.gather(plan.lists.len() - 1, &mut rows)?;
+            reader.gather(0, &mut rows)?;
         } else {
             rows.push(T::read(&mut reader)?);
         }
@@ -40,7 +40,7 @@ pub(super) fn read_rows<T: Row>(cursor: &mut Cursor<'_>, limit: usize) -> Result
 }
 
 impl Reader<'_, '_> {
-    /// Reads a field that `Planner::or_default` planned.
+    /// Reads a field marked `default`, if it has a column.
     #[inline]
     pub fn or_default<T: Row>(&mut self) -> Result<Option<T>> {
         if self.step() == 1 {

@@ -6,9 +6,9 @@ use crate::value::{Encode, Value};
 
 /// An argument that `query!` does not check. The derive checks each field in one statement of its
 /// own, so that a wrong type is one error and not one for each method.
-pub struct Checked<'a>(pub &'a dyn Encode);
+pub struct Unchecked<'a>(pub &'a dyn Encode);
 
-impl Encode for Checked<'_> {
+impl Encode for Unchecked<'_> {
     fn encode(&self) -> Result<Value, BoxError> {
         self.0.encode()
     }

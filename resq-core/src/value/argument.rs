@@ -17,28 +17,22 @@ use crate::error::BoxError;
 /// A column or placeholder that takes exactly `T`, in place of `Base`.
 pub struct Mapped<T, Base>(PhantomData<(T, Base)>);
 
-/// The type of a placeholder or a column.
+/// The type of a placeholder.
 pub trait Placeholder {
     /// How values are spelled for it.
     const CLASS: Class;
-
-    /// What errors call it.
-    type Shown;
 }
 
 impl<Base: Storage> Placeholder for Base {
     const CLASS: Class = Base::CLASS;
-    type Shown = Self;
 }
 
 impl<T, Base: Storage> Placeholder for Mapped<T, Base> {
     const CLASS: Class = Base::CLASS;
-    type Shown = T;
 }
 
 impl<P: Placeholder> Placeholder for Option<P> {
     const CLASS: Class = P::CLASS;
-    type Shown = Option<P::Shown>;
 }
 
 /// `Self` can be bound to the placeholder `P`. Each argument asks through a trait of its own, whose

@@ -1,5 +1,7 @@
 //! The types that values are stored as, and which of them go together.
 
+use resq_base::Content;
+
 use super::Value;
 
 /// What a placeholder takes, as far as it affects how a value is spelled.
@@ -20,7 +22,7 @@ pub enum Class {
     message = "nothing is stored as `{Self}`",
     note = "use `i64`, `f64`, `String`, `Vec<u8>`, `bool` or `resq::Value`"
 )]
-pub trait Storage {
+pub trait Storage: Reads {
     /// The class of a placeholder of this type.
     const CLASS: Class = Class::Other;
 }
@@ -51,28 +53,39 @@ impl Storage for Value {}
 impl Storage for TextOrBlob {}
 impl Storage for TextOrNumber {}
 
-/// A type stored as `Self` can be read from a column of type `Column`.
-pub trait ReadFrom<Column> {}
+/// The columns that a type stored as `Self` can be read from.
+pub trait Reads {
+    /// Those of a known type. Any type can be read from the others.
+    const READS: &'static [Content];
+    /// Whether it takes NULL without an `Option`.
+    const TAKES_NULL: bool;
+}
+
+/// A `Storage` that is known, and not only promised by a bound in generic code.
+pub trait Known: Storage {}
 
 /// A type stored as `Self` can be bound to a placeholder of type `Placeholder`.
 pub trait BoundTo<Placeholder> {}
 
 macro_rules! compatible {
-    ($($stored:ty: reads $($column:ty),*; binds $($placeholder:ty),*;)*) => {$(
-        $(impl ReadFrom<$column> for $stored {})*
+    ($($stored:ty: reads $($column:ident),* $(or $null:ident)?; binds $($placeholder:ty),*;)*) => {$(
+        impl Reads for $stored {
+            const READS: &'static [Content] = &[$(Content::$column),*];
+            const TAKES_NULL: bool = !stringify!($($null)?).is_empty();
+        }
+        impl Known for $stored {}
         $(impl BoundTo<$placeholder> for $stored {})*
-        impl ReadFrom<Value> for $stored {}
         impl BoundTo<Value> for $stored {}
     )*};
 }
 
 compatible! {
-    i64: reads i64, bool; binds i64, f64, Mixed;
-    f64: reads f64, i64; binds f64, Mixed;
-    bool: reads bool, i64; binds bool, i64, Mixed;
-    String: reads String; binds String, Mixed;
-    Vec<u8>: reads Vec<u8>; binds Vec<u8>, Mixed;
-    TextOrBlob: reads String, Vec<u8>; binds String, Vec<u8>;
-    TextOrNumber: reads String, i64, f64; binds String, i64, f64;
-    Value: reads i64, f64, bool, String, Vec<u8>; binds i64, f64, bool, String, Vec<u8>, Mixed;
+    i64: reads Integer, Boolean; binds i64, f64, Mixed;
+    f64: reads Real, Integer; binds f64, Mixed;
+    bool: reads Boolean, Integer; binds bool, i64, Mixed;
+    String: reads Text; binds String, Mixed;
+    Vec<u8>: reads Blob; binds Vec<u8>, Mixed;
+    TextOrBlob: reads Text, Blob; binds String, Vec<u8>;
+    TextOrNumber: reads Text, Integer, Real; binds String, i64, f64;
+    Value: reads Integer, Real, Boolean, Text, Blob or NULL; binds i64, f64, bool, String, Vec<u8>, Mixed;
 }

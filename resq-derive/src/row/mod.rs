@@ -28,7 +28,7 @@ pub(crate) fn derive(input: &DeriveInput, resq: &TokenStream) -> TokenStream {
         return table;
     }
     let read = read::expand(&model, &header, resq);
-    let shape = shape::expand(&model, &header, resq);
+    let shape = shape::concrete(&model, &header, resq);
     quote! {
         const _: () = { #read #shape };
         #table

@@ -1,10 +1,10 @@
-//! The impl of `Row`: what runs.
+//! The impl of `Row`, which reads the struct.
 
 use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
 
-use super::{Field, Model, Role};
+use super::{Field, Model, Role, shape};
 use crate::header::Header;
 
 pub(super) fn expand(model: &Model, header: &Header, resq: &TokenStream) -> TokenStream {
@@ -13,11 +13,9 @@ pub(super) fn expand(model: &Model, header: &Header, resq: &TokenStream) -> Toke
         this,
         bounds,
     } = header;
-    let each = |part: fn(&Field, &TokenStream) -> TokenStream| {
-        model.read_fields().map(move |field| part(field, resq))
-    };
-    let (nests, steps, plans, merges) = (each(nests), each(steps), each(plan), each(merge));
-    let rows = each(as_row);
+    let types: Vec<_> = (model.read_fields().map(|field| field.read_type(resq))).collect();
+    let shape = shape::constant(model, &types, resq);
+    let merges = model.read_fields().map(|field| merge(field, resq));
     let field_bounds = model.fields.iter().map(|field| field_bounds(field, resq));
     let reads = model.fields.iter().map(|field| read(field, resq));
     let idents = model.fields.iter().map(|field| field.ident);
@@ -29,17 +27,7 @@ pub(super) fn expand(model: &Model, header: &Header, resq: &TokenStream) -> Toke
 
         #[automatically_derived]
         impl<#parameters> #resq::Row for #this where #bounds #(#field_bounds)* {
-            const NESTS: bool = false #(| #nests)*;
-            const GATHERS: bool = false #(| #rows::GATHERS)*;
-            const STEPS: usize = 0 #(+ #steps)*;
-
-            #[inline]
-            fn plan(__planner: &mut #private::Planner<'_>, __place: #private::Place) -> #resq::Result<()> {
-                __planner.record(__place, |__planner| {
-                    #(#plans?;)*
-                    #ok(())
-                })
-            }
+            #shape
 
             #[inline]
             fn read(__reader: &mut #private::Reader<'_, '_>) -> #resq::Result<Self> {
@@ -66,13 +54,7 @@ pub(super) fn stub(header: &Header, resq: &TokenStream) -> TokenStream {
         impl<#parameters> #private::Record for #this where #bounds {}
 
         impl<#parameters> #resq::Row for #this where #bounds {
-            const NESTS: bool = false;
-            const GATHERS: bool = false;
-            const STEPS: usize = 0;
-
-            fn plan(_: &mut #private::Planner<'_>, _: #private::Place) -> #resq::Result<()> {
-                ::core::unreachable!()
-            }
+            const SHAPE: &'static #private::Shape = &#private::Shape::Unknown;
 
             fn read(_: &mut #private::Reader<'_, '_>) -> #resq::Result<Self> {
                 ::core::unreachable!()
@@ -110,33 +92,6 @@ fn as_row(field: &Field, resq: &TokenStream) -> TokenStream {
     quote!(<#read as #resq::Row>)
 }
 
-fn nests(field: &Field, resq: &TokenStream) -> TokenStream {
-    let row = as_row(field, resq);
-    match field.role {
-        Role::Flattened => quote!(#row::NESTS),
-        _ => quote!(!#row::IS_VALUE),
-    }
-}
-
-fn steps(field: &Field, resq: &TokenStream) -> TokenStream {
-    let row = as_row(field, resq);
-    match field.role {
-        Role::Defaulted => quote!(1 + #row::STEPS),
-        _ => quote!(#row::STEPS),
-    }
-}
-
-fn plan(field: &Field, resq: &TokenStream) -> TokenStream {
-    let (row, read) = (as_row(field, resq), field.read_type(resq));
-    let (name, key) = (&field.column, field.key());
-    let place = quote!(#resq::__private::Place);
-    match field.role {
-        Role::Defaulted => quote!(__planner.or_default::<#read>(#name, #key)),
-        Role::Flattened => quote!(#row::plan(__planner, #place::Flattened)),
-        _ => quote!(#row::plan(__planner, #place::Named(#name, #key))),
-    }
-}
-
 fn read(field: &Field, resq: &TokenStream) -> TokenStream {
     let (row, read) = (as_row(field, resq), field.read_type(resq));
     let unwrap = field.unwrapper(resq).map(|unwrap| quote!(.map(#unwrap)));
@@ -154,10 +109,8 @@ fn merge(field: &Field, resq: &TokenStream) -> TokenStream {
     let (row, ident) = (as_row(field, resq), field.ident);
     let merge = quote!(#row::merge(&mut self.#ident, __reader)?);
     match (field.unwrapper(resq), field.role) {
-        (Some(_), _) => {
-            let steps = steps(field, resq);
-            quote!(__reader.skip(#steps))
-        }
+        (Some(_), Role::Defaulted) => quote!(__reader.skip(2)),
+        (Some(_), _) => quote!(__reader.skip(1)),
         (None, Role::Defaulted) => quote!(__reader.skip(1); #merge),
         (None, _) => merge,
     }

@@ -1,77 +1,95 @@
-//! What each field needs of a query's columns, as bounds for `resq::__private::shape`.
+//! Describes a struct to the matcher, which pairs its fields with columns.
 
 use proc_macro2::TokenStream;
-use quote::{format_ident, quote};
-use resq_base::field_digits;
+use quote::{ToTokens, format_ident, quote};
+use resq_base::tidy_type;
+use syn::ext::IdentExt;
 
 use super::{Field, Model, Role};
 use crate::header::Header;
 
-pub(super) fn expand(model: &Model, header: &Header, resq: &TokenStream) -> TokenStream {
+/// The item `Row::SHAPE`, given the type that each field is read as.
+pub(super) fn constant(model: &Model, types: &[TokenStream], resq: &TokenStream) -> TokenStream {
+    let private = quote!(#resq::__private);
+    let field = |(field, ty): (&Field, &TokenStream)| {
+        let (name, column, key) = (field.ident.unraw().to_string(), &field.column, field.key());
+        let written = field.options.try_from.as_ref().unwrap_or(field.ty);
+        let written = tidy_type(&written.to_token_stream().to_string());
+        let role = match field.role {
+            Role::Defaulted => quote!(Defaulted),
+            Role::Flattened => quote!(Flattened),
+            Role::Plain | Role::Skipped => quote!(Plain),
+        };
+        quote!(#private::Field {
+            name: #name,
+            written_type: #written,
+            column: #column,
+            key: #key,
+            role: #private::Role::#role,
+            shape: <#ty as #resq::Row>::SHAPE,
+        })
+    };
+    let name = model.input.ident.unraw().to_string();
+    let fields = model.read_fields().zip(types).map(field);
+    quote! {
+        const SHAPE: &'static #private::Shape =
+            &#private::Shape::Struct(&#private::Struct { name: #name, fields: &[#(#fields),*] });
+    }
+}
+
+/// The impl of `Concrete`, which lets `query!` check the struct at compile time.
+pub(super) fn concrete(model: &Model, header: &Header, resq: &TokenStream) -> TokenStream {
     let Header {
         parameters,
         this,
         bounds,
     } = header;
-    let shape = quote!(#resq::__private::shape);
-    let fields: Vec<_> = model.read_fields().collect();
-    let idents: Vec<_> = fields.iter().map(|field| field.ident).collect();
-    let members: Vec<_> = fields.iter().map(|field| member(field, resq)).collect();
-    let names = fields.iter().map(|field| name(field, &shape));
-    let tree = tree(&members);
-    // Each field takes the scope that the one before it leaves.
-    let scopes: Vec<_> = (0..=fields.len())
-        .map(|index| format_ident!("__Scope{index}"))
+    let concrete = quote!(#resq::__private::check::Concrete);
+    let types: Vec<_> = (model.read_fields().map(|field| field.checked_type(resq))).collect();
+    let fields = tree(&types);
+    // `for<'__a>` makes a field of an unfit type leave the impl out, with no second error.
+    if parameters.is_empty() {
+        return quote! {
+            impl<__Values: #resq::__private::check::Tree> #concrete for #this
+            where #bounds for<'__a> #fields: #concrete<Values = __Values>
+            {
+                type Erased = Self;
+                type Values = __Values;
+            }
+        };
+    }
+    let erased: Vec<_> = (0..types.len())
+        .map(|index| format_ident!("__Field{index}").into_token_stream())
         .collect();
-    let (first, last, after) = (&scopes[0], &scopes[fields.len()], &scopes[1..]);
-    let before = &scopes[..fields.len()];
+    let (erased_fields, shape) = (tree(&erased), constant(model, &erased, resq));
     quote! {
-        /// A type named after each field, for errors to show.
-        #[allow(non_camel_case_types, dead_code, unreachable_pub)]
-        mod __field { #(pub enum #idents {})* }
+        /// The struct with a parameter for each field, in place of its own parameters.
+        pub struct __Erased<#(#erased),*>(::core::marker::PhantomData<#erased_fields>);
 
-        #[automatically_derived]
-        impl<#parameters __Nests> #shape::Shaped for #this
-        where #bounds for<'__a> #tree: #shape::Any<Nests = __Nests>
+        impl<#(#erased),*> #resq::__private::Record for __Erased<#(#erased),*> {}
+
+        impl<#(#erased: #resq::Row),*> #resq::Row for __Erased<#(#erased),*> {
+            #shape
+
+            fn read(_: &mut #resq::__private::Reader<'_, '_>) -> #resq::Result<Self> {
+                ::core::result::Result::Ok(Self(::core::marker::PhantomData))
+            }
+        }
+
+        impl<#parameters __Values: #resq::__private::check::Tree, #(#erased),*> #concrete for #this
+        where #bounds for<'__a> #fields: #concrete<Values = __Values, Erased = #erased_fields>
         {
-            type Form = #shape::Struct<Self, __Nests>;
-        }
-
-        impl<#parameters #(#scopes),*> #shape::Fields<#first> for #this
-        where #bounds #(
-            #members: #shape::Member<#before, #shape::Named<#names>, __field::#idents, After = #after>,
-        )* {
-            type After = #last;
+            type Erased = __Erased<#(#erased),*>;
+            type Values = __Values;
         }
     }
 }
 
-fn member(field: &Field, resq: &TokenStream) -> TokenStream {
-    let ty = field.checked_type(resq);
-    let wrapper = match field.role {
-        Role::Defaulted => quote!(Defaulted),
-        Role::Flattened => quote!(Flattened),
-        Role::Plain | Role::Skipped => quote!(Field),
-    };
-    quote!(#resq::__private::shape::#wrapper<#ty>)
-}
-
-fn name(field: &Field, shape: &TokenStream) -> TokenStream {
-    (field_digits(&field.column).iter()).rfold(quote!(()), |rest, digit| {
-        let digit = format_ident!("__{digit}");
-        quote!(#shape::digit::#digit<#rest>)
-    })
-}
-
-/// A balanced tree of pairs, which stays within the compiler's recursion limit.
-fn tree(members: &[TokenStream]) -> TokenStream {
-    match members {
-        [] => quote!(()),
-        [member] => member.clone(),
-        _ => {
-            let (left, right) = members.split_at(members.len() / 2);
-            let (left, right) = (tree(left), tree(right));
-            quote!((#left, #right))
-        }
+/// The types in tuples of tuples, since a tuple is a row only up to 16 elements.
+fn tree(types: &[TokenStream]) -> TokenStream {
+    if types.len() <= 16 {
+        return quote!((#(#types,)*));
     }
+    let branches: Vec<_> = types.chunks(16).map(tree).collect();
+    tree(&branches)
 }

@@ -108,7 +108,7 @@ impl<'a> Calls<'a> {
     /// A `Query<()>`.
     pub(super) fn command(&self, sql: &str, values: &[TokenStream]) -> TokenStream {
         let Self { resq, schema } = self;
-        quote!(#resq::query!(#schema #sql, #(#resq::__private::table::Checked(&#values)),*))
+        quote!(#resq::query!(#schema #sql, #(#resq::__private::table::Unchecked(&#values)),*))
     }
 
     /// A `Query` of `row`.
@@ -145,7 +145,7 @@ impl<'a> Calls<'a> {
             fn statement<__Row: #resq::Row + ::core::marker::Send + 'static>(
                 __values: [&dyn #resq::Encode; #count],
             ) -> #resq::#output<__Row> {
-                #resq::#call!(#schema __Row, #sql, #(#resq::__private::table::Checked(__values[#indexes])),*)
+                #resq::#call!(#schema __Row, #sql, #(#resq::__private::table::Unchecked(__values[#indexes])),*)
             }
             statement::<#row>
         })([#(&#values),*]))

@@ -125,7 +125,7 @@ impl Placeholder<'_> {
     }
 }
 
-/// Whether it is `__private::table::Checked(..)`, which the methods of a table's struct bind.
+/// Whether it is `__private::table::Unchecked(..)`, which the methods of a table's struct bind.
 fn is_checked_by_derive(value: &Expr) -> bool {
     let Expr::Call(call) = value else {
         return false;
@@ -134,7 +134,7 @@ fn is_checked_by_derive(value: &Expr) -> bool {
         return false;
     };
     let names = function.path.segments.iter().map(|segment| &segment.ident);
-    names.rev().take(3).eq(["Checked", "table", "__private"])
+    names.rev().take(3).eq(["Unchecked", "table", "__private"])
 }
 
 /// Gives a type to the expressions that would have none, or the wrong one by default.

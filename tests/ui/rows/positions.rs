@@ -1,7 +1,5 @@
 use resq::query;
 
-struct NotARow;
-
 #[derive(resq::Row)]
 struct Name {
     name: String,
@@ -14,5 +12,5 @@ fn main() {
     let _nullable = query!(String, "SELECT email FROM users");
     let _nested = query!((Name, i64), "SELECT u.name, t.name FROM users u, teams t");
     let _wrong_table = query!((i64, Option<Name>), "SELECT 1, t.id, u.email AS name FROM users u LEFT JOIN teams t");
-    let _not_a_row = query!(NotARow, "SELECT id FROM users");
+    let _one_value = query!(i64, "SELECT name FROM users");
 }

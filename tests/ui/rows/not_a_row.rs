@@ -1,0 +1,5 @@
+struct NotARow;
+
+fn main() {
+    let _not_a_row = resq::query!(NotARow, "SELECT id FROM users");
+}
