@@ -15,7 +15,7 @@ pub use affinity::Affinity;
 pub use column_facts::{ColumnFacts, Content, Nulls};
 pub use limits::with_limit;
 pub use names::{
-    field_and_key, field_digits, field_key, field_name, fingerprint, is_numbered, quote_identifier,
-    schema_pragma,
+    field_and_key, field_key, field_name, fingerprint, is_numbered, quote_identifier,
+    schema_pragma, tidy_type,
 };
 pub use statement_kind::StatementKind;

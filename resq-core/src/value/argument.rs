@@ -19,20 +19,6 @@ use crate::error::BoxError;
 /// A column or placeholder that takes exactly `T`, in place of `Base`.
 pub struct Mapped<T, Base>(PhantomData<(T, Base)>);
 
-/// The type of a column.
-pub trait Placeholder {
-    /// What errors call it.
-    type Shown;
-}
-
-impl<Base: Storage> Placeholder for Base {
-    type Shown = Self;
-}
-
-impl<T, Base: Storage> Placeholder for Mapped<T, Base> {
-    type Shown = T;
-}
-
 /// `Self` can be bound to the placeholder `P`. Each argument asks through a trait of its own, whose
 /// error can show the SQL.
 pub trait Takes<P> {}

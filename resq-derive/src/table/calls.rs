@@ -138,7 +138,7 @@ impl<'a> Calls<'a> {
         flags: &[TokenStream],
     ) -> TokenStream {
         let Self { resq, schema, .. } = self;
-        quote!(#resq::query!(#schema #sql, #(#resq::__private::table::Checked(&#values),)* #(#flags,)*))
+        quote!(#resq::query!(#schema #sql, #(#resq::__private::table::Unchecked(&#values),)* #(#flags,)*))
     }
 
     /// A `Query` of `row`.
@@ -182,7 +182,7 @@ impl<'a> Calls<'a> {
             ) -> #resq::#output<__Row> {
                 #resq::#call!(
                     #schema __Row, #sql,
-                    #(#resq::__private::table::Checked(__values[#value_indexes]),)*
+                    #(#resq::__private::table::Unchecked(__values[#value_indexes]),)*
                     #(__flags[#flag_indexes],)*
                 )
             }
