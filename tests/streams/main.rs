@@ -28,4 +28,5 @@ mod other_writers;
 mod precision;
 mod probe;
 mod races;
+mod row_feed;
 mod search;

@@ -11,6 +11,7 @@ pub(crate) mod fts5;
 pub(crate) mod live_query;
 pub(crate) mod migrations;
 pub(crate) mod query;
+pub(crate) mod row_changes;
 pub(crate) mod session;
 pub(crate) mod started;
 pub(crate) mod stats;

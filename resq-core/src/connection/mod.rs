@@ -13,6 +13,7 @@ mod layout;
 mod numbering;
 mod observer;
 mod prepared;
+mod row_feed;
 mod run;
 mod schema;
 mod script;
@@ -34,6 +35,8 @@ use inspector::Inspector;
 pub(crate) use interrupt::Interrupt;
 pub(crate) use observer::WriteObserver;
 use prepared::Prepared;
+pub(crate) use row_feed::Inbox;
+use row_feed::RowFeeds;
 pub use run::Done;
 use statements::Statements;
 use transactions::Controls;
@@ -51,6 +54,7 @@ pub(crate) struct Connection {
     controls: Controls,
     /// Only the writer has one.
     recorder: Option<Box<dyn WriteObserver>>,
+    row_feeds: Option<Box<RowFeeds>>,
     raw: rusqlite::Connection,
     authorizer: Authorizer,
     interrupt: Arc<Interrupt>,
@@ -77,6 +81,7 @@ struct Origin {
 
 impl Drop for Connection {
     fn drop(&mut self) {
+        self.feed_rows();
         // The hooks own one of the recorder's connections.
         if let Some(recorder) = &mut self.recorder {
             recorder.detach(&mut self.raw);
@@ -125,6 +130,7 @@ impl Connection {
             ),
             controls: Controls::default(),
             recorder: None,
+            row_feeds: None,
             authorizer: Authorizer::install(&mut raw)?,
             interrupt: Interrupt::install(&mut raw)?,
             raw,
@@ -199,6 +205,7 @@ impl Connection {
         if let Some(recorder) = &mut self.recorder {
             recorder.check_other_writers();
         }
+        self.feed_rows();
     }
 
     /// Forgets what reading statements depend on, if the schema has changed. A reader's catalog

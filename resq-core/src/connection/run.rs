@@ -229,6 +229,7 @@ impl Connection {
         if let Some(recorder) = self.recorder.as_mut().filter(|_| self.raw.is_autocommit()) {
             recorder.publish();
             self.wal_guard.restart_overgrown(&self.raw);
+            self.feed_rows();
         }
     }
 }

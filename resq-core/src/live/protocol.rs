@@ -30,6 +30,8 @@ pub(crate) enum Event {
     Ran(Run),
     /// A run that was meant for the pool never began, and never will.
     Recalled(StreamId),
+    /// Whether any feed of row changes is open. Those need polling too.
+    HasRowFeeds(bool),
     /// Whether polling for other writers is paused.
     Paused(bool),
     /// The pool takes no more jobs, and is finishing those it has.

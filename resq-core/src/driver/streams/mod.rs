@@ -46,6 +46,7 @@ struct Registry {
     last_id: u64,
     /// Started by the first subscription.
     hub: Option<(Sender<Message>, JoinHandle<()>)>,
+    row_feeds: usize,
     is_paused: bool,
     is_closed: bool,
 }
@@ -92,10 +93,7 @@ impl Streams {
         if registry.is_closed {
             return Ok(None);
         }
-        if registry.hub.is_none() {
-            registry.hub = Some(Hub::start(&self.services)?);
-            registry.send(Message::Event(Event::Paused(registry.is_paused)));
-        }
+        registry.start_hub(&self.services)?;
         let is_it = |entry: &Entry| entry.is(type_id, &parts.requests, parts.min_interval);
         let entry = registry
             .entries
@@ -172,6 +170,21 @@ impl Streams {
         self.registry.lock().entries.len()
     }
 
+    /// Keeps the hub looking for other writers, until `remove_row_feed`.
+    pub(crate) fn add_row_feed(&self) -> Result<()> {
+        let mut registry = self.registry.lock();
+        registry.start_hub(&self.services)?;
+        registry.row_feeds += 1;
+        registry.send(Message::Event(Event::HasRowFeeds(true)));
+        Ok(())
+    }
+
+    pub(crate) fn remove_row_feed(&self) {
+        let mut registry = self.registry.lock();
+        registry.row_feeds -= 1;
+        registry.send(Message::Event(Event::HasRowFeeds(registry.row_feeds > 0)));
+    }
+
     pub(crate) fn pause_polling(&self, is_paused: bool) {
         let mut registry = self.registry.lock();
         registry.is_paused = is_paused;
@@ -205,6 +218,14 @@ impl Streams {
 }
 
 impl Registry {
+    fn start_hub(&mut self, services: &Arc<Services>) -> Result<()> {
+        if self.hub.is_none() && !self.is_closed {
+            self.hub = Some(Hub::start(services)?);
+            self.send(Message::Event(Event::Paused(self.is_paused)));
+        }
+        Ok(())
+    }
+
     fn send(&self, message: Message) {
         if let Some((sender, _)) = &self.hub {
             let _ = sender.send(message);

@@ -42,6 +42,7 @@ pub(crate) struct Scheduler {
     newcomers: Vec<(StreamId, SubscriberId, bool)>,
     slice_ends: Instant,
     polling: Polling,
+    has_row_feeds: bool,
     rest: Duration,
     phase: Phase,
     wait_timeout: Duration,
@@ -100,6 +101,7 @@ impl Scheduler {
             newcomers: Vec::new(),
             slice_ends: now,
             polling: Polling::new(poll_interval, now),
+            has_row_feeds: false,
             rest: Duration::ZERO,
             phase: Phase::Open,
             wait_timeout,
@@ -129,7 +131,7 @@ impl Scheduler {
             }
             Event::Dropped(id) => self.remove(id),
             Event::Tick
-                if !self.streams.is_empty()
+                if self.has_watchers()
                     && (self.polling.is_due(now) || !self.newcomers.is_empty()) =>
             {
                 self.actions.push(Action::CheckOtherWriters);
@@ -182,6 +184,7 @@ impl Scheduler {
                 self.phase = Phase::Closing(now + self.wait_timeout);
                 self.polling.due = Some(now);
             }
+            Event::HasRowFeeds(has_any) => self.has_row_feeds = has_any,
             Event::Paused(is_paused) => self.polling.due = (!is_paused).then_some(now),
         }
         self.actions.drain(..)
@@ -196,13 +199,17 @@ impl Scheduler {
         if self.is_closing() && self.on_pool.is_empty() {
             return Next::Stop;
         }
-        let poll = self.polling.due.filter(|_| !self.streams.is_empty());
+        let poll = self.polling.due.filter(|_| self.has_watchers());
         let rescue = self.to_rescue().map(|_| self.pool_moved_at + TIME_SLICE);
         let release = self.held_back.first().map(|(due, _)| *due);
         Next::Sleep {
             at_least: self.rest.saturating_sub(REST_STEP),
             until: [poll, rescue, release].into_iter().flatten().min(),
         }
+    }
+
+    fn has_watchers(&self) -> bool {
+        !self.streams.is_empty() || self.has_row_feeds
     }
 
     fn is_closing(&self) -> bool {
