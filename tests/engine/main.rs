@@ -22,5 +22,6 @@ mod setup;
 mod shared_commits;
 mod started;
 mod support;
+mod temporary;
 mod transactions;
 mod wal;

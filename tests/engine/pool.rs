@@ -243,8 +243,13 @@ fn a_temporary_database_is_private_and_goes_when_closed_or_dropped() -> resq::Re
 #[test]
 fn settings_reach_the_writer_and_the_readers() {
     let settings = builder().synchronous(Synchronous::Full);
-    let tuned = open(settings.pragma("cache_size", -77).pragma("page_size", 8192));
-    let plain = database();
+    let settings = settings.pragma("cache_size", -77).pragma("page_size", 8192);
+    let (folder, path) = new_path();
+    let tuned = settings
+        .open(folder.path().join("tuned.db"))
+        .wait()
+        .unwrap();
+    let plain = builder().open(path).wait().unwrap();
     for (db, pragma, value) in [
         (&plain, "synchronous", 1),
         (&plain, "foreign_keys", 1),

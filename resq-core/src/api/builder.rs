@@ -1,5 +1,6 @@
 //! The settings for opening a database.
 
+use std::any::{Any, TypeId};
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -7,6 +8,7 @@ use std::time::Duration;
 
 use super::call::Call;
 use super::database::Database;
+use super::migrated_copy::Recipe;
 use super::migrations::Migrations;
 use crate::connection::config::{Config, LONGEST_TIME, Synchronous, sets_key};
 use crate::connection::files::companion;
@@ -27,6 +29,8 @@ pub struct Builder {
     config: Config,
     migrations: Option<Migrations>,
     encodings: Option<Encodings>,
+    /// The type of each of the config's `setups`.
+    setup_types: Vec<TypeId>,
 }
 
 impl Builder {
@@ -187,6 +191,7 @@ impl Builder {
         mut self,
         setup: impl Fn(&rusqlite::Connection) -> rusqlite::Result<()> + Send + Sync + 'static,
     ) -> Self {
+        self.setup_types.push(setup.type_id());
         self.config.setups.push(Arc::new(setup));
         self
     }
@@ -199,6 +204,9 @@ impl Builder {
     }
 
     /// Opens a new file that is deleted when the database closes.
+    ///
+    /// A process runs its migrations for the first such file, and makes later ones as copies of the
+    /// result. So each test can afford a database of its own.
     pub fn open_temporary(self) -> Call<'static, Database> {
         Call::on_thread("resq-open", move || self.open_now(None))
     }
@@ -215,6 +223,7 @@ impl Builder {
                 (folder.path().join("temporary.db"), Some(folder))
             }
         };
+        self.config.is_temporary = folder.is_some();
         self.config.path = absolute(&path)?;
         for (_, path) in &mut self.config.attachments {
             *path = absolute(path)?;
@@ -233,6 +242,14 @@ impl Builder {
     /// The writer, on a file that has had its migrations.
     fn open_writer(&self) -> Result<rusqlite::Connection> {
         self.check_replica()?;
+        if let Some(migrations) = self
+            .migrations
+            .as_ref()
+            .filter(|_| self.config.is_temporary)
+            && let Some(recipe) = Recipe::new(&self.config, migrations, &self.setup_types)
+        {
+            return recipe.create(&self.config, migrations);
+        }
         let writer = self.config.open_writer()?;
         match &self.migrations {
             Some(migrations) if self.config.read_only => migrations.verify(&writer)?,

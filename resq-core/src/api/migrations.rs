@@ -86,6 +86,12 @@ impl Migrations {
         self
     }
 
+    /// The files, if running them on an empty database is all that these migrations do.
+    pub(super) fn repeatable_files(&self) -> Option<&'static [(&'static str, &'static str)]> {
+        // A file that was added to the folder must be reported, also when a copy is at hand.
+        (self.source_folder.is_none() || self.load().is_ok()).then_some(self.files)
+    }
+
     /// Brings the database up to date; one that already is takes no write lock. Returns how many ran.
     pub(crate) fn apply(&self, connection: &Connection) -> Result<usize> {
         self.load()

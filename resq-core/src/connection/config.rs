@@ -40,6 +40,7 @@ pub(crate) struct Config {
     pub opened: Vec<OpenedFile>,
     pub read_only: bool,
     pub is_replica: bool,
+    pub is_temporary: bool,
     pub readers: usize,
     pub synchronous: Synchronous,
     pub busy_timeout: Duration,
@@ -66,6 +67,7 @@ impl Default for Config {
             opened: Vec::new(),
             read_only: false,
             is_replica: false,
+            is_temporary: false,
             readers: cores().clamp(4, 8),
             synchronous: Synchronous::default(),
             busy_timeout: Duration::from_secs(5),
@@ -218,7 +220,11 @@ impl Config {
         // On Apple's systems, a plain `fsync` leaves the data in the drive's cache.
         connection.pragma_update(None, "checkpoint_fullfsync", true)?;
         connection.pragma_update(None, "fullfsync", self.synchronous == Synchronous::Full)?;
-        self.configure_schema(connection, "main")?;
+        // These matter only for writing, and setting them loads the schema. Each reader of a
+        // temporary file would pay for that in every test, though most are never used.
+        if !(self.is_temporary && access == OpenFlags::SQLITE_OPEN_READ_ONLY) {
+            self.configure_schema(connection, "main")?;
+        }
         for ((schema, _), path) in self.attachments.iter().zip(self.files().skip(1)) {
             // An empty key means none, and SQLite without SQLCipher ignores it.
             let attach = format!("ATTACH ?1 AS {} KEY ?2", quote_identifier(schema));

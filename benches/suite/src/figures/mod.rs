@@ -7,6 +7,7 @@ mod idle;
 mod other_process;
 mod soak;
 mod streams;
+mod temporary;
 
 use anyhow::{Context, Result};
 pub use other_process::commit_on_request;
@@ -36,6 +37,7 @@ pub const ALL: &[Study] = &[
     Study { name: "stream-owners", title: "200 awaited updates under 100 streams by owner", is_default: true, run: streams::owners },
     Study { name: "stream-idle", title: "Memory and CPU of idle streams", is_default: true, run: idle::streams },
     Study { name: "stream-other-process", title: "Another process's commit to its emission", is_default: true, run: other_process::latency },
+    Study { name: "temporary", title: "A temporary database with 100 migrations", is_default: true, run: temporary::migrated },
     Study { name: "soak", title: "Steady reads, writes and streams", is_default: false, run: soak::run },
     Study { name: "macro-cost", title: "`cargo check` of 500 queries over 100 tables", is_default: false, run: builds::macro_cost },
     Study { name: "clean-build", title: "A clean debug build", is_default: false, run: builds::clean_build },
