@@ -6,6 +6,7 @@ pub mod definition;
 pub mod encoding;
 pub mod lexer;
 mod limits;
+mod list;
 pub mod math;
 pub mod migrate;
 mod names;
@@ -14,6 +15,7 @@ mod statement_kind;
 pub use affinity::Affinity;
 pub use column_facts::{ColumnFacts, Content, Nulls};
 pub use limits::with_limit;
+pub use list::{is_alone_in_list, select_list};
 pub use names::{
     field_and_key, field_digits, field_key, field_name, fingerprint, is_numbered, quote_identifier,
     schema_pragma,

@@ -17,6 +17,7 @@ mod plans;
 mod pool;
 mod queries;
 mod replicas;
+mod run_time_sql;
 mod schema_changes;
 mod setup;
 mod shared_commits;

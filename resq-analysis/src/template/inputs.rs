@@ -191,11 +191,7 @@ impl<'a> Sources<'a> {
         let placeholders =
             (statement.iter().enumerate()).filter(|(_, t)| t.kind == TokenKind::Placeholder);
         let describe = |(index, token): (usize, &Token<'a>)| {
-            let list = matches!(
-                (&statement[..index], statement.get(index + 1)),
-                ([.., keyword, open], Some(close))
-                    if keyword.is_word("IN") && open.is_symbol('(') && close.is_symbol(')')
-            );
+            let list = resq_base::is_alone_in_list(statement, index);
             let around = braces.iter().position(|b| b.range().contains(&token.start));
             let flag = around.and_then(|index| match &braces[index] {
                 Braces::Optional(optional) => optional.flag,

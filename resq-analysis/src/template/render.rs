@@ -166,8 +166,7 @@ impl Template<'_> {
             match &edit.with {
                 Replacement::Text(text) => out.replace(&edit.range, text),
                 Replacement::List(number) if variant.at_run_time => {
-                    let select = format!("SELECT +value FROM resq_list(?{number})");
-                    out.replace(&edit.range, &select);
+                    out.replace(&edit.range, &resq_base::select_list(*number));
                 }
                 Replacement::List(number) => out.replace(&edit.range, &format!("?{number}")),
             }

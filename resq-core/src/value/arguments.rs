@@ -46,6 +46,34 @@ impl Arguments {
         self.add_numbered(argument);
     }
 
+    /// Adds the list of the next placeholder of run-time SQL.
+    pub(crate) fn push_unchecked_list(
+        &mut self,
+        values: impl Iterator<Item = Result<Logical, BoxError>>,
+    ) {
+        let values = values
+            .enumerate()
+            .map(|(element, value)| self.default_form(element, value));
+        let argument = values.collect::<Result<_, _>>().map(Argument::List);
+        self.add_numbered(argument);
+    }
+
+    /// Adds the arguments of a fragment of run-time SQL that follows this one.
+    pub(crate) fn append(&mut self, next: Self) {
+        let shift = |each: Undecided| Undecided {
+            argument: each.argument + self.values.len(),
+            ..each
+        };
+        self.undecided.extend(next.undecided.into_iter().map(shift));
+        self.values.extend(next.values);
+        self.failure = self.failure.take().or(next.failure);
+    }
+
+    /// Makes the query fail when it runs.
+    pub(crate) fn refuse(&mut self, error: Error) {
+        self.failure.get_or_insert(error);
+    }
+
     /// Encodes an element of the next argument, and notes it if a schema can choose another form.
     fn default_form(
         &mut self,

@@ -2,6 +2,8 @@
 
 mod batch;
 mod cached;
+mod draft;
+mod fragments;
 mod row_stream;
 mod run_time;
 
