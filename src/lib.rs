@@ -22,7 +22,8 @@
 //! | Open a file | [`Database`], [`Builder`] |
 //! | Run SQL | [`query!`] and [`Query`], or [`sql`] for text known only at run time |
 //! | Follow a result | [`stream!`], [`LiveQuery`], [`Subscription`] |
-//! | Group statements | [`Transaction`], [`Snapshot`], [`Database::batch`] |
+//! | Group statements | [`Database::transaction`], [`Transaction`], [`Snapshot`], [`Executor`] |
+//! | Use a table as a struct | [`macro@table`], [`Table`] |
 //! | Read into your own types | [`derive@Row`], [`derive@Value`], [`Json`] |
 //! | Do without an async runtime | [`Call::wait`] |
 //! | Handle a failure | [`Error`], [`ErrorKind`] |
@@ -46,6 +47,26 @@ pub mod __private {
 #[cfg(doctest)]
 #[doc = include_str!("../docs/queries.md")]
 mod queries_page {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/run-time-sql.md")]
+mod run_time_sql_page {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/tables.md")]
+mod tables_page {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/transactions.md")]
+mod transactions_page {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/recipes/paging.md")]
+mod paging_page {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/recipes/testing.md")]
+mod testing_page {}
 
 #[cfg(doctest)]
 #[doc = include_str!("../docs/streams.md")]

@@ -35,6 +35,9 @@
 /// | `:name` | The argument `name = ...`, or else the variable `name`. |
 /// | `IN (:ids)` | A placeholder alone in `IN (...)` takes a list of any length. |
 /// | `WHERE {team = :team}` | An optional filter: `team` is an `Option`, and `None` drops it. |
+/// | `WHERE {team IS NULL IF :flag}` | The same, switched by a `bool`. |
+/// | `SET {name = :name}` | An optional assignment. With every one dropped, nothing is written. |
+/// | `{name}` | The fragment of that name under `[fragments]` in `resq.toml`. |
 /// | `ORDER BY {order}` | A sort order: `order` is a `match` or an `if` over string literals. |
 /// | `AS "n!"`, `AS "n?"`, `AS "n: u32"` | The column is never NULL, can be NULL, or is a `u32`. |
 ///

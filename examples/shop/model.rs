@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use resq::{Row, Value};
+use resq::{ErrorKind, Row, Value};
 use serde::{Deserialize, Serialize};
 
 #[derive(Value, Debug, Clone, Copy, PartialEq)]
@@ -22,6 +22,7 @@ pub struct Cents(pub u32);
 pub enum Status {
     Placed,
     Shipped,
+    Cancelled,
 }
 
 #[derive(Serialize, Deserialize, Debug, Clone, PartialEq)]
@@ -30,91 +31,69 @@ pub struct Address {
     pub city: String,
 }
 
-#[derive(Row, Debug, Clone, PartialEq)]
-#[resq(table = "customers", schema = "shop")]
+/// The other fields come from the table.
+#[resq::table("customers", schema = "shop", unique(email), patch = #[derive(Deserialize)] CustomerPatch)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Customer {
-    pub id: CustomerId,
-    pub name: String,
     #[resq(json)]
     pub address: Option<Address>,
 }
 
 #[derive(Row)]
-#[resq(table = "customers", schema = "shop", returns = Customer)]
+#[resq(table = "customers", schema = "shop", returns = Customer, unique(email))]
 pub struct NewCustomer<'a> {
     pub name: &'a str,
+    pub email: &'a str,
 }
 
-#[derive(Row, Debug, Clone, PartialEq)]
-#[resq(table = "products", schema = "shop")]
-pub struct Product {
-    pub sku: Sku,
-    pub name: String,
-    pub price: Cents,
-    pub stock: u32,
+#[resq::table("products", schema = "shop")]
+#[derive(Debug, Clone, PartialEq)]
+pub struct Product;
+
+#[resq::table("orders", schema = "shop", version = revision)]
+#[derive(Debug, Clone, PartialEq)]
+pub struct Order;
+
+/// It has only `customer`, since the table fills in the rest.
+#[resq::table("orders", schema = "shop", returns = Order)]
+pub struct NewOrder;
+
+#[resq::table("order_lines", schema = "shop")]
+pub struct OrderLine;
+
+#[derive(Debug)]
+pub enum ShopError {
+    NotForSale(Sku),
+    /// Someone else has changed the order since it was read.
+    OrderChanged,
+    UnknownColumn(String),
+    Database(resq::Error),
 }
 
-#[derive(Row, Debug, Clone, PartialEq)]
-#[resq(table = "orders", schema = "shop")]
-pub struct Order {
-    pub id: OrderId,
-    pub customer: CustomerId,
-    pub status: Status,
-    pub placed_at: jiff::Timestamp,
+impl From<resq::Error> for ShopError {
+    fn from(error: resq::Error) -> Self {
+        match error.kind() {
+            ErrorKind::StaleVersion => Self::OrderChanged,
+            _ => Self::Database(error),
+        }
+    }
 }
 
-/// Leaves the key, the status and the time to the table.
-#[derive(Row)]
-#[resq(table = "orders", schema = "shop", returns = Order)]
-pub struct NewOrder {
-    pub customer: CustomerId,
+impl fmt::Display for ShopError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NotForSale(sku) => write!(f, "{} is not for sale in that quantity", sku.0),
+            Self::OrderChanged => f.write_str("the order has changed; look at it again"),
+            Self::UnknownColumn(name) => write!(f, "products have no `{name}`"),
+            Self::Database(error) => error.fmt(f),
+        }
+    }
 }
 
-#[derive(Row, Debug, Clone, PartialEq)]
-#[resq(table = "order_lines", schema = "shop")]
-pub struct OrderLine {
-    pub order_id: OrderId,
-    pub sku: Sku,
-    pub quantity: u32,
-}
-
-/// An order with everything about it, read by one query.
-#[derive(Row, Debug, PartialEq)]
-pub struct Receipt {
-    pub order: Order,
-    pub customer: Customer,
-    pub items: Vec<Item>,
-}
-
-#[derive(Row, Debug, PartialEq)]
-pub struct Item {
-    pub quantity: u32,
-    pub product: Product,
-}
+impl std::error::Error for ShopError {}
 
 impl fmt::Display for Cents {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}.{:02}", self.0 / 100, self.0 % 100)
-    }
-}
-
-impl fmt::Display for Receipt {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Order {
-            id,
-            status,
-            placed_at,
-            ..
-        } = self.order;
-        write!(
-            f,
-            "order {} of {placed_at} for {}: {status:?}",
-            id.0, self.customer.name
-        )?;
-        self.items
-            .iter()
-            .try_for_each(|Item { quantity, product }| {
-                write!(f, "\n  {quantity} x {} at {}", product.name, product.price)
-            })
     }
 }
