@@ -5,3 +5,4 @@
 
 mod query;
 mod rows;
+mod tables;

@@ -114,3 +114,25 @@ fn unused_argument() {
 fn write_in_stream() {
     query!("DELETE FROM users RETURNING id");
 }
+
+fn optional_parts(name: Option<&str>, team: Option<Option<i64>>, flag: bool) {
+    query!("UPDATE users SET {name = :name}, {team = :team}");
+    query!("SELECT id FROM users WHERE {email IS NULL IF :flag}");
+}
+
+fn fragments(viewer: i64) {
+    query!("SELECT {post_summary} FROM posts p WHERE {visible_post}");
+}
+
+async fn executors(
+    db: &Database,
+    mut on: impl resq::Executor<'_>,
+    name: String,
+) -> resq::Result<resq::Done> {
+    query!("DELETE FROM posts").execute(&mut on).await?;
+    query!("DELETE FROM users").execute(&mut on).await?;
+    resq::sql("SELECT").push(resq::Sql::identifier(&name));
+    let delete = query!("DELETE FROM users WHERE name = :name");
+    db.transaction(async move |tx| delete.execute(tx).await)
+        .await
+}
