@@ -81,6 +81,14 @@ mod migrations_page {}
 mod rows_page {}
 
 #[cfg(doctest)]
+#[doc = include_str!("../docs/values.md")]
+mod values_page {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/types.md")]
+mod types_page {}
+
+#[cfg(doctest)]
 #[doc = include_str!("../docs/coming-from-sqlx.md")]
 mod coming_from_sqlx_page {}
 

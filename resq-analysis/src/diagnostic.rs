@@ -104,23 +104,44 @@ pub(crate) fn shorten(text: &str) -> String {
     }
 }
 
-/// "did you mean `name`?", if one of `known` is a slip of the finger away from `wrong`.
+/// "did you mean `name`?", if exactly one of `known` is a slip of the finger away from `wrong`.
 pub fn did_you_mean(
     wrong: &str,
     known: impl IntoIterator<Item = impl AsRef<str>>,
 ) -> Option<String> {
     let wrong = wrong.to_lowercase();
-    let allowed = (wrong.chars().count() / 3).max(1);
-    let near = |name: &str| {
-        let name = name.to_lowercase();
-        let comparable = name.len().abs_diff(wrong.len()) <= allowed;
-        let distance = comparable.then(|| strsim::osa_distance(&wrong, &name))?;
-        (distance <= allowed).then_some(distance)
-    };
-    let (_, best) = (known.into_iter())
-        .filter_map(|name| Some((near(name.as_ref())?, name)))
-        .min_by_key(|(distance, _)| *distance)?;
-    Some(format!("did you mean `{}`?", best.as_ref()))
+    let near = |name: &str| Some((slips(&wrong, &name.to_lowercase())?, name.to_owned()));
+    let mut near: Vec<_> = known
+        .into_iter()
+        .filter_map(|name| near(name.as_ref()))
+        .collect();
+    near.sort();
+    near.dedup_by(|a, b| a.1.eq_ignore_ascii_case(&b.1));
+    match &near[..] {
+        [(best, _), (next, _), ..] if best == next => None,
+        [(_, name), ..] => Some(format!("did you mean `{name}`?")),
+        [] => None,
+    }
+}
+
+/// How many slips turn `name` into `wrong`, unless `wrong` is more likely a word of its own.
+fn slips(wrong: &str, name: &str) -> Option<usize> {
+    let (ours, theirs): (Vec<_>, Vec<_>) = (wrong.chars().collect(), name.chars().collect());
+    let allowed = if ours.len() < 8 { 1 } else { 2 };
+    if ours.len().abs_diff(theirs.len()) > allowed {
+        return None;
+    }
+    let distance = strsim::osa_distance(wrong, name);
+    let only = |text: &str, keep: fn(&char) -> bool| text.chars().filter(keep).collect::<String>();
+    let is_reordered = ours.len() == theirs.len() && ours.iter().all(|c| theirs.contains(c));
+    let is_other_word = distance > 0
+        && !is_reordered
+        // As `power` and `lower`, `unsigned` and `signed`, or `ip` and `id`.
+        && ((ours.first() != theirs.first() && !name.ends_with(wrong))
+            || (ours.len() <= 3 && ours.len() == theirs.len())
+            // As `line2` and `line1`.
+            || only(wrong, char::is_ascii_digit) != only(name, char::is_ascii_digit));
+    (distance <= allowed && !is_other_word).then_some(distance)
 }
 
 /// "`a`, `b` or `c`", cut short when there are many.
@@ -170,5 +191,24 @@ mod tests {
         let suggestion = did_you_mean("NMAE", ["id", "Name", "email"]);
         assert_eq!(suggestion.as_deref(), Some("did you mean `Name`?"));
         assert_eq!(did_you_mean("salary", ["id", "name"]), None);
+        assert!(
+            did_you_mean("anme", ["name"]).is_some() && did_you_mean("mail", ["email"]).is_some()
+        );
+    }
+
+    #[test]
+    fn another_word_or_a_tie_is_not_suggested() {
+        let known = [
+            "lower",
+            "id",
+            "line1",
+            "created_at",
+            "signed",
+            "cart",
+            "card",
+        ];
+        for wrong in ["power", "ip", "line2", "updated_at", "unsigned", "carx"] {
+            assert_eq!(did_you_mean(wrong, known), None, "{wrong}");
+        }
     }
 }

@@ -10,6 +10,7 @@ mod list;
 pub mod math;
 pub mod migrate;
 mod names;
+mod odd_space;
 mod statement_kind;
 
 pub use affinity::Affinity;
@@ -20,4 +21,5 @@ pub use names::{
     field_and_key, field_key, field_name, fingerprint, is_numbered, quote_identifier,
     schema_pragma, tidy_type,
 };
+pub use odd_space::OddSpace;
 pub use statement_kind::StatementKind;

@@ -5,7 +5,7 @@ use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use resq_base::with_limit;
+use resq_base::{OddSpace, with_limit};
 use rusqlite::ffi;
 
 /// The result of a resq operation.
@@ -206,7 +206,16 @@ impl Error {
 
     /// Names the statement, unless one is named already.
     pub(crate) fn in_sql(self, sql: &str) -> Self {
-        self.with(|details| _ = details.sql.get_or_insert_with(|| sql.to_owned()))
+        if self.sql().is_some() {
+            return self;
+        }
+        let is_refusal = self.sqlite_code() == Some(ffi::SQLITE_ERROR);
+        self.with(|details| {
+            details.sql = Some(sql.to_owned());
+            if let Some(hint) = is_refusal.then(|| OddSpace::hint(sql)).flatten() {
+                details.message = format!("{}; {hint}", details.message);
+            }
+        })
     }
 
     pub(crate) fn without_sql(&self) -> Self {

@@ -154,6 +154,7 @@ impl Expander<'_> {
             ty: &checked.parameters[number - 1],
             shape,
             is_mixed: checked.mixed_parameters.contains(&(number - 1)),
+            operand: operand(sql.text(), &parameter.range),
             name: (!name.starts_with('?')).then_some(name),
             excerpt: sql.excerpt(&parameter.range),
         };
@@ -241,4 +242,13 @@ impl Expander<'_> {
 /// A name that the user's expressions cannot see.
 fn local(name: &str) -> Ident {
     Ident::new(name, Span::mixed_site())
+}
+
+/// The placeholder at `range` of `sql`, if it stands beside an arithmetic operator.
+fn operand<'a>(sql: &'a str, range: &std::ops::Range<usize>) -> Option<&'a str> {
+    const OPERATORS: [char; 4] = ['*', '/', '+', '-'];
+    let (before, after) = (sql[..range.start].trim_end(), sql[range.end..].trim_start());
+    let is_comment = before.ends_with("*/") || after.starts_with("--") || after.starts_with("/*");
+    let is_operand = before.ends_with(OPERATORS) || after.starts_with(OPERATORS);
+    (is_operand && !is_comment).then(|| &sql[range.clone()])
 }

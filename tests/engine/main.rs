@@ -3,6 +3,7 @@
 mod background;
 mod backup;
 mod closing;
+mod encodings;
 #[cfg(feature = "sqlcipher")]
 mod encryption;
 mod errors;

@@ -1,7 +1,7 @@
 //! Binds FROM clauses, and expands the views and common tables that they name.
 
 use super::Binder;
-use super::scope::{Context, Names, Scope, same_name};
+use super::scope::{Context, Names, Scope};
 use super::tree::*;
 use super::using::{Operand, nested_star, shared_names, star};
 use crate::parse::{JoinKind, Span, parse_view, syntax, with_stack};
@@ -181,10 +181,15 @@ impl<'a> Binder<'a> {
         let (table, with) = match name {
             [name] => match outer.common_table(name) {
                 Some(found) => found,
-                None => return self.stored(self.schema.table(name)?, id),
+                None => {
+                    // The table-valued functions belong to every database.
+                    let built_in = || self.schema.table(name).filter(|table| table.sql.is_empty());
+                    return self
+                        .stored(self.schema.table_in(self.home, name).or_else(built_in)?, id);
+                }
             },
-            [database, name] if same_name(database, "main") => {
-                return self.stored(self.schema.table(name)?, id);
+            [database, name] => {
+                return self.stored(self.schema.table_in(Some(database), name)?, id);
             }
             _ => return None,
         };
@@ -236,7 +241,10 @@ impl<'a> Binder<'a> {
     fn view_body(&mut self, view: &'a Table, id: SourceId) -> Option<Box<Query>> {
         self.texts.push(&view.sql);
         let body = parse_view(&view.sql, self.texts.len() - 1)?;
-        let body = self.query(&body, Context::default(), Some((id, &[])))?;
+        let outer_home = std::mem::replace(&mut self.home, self.schema.database_of(view));
+        let body = self.query(&body, Context::default(), Some((id, &[])));
+        self.home = outer_home;
+        let body = body?;
         (self.sources[id].columns.len() == view.columns.len()).then(|| Box::new(body))
     }
 }

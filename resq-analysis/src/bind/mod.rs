@@ -30,7 +30,34 @@ use scope::Context;
 ///
 /// `None` for what is not a query or a write, or names a table outside the main database.
 pub fn bind<'a>(schema: &'a Schema, sql: &'a str) -> Option<Tree<'a>> {
-    Binder::new(schema, sql).finish(&parse_statement(sql)?)
+    let is_attached = |table: &Table| schema.database_of(table).is_some();
+    bind_in_any_database(schema, sql)
+        .filter(|tree| !stored_tables(tree).any(|(_, table)| is_attached(table)))
+}
+
+/// As [`bind`], but with the tables of attached databases too, which nothing can watch by row.
+pub(crate) fn bind_in_any_database<'a>(schema: &'a Schema, sql: &'a str) -> Option<Tree<'a>> {
+    let tree = Binder::new(schema, sql).finish(&parse_statement(sql)?)?;
+    // `extra.t.x` is resolved by `t` alone, which is not enough if `main.t` is there too.
+    let has_namesake = |(source, table): (&Source, &Table)| {
+        schema.database_of(table).is_some()
+            && stored_tables(&tree).any(|(other, its_table)| {
+                let names = source.name.as_ref().zip(other.name.as_ref());
+                !std::ptr::eq(table, its_table)
+                    && names.is_some_and(|(a, b)| a.eq_ignore_ascii_case(b))
+            })
+    };
+    let is_ambiguous = stored_tables(&tree).any(has_namesake);
+    (!is_ambiguous).then_some(tree)
+}
+
+fn stored_tables<'t, 'a>(tree: &'t Tree<'a>) -> impl Iterator<Item = (&'t Source<'a>, &'a Table)> {
+    tree.sources
+        .iter()
+        .filter_map(|(_, source)| match source.relation {
+            Relation::Table(table) | Relation::View(table, _) => Some((source, table)),
+            _ => None,
+        })
 }
 
 /// The tree of the body of a view.
@@ -45,6 +72,8 @@ struct Binder<'a> {
     sources: Sources<'a>,
     texts: Vec<&'a str>,
     scope_count: usize,
+    /// The attached database of the view that is being bound, whose names mean its own tables.
+    home: Option<&'a str>,
     /// Each name resolved so far, with the scope in which it was found.
     references: Vec<(ScopeId, Expr)>,
     /// The common tables whose bodies are being bound, by the span of their definition.
@@ -58,6 +87,7 @@ impl<'a> Binder<'a> {
             sources: Sources::default(),
             texts: vec![sql],
             scope_count: 0,
+            home: None,
             references: Vec::new(),
             open_common_tables: Vec::new(),
         }

@@ -2,8 +2,10 @@
 
 use std::ops::Range;
 
+use resq_base::OddSpace;
 use resq_base::lexer::{Token, TokenKind};
 
+use super::foreign_functions::equivalent;
 use super::prepare::Judge;
 use crate::diagnostic::{did_you_mean, one_of, shorten};
 use crate::schema::catalog::{columns_of, function_names, table_names};
@@ -51,7 +53,8 @@ type Explanation = (String, Range<usize>);
 pub(super) struct Refusal<'a> {
     pub(super) judge: Judge<'a>,
     pub(super) message: &'a str,
-    /// Never empty.
+    pub(super) sql: &'a str,
+    /// Those of `sql`. Never empty.
     pub(super) tokens: &'a [Token<'a>],
     /// It can also be an offset into the text of a view or a trigger.
     pub(super) offset: Option<usize>,
@@ -74,7 +77,11 @@ impl Mention {
 impl Refusal<'_> {
     pub(super) fn explain(&self) -> Explanation {
         let after = |prefix| self.message.strip_prefix(prefix);
-        if let Some(name) = after("no such table: ") {
+        if let Some(odd) = OddSpace::all(self.sql).next() {
+            (format!("{odd}; replace it with a plain space"), odd.range)
+        } else if let Some(explanation) = self.bad_alias() {
+            explanation
+        } else if let Some(name) = after("no such table: ") {
             self.unknown_table(name)
         } else if let Some(name) = after("no such column: ") {
             self.unknown_column(name)
@@ -107,8 +114,69 @@ impl Refusal<'_> {
         }
     }
 
+    /// A syntax error at an alias that needs quotes, or a missing column whose alias has an override.
+    fn bad_alias(&self) -> Option<Explanation> {
+        if let Some(missing) = self.message.strip_prefix("no such column: ") {
+            let name = missing.rsplit('.').next()?;
+            let overrides = |alias: &&Token<'_>| {
+                let text = alias.unquoted();
+                let suffix = text.strip_prefix(name).unwrap_or_default();
+                alias.kind == TokenKind::QuotedName && suffix.starts_with(['!', '?', ':'])
+            };
+            let aliases = self.tokens.windows(2).filter(|two| two[0].is_word("AS"));
+            let alias = aliases.map(|two| &two[1]).find(overrides)?;
+            let message = format!(
+                "no column `{missing}`; an override works only in the outermost SELECT, so write \
+                 `AS {name}` here and move it there"
+            );
+            return Some((message, alias.range()));
+        }
+        let at = self.pointed_at()?;
+        let is_syntax =
+            self.message.starts_with("near ") || self.message.starts_with("unrecognized");
+        match self.tokens[..=at] {
+            [.., keyword, alias, suffix]
+                if is_syntax
+                    && keyword.is_word("AS")
+                    && suffix.start == alias.range().end
+                    && suffix.text.starts_with(['!', ':']) =>
+            {
+                let message = format!(
+                    "an override stands in double quotes, as in `AS \"{0}!\"` or `AS \"{0}: u32\"`",
+                    alias.unquoted()
+                );
+                Some((message, alias.start..suffix.range().end))
+            }
+            [.., keyword, alias]
+                if is_syntax
+                    && keyword.is_word("AS")
+                    && alias.kind == TokenKind::Word
+                    && self
+                        .tokens
+                        .get(at + 1)
+                        .is_none_or(|next| next.is_symbol(',') || next.is_word("FROM")) =>
+            {
+                let message = format!(
+                    "syntax error; `{0}` is a keyword, so write \"{0}\"",
+                    alias.text
+                );
+                Some((message, alias.range()))
+            }
+            _ => None,
+        }
+    }
+
     fn unknown_table(&self, name: &str) -> Explanation {
         let name = name.strip_prefix("main.").unwrap_or(name);
+        if let Some((database, _)) = name.split_once('.')
+            && !self.tokens.iter().any(|token| token.unquoted() == name)
+        {
+            let message = format!(
+                "no table `{name}`; for a table of an attached database, put `ATTACH ':memory:' AS \
+                 {database}` and `CREATE TABLE {name} (...)` in the schema's `sql_file`"
+            );
+            return (message, self.find(name));
+        }
         let mut known = table_names(self.judge.connection);
         known.retain(|table| !table.starts_with("sqlite_") && !table.starts_with("_resq"));
         let way_out = if self.judge.project.is_absent() {
@@ -231,7 +299,11 @@ impl Refusal<'_> {
 
     fn unknown_function(&self, name: &str) -> Explanation {
         let declare = "if the program registers it, declare it under `[[functions]]` in resq.toml";
-        let way_out = match did_you_mean(name, function_names(self.judge.connection)) {
+        let suggestion = match equivalent(name) {
+            Some(equivalent) => Some(format!("in SQLite, write `{equivalent}`.")),
+            None => did_you_mean(name, function_names(self.judge.connection)),
+        };
+        let way_out = match suggestion {
             Some(suggestion) => format!("{suggestion} Or, {declare}"),
             None => declare.to_owned(),
         };

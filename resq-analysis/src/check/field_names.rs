@@ -20,7 +20,9 @@ pub(super) fn check(template: &Template<'_>, names: &[String]) -> Result<(), Dia
         let field = field_name(name);
         let message = if !field.starts_with(|c: char| c.is_alphabetic() || c == '_') {
             let name = shorten(name);
-            format!("the column `{name}` cannot name a Rust field; rename it with `AS`")
+            format!(
+                "the column `{name}` cannot name a Rust field; give it a name that starts with a letter, with `AS`"
+            )
         } else if let Some(earlier) = fields.insert(field.clone(), name) {
             let clash = if earlier == name {
                 format!("two columns are named `{name}`")

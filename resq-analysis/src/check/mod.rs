@@ -2,7 +2,9 @@
 
 mod explain;
 mod field_names;
+mod foreign_functions;
 mod prepare;
+mod suspicions;
 
 use resq_base::StatementKind;
 use resq_base::lexer::tokens;
@@ -122,6 +124,7 @@ fn check_template(
     let overrides = template.result_lists.overrides(&names)?;
 
     let mut types = infer(judge.project.schema(), &statement, &full.sql);
+    let warnings = suspicions::warnings(request.sql, &full, &types.suspicions);
     let unfiltered_sql = if template.has_optional_parts() {
         check_without_filters(judge, &template, &mut types)?
     } else {
@@ -142,7 +145,7 @@ fn check_template(
         columns: (types.columns.into_iter().zip(overrides).map(apply_override)).collect(),
         filtered_sql,
         unfiltered_sql,
-        warnings: Vec::new(),
+        warnings,
     })
 }
 

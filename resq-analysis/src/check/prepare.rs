@@ -73,6 +73,7 @@ impl<'c> Judge<'c> {
         let refusal = Refusal {
             judge: self,
             message: &message,
+            sql: &rendered.sql,
             tokens: &tokens,
             offset: offset.map(original_offset),
         };

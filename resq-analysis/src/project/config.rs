@@ -97,6 +97,7 @@ impl TryFrom<String> for TypeName {
         Ok(Self(Type {
             base,
             mapped: None,
+            encoding: None,
             nullable: name.is_some(),
         }))
     }

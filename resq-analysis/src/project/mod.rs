@@ -2,7 +2,9 @@
 
 mod config;
 mod content;
+mod crate_paths;
 mod database;
+mod declarations;
 mod schema;
 mod stand_ins;
 mod type_settings;
@@ -84,7 +86,9 @@ impl Project {
             return loaded;
         }
         let config = read_config(root)?;
-        let settings = Settings::parse(config.as_deref().unwrap_or_default(), name)?;
+        let mut settings = Settings::parse(config.as_deref().unwrap_or_default(), name)?;
+        let arguments = std::env::args_os().map(|argument| argument.to_string_lossy().into_owned());
+        crate_paths::resolve(&mut settings.declarations, root, &Vec::from_iter(arguments));
         let recipe = Arc::new(Recipe {
             root: root.to_owned(),
             content: Content::read(root, &settings.source)?,
@@ -203,6 +207,9 @@ impl ProjectError {
             place = format!("{}/{file}", place.trim_end_matches('/'));
         }
         let mut message = explain(error.message());
+        if let Some(hint) = sql.and_then(resq_base::OddSpace::hint) {
+            message = format!("{message}; {hint}");
+        }
         if let Some(number) = error.line() {
             place = format!("{place}:{number}");
             if let Some(line) = sql.and_then(|sql| sql.lines().nth(number - 1)) {

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering;
 
-use super::Project;
+use super::{Project, declarations};
 use crate::warning::{Report, SourceFile, Warning, misspelt_comments};
 
 impl Project {
@@ -11,6 +11,8 @@ impl Project {
         let files = self.source_files();
         let mut warnings: Vec<Warning> = Vec::new();
         warnings.extend(files.iter().flat_map(misspelt_comments));
+        warnings.extend(files.iter().filter_map(declarations::odd_space));
+        warnings.extend(declarations::of_columns(self.schema(), &self.connection()));
 
         let allowed = &self.recipe.settings.allowed;
         (warnings.into_iter())

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use resq_base::encoding::{Encoding, type_name};
 
+use resq_base::lexer::Token;
+
 use super::Schema;
 use super::table::{Column, Table};
 use super::types::SqlType;
@@ -11,20 +13,18 @@ use super::types::SqlType;
 impl Schema {
     /// Gives every declared column its Rust type and its encoding.
     pub(super) fn apply_mappings(&mut self) {
-        for position in 0..self.declared_count {
+        for position in 0..self.declared_count + self.attached.len() {
             for index in 0..self.tables[position].columns.len() {
                 let (table, all) = (&self.tables[position], &self.declarations);
                 let column = &table.columns[index];
                 let mapped = self.setting(table, column, &all.column_types, &all.declared_types);
                 let stated = &all.encodings;
-                let encoding = self.setting(table, column, &stated.columns, &stated.declared_types);
-                let encoding = encoding.or_else(|| self.implied_encoding(table, column));
+                let stated = self.setting(table, column, &stated.columns, &stated.declared_types);
+                let encoding = stated.or_else(|| self.implied_encoding(table, index));
 
-                let column = &mut self.tables[position].columns[index];
-                (column.ty.mapped, column.encoding) = (mapped, encoding);
-                if let Some(encoding) = encoding.filter(|encoding| !encoding.is_library()) {
-                    column.ty.base = SqlType::of_class(encoding.class_in(column.ty.base.class()));
-                }
+                let ty = &mut self.tables[position].columns[index].ty;
+                (ty.mapped, ty.encoding) = (mapped, encoding);
+                ty.base = base_under(stated, ty.base);
             }
         }
     }
@@ -51,7 +51,16 @@ impl Schema {
 
     /// The encoding of a column that has no `stored`. The other libraries write times as text
     /// anywhere, but a column that refuses text, or fills itself with a number, holds numbers.
-    fn implied_encoding(&self, table: &Table, column: &Column) -> Option<Encoding> {
+    fn implied_encoding(&self, table: &Table, index: usize) -> Option<Encoding> {
+        let column = &table.columns[index];
+        if column.generated
+            && table
+                .clauses()
+                .get(index)
+                .is_some_and(|clause| extracts_json(clause))
+        {
+            return Some(Encoding::Text);
+        }
         let default = column
             .default
             .as_deref()
@@ -71,6 +80,15 @@ impl Schema {
     pub(crate) fn named_mapping(&self, table: &Table, column: &Column) -> Option<&str> {
         let mapped = self.declarations.column_types.get(&key(table, column));
         mapped.map(String::as_str)
+    }
+
+    /// The encoding that names exactly this column.
+    pub(crate) fn named_encoding(&self, table: &Table, column: &Column) -> Option<Encoding> {
+        self.declarations
+            .encodings
+            .columns
+            .get(&key(table, column))
+            .copied()
     }
 
     /// A column, then all that it reaches through foreign keys, nearest first.
@@ -99,7 +117,7 @@ impl Schema {
     ) -> impl Iterator<Item = (&'a Table, &'a Column)> {
         table.foreign_keys.iter().filter_map(move |key| {
             let position = key.columns.iter().position(|name| *name == column.name)?;
-            let parent = self.table(&key.parent)?;
+            let parent = self.table_in(self.database_of(table), &key.parent)?;
             let index = match key.parent_columns.get(position) {
                 Some(name) => parent.column_index(name)?,
                 None => *parent.primary_key.get(position)?,
@@ -114,4 +132,19 @@ fn key(table: &Table, column: &Column) -> (String, String) {
         table.name.to_ascii_lowercase(),
         column.name.to_ascii_lowercase(),
     )
+}
+
+/// What a column of type `declared` holds under the encoding that `resq.toml` states for it.
+pub(crate) fn base_under(stated: Option<Encoding>, declared: SqlType) -> SqlType {
+    match stated.filter(|encoding| !encoding.is_library()) {
+        Some(encoding) => SqlType::of_class(encoding.class_in(declared.class())),
+        None => declared,
+    }
+}
+
+/// Whether a column's definition has `->>` or `json_extract`.
+fn extracts_json(clause: &[Token<'_>]) -> bool {
+    let is_arrow =
+        |three: &[Token<'_>]| three.iter().zip("->>".chars()).all(|(t, c)| t.is_symbol(c));
+    clause.windows(3).any(is_arrow) || clause.iter().any(|token| token.is_word("json_extract"))
 }

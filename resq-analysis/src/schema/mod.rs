@@ -11,6 +11,7 @@ use std::collections::{HashMap, HashSet};
 
 use rusqlite::Connection;
 
+pub(crate) use mappings::base_under;
 pub use resq_base::Affinity;
 pub use resq_base::definition::{ForeignKey, TableKind};
 pub(crate) use table::declared_base;
@@ -20,10 +21,12 @@ pub use types::{Declarations, FunctionKind, FunctionSignature, SqlType, StatedEn
 /// The tables and views of a database, with what `resq.toml` declares about them.
 #[derive(Debug)]
 pub struct Schema {
-    /// The declared tables, then the built-in ones.
+    /// The declared tables of the main database, those of attached ones, and the built-in ones.
     tables: Vec<Table>,
     declared_count: usize,
-    /// Indexes into `tables` by lower-case name.
+    /// For each table of an attached database, the name of that database.
+    attached: Vec<String>,
+    /// Indexes into `tables` by lower-case name, apart from the attached ones.
     positions: HashMap<String, usize>,
     declarations: Declarations,
     /// The lower-case names of the tables whose changes a foreign key passes on. Empty if the
@@ -34,18 +37,25 @@ pub struct Schema {
 }
 
 impl Schema {
-    /// Describes the main database of `connection`. The columns of views have only their declared
+    /// Describes the databases of `connection`. The columns of views have only their declared
     /// types, until [`Self::set_view_types`] is given better ones.
     pub(crate) fn describe(
         connection: &Connection,
         declarations: Declarations,
     ) -> rusqlite::Result<Self> {
-        let mut tables = read::declared_tables(connection)?;
+        let mut tables = read::declared_tables(connection, "main")?;
         let declared_count = tables.len();
+        let mut attached = Vec::new();
+        for database in read::attached_databases(connection)? {
+            tables.extend(read::declared_tables(connection, &database)?);
+            attached.resize(tables.len() - declared_count, database);
+        }
+        let elsewhere = declared_count..tables.len();
         let built_in = read::built_in_tables(connection)?.into_iter();
         tables.extend(built_in.filter(|table| !table.columns.is_empty()));
         // Reversed, so that a declared table hides a built-in one of the same name.
         let positions = (tables.iter().enumerate().rev())
+            .filter(|(position, _)| !elsewhere.contains(position))
             .map(|(position, table)| (table.name.to_ascii_lowercase(), position))
             .collect();
         let has_triggers = tables.iter().any(|table| !table.triggers.is_empty());
@@ -57,6 +67,7 @@ impl Schema {
             cascading,
             tables,
             declared_count,
+            attached,
             positions,
             declarations,
             aggregates: read::aggregates(connection)?,
@@ -70,6 +81,30 @@ impl Schema {
     pub fn table(&self, name: &str) -> Option<&Table> {
         let position = self.positions.get(&name.to_ascii_lowercase())?;
         Some(&self.tables[*position])
+    }
+
+    /// The table or view called `name` in `database`. With no database, the first that SQLite
+    /// finds: that of the main database, or else of those attached, in their order.
+    pub(crate) fn table_in(&self, database: Option<&str>, name: &str) -> Option<&Table> {
+        let is_in = |own: &str| database.is_none_or(|database| database.eq_ignore_ascii_case(own));
+        let mut attached = self
+            .attached
+            .iter()
+            .zip(&self.tables[self.declared_count..]);
+        self.table(name).filter(|_| is_in("main")).or_else(|| {
+            let found =
+                attached.find(|(own, table)| is_in(own) && table.name.eq_ignore_ascii_case(name));
+            Some(found?.1)
+        })
+    }
+
+    /// The attached database that holds `table`, if one does.
+    pub(crate) fn database_of(&self, table: &Table) -> Option<&str> {
+        let mut attached = self
+            .attached
+            .iter()
+            .zip(&self.tables[self.declared_count..]);
+        Some(attached.find(|(_, own)| std::ptr::eq(*own, table))?.0)
     }
 
     /// Everything in `sqlite_schema` that can be selected from, views and shadow tables included.

@@ -1,5 +1,6 @@
 //! What the columns of SQLite's own virtual tables hold, which they do not declare.
 
+use resq_base::encoding::Encoding;
 use resq_base::lexer::tokens;
 
 use super::table::{Column, Table};
@@ -16,6 +17,10 @@ pub(super) fn refine(table: &mut Table) {
     } else {
         table.module().unwrap_or_default()
     };
+    let is_json = matches!(
+        module,
+        "json_each" | "json_tree" | "jsonb_each" | "jsonb_tree"
+    );
     let types = table.columns.iter().enumerate();
     let types: Vec<_> = types
         .map(|(index, column)| known_type(module, table, index, column))
@@ -23,6 +28,8 @@ pub(super) fn refine(table: &mut Table) {
     for (column, known) in table.columns.iter_mut().zip(types) {
         if let Some(known) = known {
             (column.ty.base, column.ty.nullable) = known;
+        } else if is_json && !column.hidden {
+            column.ty.encoding = Some(Encoding::Text);
         }
     }
 }

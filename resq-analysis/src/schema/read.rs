@@ -6,12 +6,19 @@ use rusqlite::{Connection, Result};
 use super::modules;
 use super::table::Table;
 
-/// The tables and views of the main database, in the order of their creation.
-pub(super) fn declared_tables(connection: &Connection) -> Result<Vec<Table>> {
-    let definitions = definition::tables(connection, "main")?;
+/// The tables and views of `database`, in the order of their creation.
+pub(super) fn declared_tables(connection: &Connection, database: &str) -> Result<Vec<Table>> {
+    let definitions = definition::tables(connection, database)?;
     let mut tables: Vec<_> = definitions.into_iter().map(typed).collect();
     modules::follow_external_content(&mut tables);
     Ok(tables)
+}
+
+/// The names of the attached databases, in the order in which SQLite searches them.
+pub(super) fn attached_databases(connection: &Connection) -> Result<Vec<String>> {
+    let mut statement =
+        connection.prepare("SELECT name FROM pragma_database_list WHERE seq > 1")?;
+    statement.query_map([], |row| row.get(0))?.collect()
 }
 
 /// The tables that need no `CREATE`: the catalogue and the table-valued functions.

@@ -4,7 +4,7 @@ use std::borrow::Borrow;
 use std::ops::{Deref, DerefMut};
 
 use resq_base::definition;
-use resq_base::encoding::{Class, Encoding, Format, type_name};
+use resq_base::encoding::{Class, Format, type_name};
 
 use super::types::{SqlType, Type};
 
@@ -20,16 +20,12 @@ pub struct Column {
     definition: definition::Column,
     /// The type that reading it gives, with the mappings of `resq.toml` applied.
     pub ty: Type,
-    pub(super) encoding: Option<Encoding>,
 }
 
 impl Column {
     /// How it stores times, UUIDs and JSON.
     pub fn format(&self) -> Format {
-        Format {
-            encoding: self.encoding,
-            ..self.ty.format()
-        }
+        self.ty.format()
     }
 }
 
@@ -40,9 +36,9 @@ impl Table {
             ty: Type {
                 base: declared_base(&definition.declared_type),
                 mapped: None,
+                encoding: None,
                 nullable: !definition.not_null,
             },
-            encoding: None,
             definition,
         };
         Self {

@@ -51,6 +51,8 @@ pub struct Type {
     pub base: SqlType,
     /// The Rust type that `resq.toml` puts in place of `base`, as it is written there.
     pub mapped: Option<String>,
+    /// How it stores times, UUIDs and JSON, where `base` does not decide.
+    pub encoding: Option<Encoding>,
     /// Whether NULL is possible, or for a parameter allowed.
     pub nullable: bool,
 }
@@ -60,6 +62,7 @@ impl Type {
     pub const DYNAMIC: Self = Self {
         base: SqlType::Dynamic,
         mapped: None,
+        encoding: None,
         nullable: true,
     };
 
@@ -72,7 +75,7 @@ impl Type {
         };
         Format {
             class,
-            encoding: None,
+            encoding: self.encoding,
         }
     }
 }

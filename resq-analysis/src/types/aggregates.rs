@@ -109,14 +109,24 @@ impl<'q> Analysis<'q, '_> {
             return Some(self.declared_result(function, arguments));
         }
         let first = arguments.first().map(|argument| &argument.domain);
+        if name.starts_with("json") {
+            (arguments.iter()).for_each(|argument| self.parameters.put_in_json(&argument.domain));
+        }
         let mut domain = match name {
             "count" => Domain {
                 nonzero: sees_value,
                 ..Domain::of(Class::Integer)
             },
             "min" | "max" => first?.clone(),
-            "sum" => Domain::of(first?.class.numeric()),
-            "avg" | "total" => Domain::of(Class::Real),
+            "sum" => Domain {
+                hides_integers: first?.hides_integers,
+                ..Domain::of(first?.class.numeric())
+            },
+            "avg" => Domain {
+                encoding: first?.time_unit(),
+                ..Domain::of(Class::Real)
+            },
+            "total" => Domain::of(Class::Real),
             "group_concat" | "string_agg" => {
                 for argument in arguments {
                     self.parameters.hint(&argument.domain, Class::Text);

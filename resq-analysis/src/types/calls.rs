@@ -72,8 +72,16 @@ impl<'q> Analysis<'q, '_> {
         if is_volatile(name) {
             value.term = self.volatile_term();
         }
-        for (argument, class) in arguments.iter().zip(signature.argument_classes()) {
-            self.parameters.hint(&argument.domain, class);
+        let classes = signature
+            .argument_classes()
+            .chain(std::iter::repeat(Class::Any));
+        for (argument, class) in arguments.iter().zip(classes) {
+            match class {
+                Class::Any if name.starts_with("json") => {
+                    self.parameters.put_in_json(&argument.domain)
+                }
+                _ => self.parameters.hint(&argument.domain, class),
+            }
         }
         if let Some(date) = DateCall::new(name, arguments) {
             if let Some((time, class)) = date.numeric_time() {
@@ -125,10 +133,11 @@ impl<'q> Analysis<'q, '_> {
                 let spares_root = |path: &Value<'_>| path.text().is_some_and(|path| path != "$");
                 value.domain.nullable = any_nullable || !paths.iter().all(spares_root);
             }
+            ("json_extract", [_, _]) => value.domain = value.domain.clone().in_json(),
             ("json_extract" | "jsonb_extract", [_, _, _, ..]) => {
                 value.domain.nullable = any_nullable;
             }
-            _ => {}
+            _ => super::math::refine(name, arguments, &mut value.domain),
         }
     }
 }

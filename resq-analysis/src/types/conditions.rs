@@ -1,12 +1,15 @@
 //! Conditions, and what their being true or false reveals about the row.
 
-use super::Analysis;
+use resq_base::encoding::ValueKind;
+use resq_base::encoding::uuid::UuidForm;
+
 use super::domain::{Class, Domain};
 use super::expression::operator_term;
 use super::facts::{Term, Terms};
 use super::relation::SEARCHED;
 use super::scope::Scope;
 use super::value::Value;
+use super::{Analysis, SuspicionKind};
 use crate::bind::{Comparator, Expr, ExprKind, Literal, Operator, Test};
 
 impl<'q> Analysis<'q, '_> {
@@ -27,6 +30,10 @@ impl<'q> Analysis<'q, '_> {
         right: &'q Expr,
         scope: &Scope,
     ) -> Option<Value<'q>> {
+        if !is_and {
+            self.allow_optional_filter(left, right);
+            self.allow_optional_filter(right, left);
+        }
         let left = self.operand(left, Class::Boolean, scope)?;
         let undecided = if is_and {
             left.when_not_false()
@@ -39,6 +46,26 @@ impl<'q> Analysis<'q, '_> {
         } else {
             or(&left, &right)
         })
+    }
+
+    /// In `?1 IS NULL OR name = ?2`, one argument is passed twice, so `?2` takes NULL too.
+    fn allow_optional_filter(&mut self, guard: &Expr, filter: &Expr) {
+        let ExprKind::Operation(Operator::Test(Test::IsNull, false), operands) = &guard.kind else {
+            return;
+        };
+        let ExprKind::Parameter(tested) = operands[0].kind else {
+            return;
+        };
+        let used = filter.descendants().filter_map(|expr| match expr.kind {
+            ExprKind::Parameter(index) => Some(index),
+            _ => None,
+        });
+        if let [index] = used.collect::<Vec<_>>()[..]
+            && index.abs_diff(tested) == 1
+            && let Some(domain) = self.parameters.domain(index)
+        {
+            self.parameters.allow_null(&domain);
+        }
     }
 
     pub(super) fn test(
@@ -71,6 +98,11 @@ impl<'q> Analysis<'q, '_> {
     pub(super) fn compared(&mut self, left: &Domain, right: &Domain) {
         self.parameters.relate(left, right);
         self.parameters.relate(right, left);
+        if (left.is_from_json() && holds_blobs(right))
+            || (right.is_from_json() && holds_blobs(left))
+        {
+            self.suspected = Some(SuspicionKind::JsonWithBlob);
+        }
     }
 
     /// `=`, `<` and their kin, on single values or on rows.
@@ -205,6 +237,13 @@ impl<'q> Analysis<'q, '_> {
         value.domain.nullable &= !list.is_empty();
         Some(value)
     }
+}
+
+/// Whether its values are blobs: by its class, or as UUIDs that its encoding writes as bytes.
+fn holds_blobs(domain: &Domain) -> bool {
+    let is_uuid = domain.mapping.name().and_then(ValueKind::of_rust_type) == Some(ValueKind::Uuid);
+    domain.class == Class::Blob
+        || (is_uuid && UuidForm::under(domain.to_type().format()) == UuidForm::Bytes)
 }
 
 /// `row IN (...)`. Against no candidates it is false, even for NULL.

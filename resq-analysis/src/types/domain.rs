@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use resq_base::encoding::Encoding;
+
 use crate::schema::{SqlType, Type};
 
 /// The kind of the values other than NULL.
@@ -109,14 +111,26 @@ impl Mapping {
 pub(super) struct Flow {
     /// Counted from zero.
     pub parameter: usize,
-    /// Whether it went through arithmetic, after which only a numeric type bears on it.
-    pub computed: bool,
+    pub path: Path,
+}
+
+/// What was done to a parameter on its way. After arithmetic, only a numeric type bears on it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Path {
+    Direct,
+    /// Only added or subtracted, which keeps the unit of a time.
+    Shifted,
+    Scaled,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(super) struct Domain {
     pub class: Class,
     pub mapping: Mapping,
+    /// How times, UUIDs and JSON are stored in it, where `class` does not decide.
+    pub encoding: Option<Encoding>,
+    /// Whether it is typed as real, but comes from a column that keeps whole numbers as integers.
+    pub hides_integers: bool,
     pub nullable: bool,
     /// Whether it is never zero, so that dividing by it gives no NULL.
     pub nonzero: bool,
@@ -129,6 +143,8 @@ impl Domain {
         Self {
             class,
             mapping: Mapping::Plain,
+            encoding: None,
+            hides_integers: false,
             nullable: false,
             nonzero: false,
             flows: Vec::new(),
@@ -163,6 +179,13 @@ impl Domain {
     pub fn include(&mut self, other: &Self) {
         let class = self.class.union(other.class);
         let keeps_base = |side: &Self| side.is_neutral() || side.class.base() == class.base();
+        let yields = |side: &Self| side.is_neutral() && side.encoding.is_none();
+        self.encoding = match (self.encoding, other.encoding) {
+            (_, theirs) if yields(self) => theirs,
+            (ours, theirs) if ours == theirs || yields(other) => ours,
+            _ => None,
+        };
+        self.hides_integers |= other.hides_integers;
         self.mapping = match (&self.mapping, &other.mapping) {
             _ if !keeps_base(self) || !keeps_base(other) => Mapping::Plain,
             (Mapping::Neutral, mapping) | (mapping, Mapping::Neutral) => mapping.clone(),
@@ -173,7 +196,7 @@ impl Domain {
         self.nullable |= other.nullable;
         self.nonzero &= other.nonzero;
         for flow in &other.flows {
-            let key = |flow: &Flow| (flow.parameter, flow.computed);
+            let key = |flow: &Flow| (flow.parameter, flow.path);
             if let Err(position) = self.flows.binary_search_by_key(&key(flow), key) {
                 self.flows.insert(position, *flow);
             }
@@ -182,22 +205,51 @@ impl Domain {
 
     /// What is left of it as an operand of arithmetic.
     pub fn numeric(&self) -> Self {
+        self.through(Path::Scaled)
+    }
+
+    /// What is left of it after the arithmetic of `path`.
+    pub fn through(&self, path: Path) -> Self {
         let mut flows = self.flows.clone();
-        flows.iter_mut().for_each(|flow| flow.computed = true);
+        flows
+            .iter_mut()
+            .for_each(|flow| flow.path = flow.path.max(path));
         flows.dedup();
         Self {
             class: self.class.numeric(),
             mapping: Mapping::computed([self]),
+            encoding: self.time_unit().filter(|_| path != Path::Scaled),
+            hides_integers: self.hides_integers,
             nullable: self.nullable,
             nonzero: self.nonzero,
             flows,
         }
     }
 
+    /// Its encoding, if that stores times as numbers.
+    pub fn time_unit(&self) -> Option<Encoding> {
+        use Encoding::{Julian, Unix, UnixMs};
+        self.encoding
+            .filter(|encoding| matches!(encoding, Unix | UnixMs | Julian))
+    }
+
+    /// The same values, taken out of a JSON document. A UUID is text there.
+    pub fn in_json(self) -> Self {
+        Self {
+            encoding: Some(Encoding::Text),
+            ..self
+        }
+    }
+
+    pub fn is_from_json(&self) -> bool {
+        (self.class, self.encoding) == (Class::Any, Some(Encoding::Text))
+    }
+
     pub fn to_type(&self) -> Type {
         Type {
             base: self.class.base(),
             mapped: self.mapping.name().map(str::to_owned),
+            encoding: self.encoding,
             nullable: self.nullable,
         }
     }
@@ -207,6 +259,7 @@ impl From<&Type> for Domain {
     fn from(ty: &Type) -> Self {
         Self {
             mapping: (ty.mapped.as_deref()).map_or(Mapping::Plain, |m| Mapping::Mapped(m.into())),
+            encoding: ty.encoding,
             nullable: ty.nullable,
             ..Self::of(ty.base.into())
         }

@@ -2,12 +2,12 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use super::Analysis;
-use super::domain::{Class, Domain};
+use super::domain::{Class, Domain, Path};
 use super::facts::Term;
 use super::query::Rows;
 use super::scope::Scope;
 use super::value::{Constant, Value};
+use super::{Analysis, SuspicionKind};
 use crate::bind::{Expr, ExprKind, Literal, Operator, with_stack};
 use crate::schema::{Affinity, SqlType, declared_base};
 
@@ -15,6 +15,7 @@ impl<'q> Analysis<'q, '_> {
     pub(super) fn expr(&mut self, expr: &'q Expr, scope: &Scope) -> Option<Value<'q>> {
         self.spend(1)?;
         let value = with_stack(|| self.unnarrowed(expr, scope))?;
+        self.place_suspicion(expr.span);
         Some(value.narrowed(&scope.facts))
     }
 
@@ -107,8 +108,12 @@ impl<'q> Analysis<'q, '_> {
                 };
                 let values = operands.iter().map(|expr| self.operand(expr, takes, scope));
                 let values: Vec<_> = values.collect::<Option<_>>()?;
-                Value::strict(operator_term(operator), gives, &Vec::from_iter(&values))
-                    .nullable_if(matches!(operator, ExtractJson | ExtractValue))
+                let mut value =
+                    Value::strict(operator_term(operator), gives, &Vec::from_iter(&values));
+                if *operator == ExtractValue {
+                    value.domain = value.domain.in_json();
+                }
+                value.nullable_if(matches!(operator, ExtractJson | ExtractValue))
             }
         })
     }
@@ -129,11 +134,26 @@ impl<'q> Analysis<'q, '_> {
     }
 
     fn arithmetic(&mut self, left: &Value<'q>, symbol: char, right: &Value<'q>) -> Value<'q> {
-        let (ours, theirs) = (left.domain.numeric(), right.domain.numeric());
+        let path = if matches!(symbol, '+' | '-') {
+            Path::Shifted
+        } else {
+            Path::Scaled
+        };
+        let (ours, theirs) = (left.domain.through(path), right.domain.through(path));
         self.parameters.relate(&ours, &theirs);
         self.parameters.relate(&theirs, &ours);
+        let may_be_integer = |side: &Domain| side.hides_integers || side.class.is_integer();
+        let are_integers = may_be_integer(&ours) && may_be_integer(&theirs);
+        // A time plus a duration is a time, and the difference of two times has their unit.
+        let encoding = ours.encoding.or(theirs.encoding);
         let mut domain = ours;
         domain.include(&theirs);
+        domain.encoding = encoding;
+        domain.hides_integers &= are_integers;
+        if symbol == '/' && domain.hides_integers {
+            self.suspected = Some(SuspicionKind::IntegerDivision);
+            domain.hides_integers = false;
+        }
         // Beside an integer literal, as in `price > ? * 2`, the wider context knows better.
         if !domain.is_neutral() || domain.class == Class::Real {
             domain.flows.clear();

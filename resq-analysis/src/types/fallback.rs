@@ -15,7 +15,7 @@ pub(super) fn fallback(schema: &Schema, statement: &Statement<'_>, sql: &str) ->
     let traceable = !may_mix_columns(schema, sql);
     let columns = statement.columns_with_metadata().map(|column| {
         let declared = || {
-            let table = schema.table(column.table_name()?)?;
+            let table = schema.table_in(column.database_name(), column.table_name()?)?;
             Some(table.column(column.origin_name()?)?.ty.clone())
         };
         let ty = traceable.then(declared).flatten();
@@ -30,10 +30,15 @@ pub(super) fn fallback(schema: &Schema, statement: &Statement<'_>, sql: &str) ->
             present_with_source: false,
         }
     });
+    let unknown = Type {
+        encoding: schema.declarations().encodings.schema,
+        ..Type::DYNAMIC
+    };
     StatementTypes {
         mixed_parameters: Vec::new(),
         columns: columns.collect(),
-        parameters: vec![Type::DYNAMIC; statement.parameter_count()],
+        suspicions: Vec::new(),
+        parameters: vec![unknown; statement.parameter_count()],
     }
 }
 
@@ -48,7 +53,7 @@ fn may_mix_columns(schema: &Schema, sql: &str) -> bool {
                 return true;
             }
             if token.kind != TokenKind::Symbol
-                && let Some(view) = schema.table(&token.unquoted())
+                && let Some(view) = schema.table_in(None, &token.unquoted())
                 && view.kind == TableKind::View
                 && seen.insert(&view.name)
             {

@@ -18,6 +18,7 @@ mod expression;
 mod facts;
 mod fallback;
 mod joins;
+mod math;
 mod parameters;
 mod query;
 mod relation;
@@ -38,9 +39,10 @@ use facts::{Facts, Term};
 use parameters::Parameters;
 use relation::Relation;
 pub use result::{ResultColumn, StatementTypes};
+pub(crate) use result::{Suspicion, SuspicionKind};
 use scope::{Column, Scope};
 
-use crate::bind::{self, Output, SourceId, Span, Tree, bind, bind_view};
+use crate::bind::{self, Output, SourceId, Span, Tree, bind_in_any_database, bind_view};
 use crate::schema::{Schema, Table, Type};
 
 /// How often parameters may be typed by others that were typed in the walk before.
@@ -64,10 +66,10 @@ pub(crate) fn view_types(schema: &Schema, view: &Table) -> Vec<Type> {
 }
 
 fn follow(schema: &Schema, statement: &Statement<'_>, sql: &str) -> Option<StatementTypes> {
-    let tree = bind(schema, sql)?;
+    let tree = bind_in_any_database(schema, sql)?;
     let mut parameters = Parameters::new(statement.parameter_count());
     let mut walks = 0;
-    let fields = loop {
+    let (fields, suspicions) = loop {
         let mut analysis = Analysis::new(schema, &tree, &mut parameters);
         let fields = match &tree.statement {
             bind::Statement::Query(query) => {
@@ -75,11 +77,15 @@ fn follow(schema: &Schema, statement: &Statement<'_>, sql: &str) -> Option<State
             }
             bind::Statement::Write(write) => analysis.write(write)?,
         };
+        let suspicions = analysis.suspicions;
         if parameters.all_settled() {
-            break fields;
+            break (fields, suspicions);
         }
         walks += 1;
-        parameters.settle(walks == PARAMETER_WALKS);
+        parameters.settle(
+            walks == PARAMETER_WALKS,
+            schema.declarations().encodings.schema,
+        );
     };
     if fields.len() != statement.column_count() {
         return None;
@@ -104,6 +110,7 @@ fn follow(schema: &Schema, statement: &Statement<'_>, sql: &str) -> Option<State
         columns: columns.collect(),
         mixed_parameters: parameters.mixed(),
         parameters: parameters.into_types(),
+        suspicions,
     })
 }
 
@@ -123,6 +130,9 @@ struct Analysis<'q, 'p> {
     volatile_count: u64,
     /// The work left. Aliases and recursive tables repeat work, without bound when nested.
     fuel: usize,
+    /// What is wrong with the expression that is being finished.
+    suspected: Option<SuspicionKind>,
+    suspicions: Vec<Suspicion>,
 }
 
 impl<'q, 'p> Analysis<'q, 'p> {
@@ -139,6 +149,8 @@ impl<'q, 'p> Analysis<'q, 'p> {
             assumed: HashMap::new(),
             term_count: 0,
             volatile_count: 0,
+            suspected: None,
+            suspicions: Vec::new(),
             fuel: 20_000 + 8 * tree.texts[0].len() + 2 * sizes.sum::<usize>(),
         }
     }
@@ -146,6 +158,17 @@ impl<'q, 'p> Analysis<'q, 'p> {
     fn spend(&mut self, work: usize) -> Option<()> {
         self.fuel = self.fuel.checked_sub(work)?;
         Some(())
+    }
+
+    /// Records what was just suspected, as being about `span`. A view's text is not the caller's.
+    fn place_suspicion(&mut self, span: Span) {
+        if let Some(kind) = self.suspected.take().filter(|_| span.text == 0) {
+            let range = span.range();
+            let suspicion = Suspicion { kind, range };
+            if !self.suspicions.contains(&suspicion) {
+                self.suspicions.push(suspicion);
+            }
+        }
     }
 
     fn fresh_term(&mut self) -> Term {

@@ -1,6 +1,9 @@
 //! Types each parameter from all the places where it is used.
 
-use super::domain::{Class, Domain, Flow, Mapping};
+use resq_base::encoding::Encoding;
+use resq_base::encoding::uuid::UuidForm;
+
+use super::domain::{Class, Domain, Flow, Mapping, Path};
 use crate::schema::{SqlType, Type};
 
 /// How much a use says about a parameter. Only the strongest uses decide its type.
@@ -18,6 +21,7 @@ struct Use {
     strength: Strength,
     base: SqlType,
     mapping: Mapping,
+    encoding: Option<Encoding>,
     /// Whether something is computed from it first.
     is_computed: bool,
 }
@@ -25,6 +29,8 @@ struct Use {
 #[derive(Debug, Clone, Default)]
 struct Parameter {
     uses: Vec<Use>,
+    /// The encodings of the places of no known type where it is used, such as JSON.
+    untyped_uses: Vec<Option<Encoding>>,
     nullable: bool,
     is_mixed: bool,
     /// Fixed once set, since result types are inferred from it.
@@ -50,7 +56,7 @@ impl Parameters {
         }
         domain.flows = vec![Flow {
             parameter: index,
-            computed: false,
+            path: Path::Direct,
         }];
         Some(domain)
     }
@@ -78,30 +84,45 @@ impl Parameters {
         }
     }
 
+    /// Notes that `value` is put into a JSON document.
+    pub fn put_in_json(&mut self, value: &Domain) {
+        self.record(value, &Domain::of(Class::Any).in_json(), Strength::Stored);
+    }
+
     pub fn allow_null(&mut self, value: &Domain) {
-        for flow in value.flows.iter().filter(|flow| !flow.computed) {
+        for flow in value.flows.iter().filter(|flow| flow.path == Path::Direct) {
             self.0[flow.parameter].nullable = true;
         }
     }
 
     fn record(&mut self, value: &Domain, target: &Domain, strength: Strength) {
         let base = target.class.base();
-        if base == SqlType::Dynamic && target.mapping.name().is_none() {
-            return;
-        }
+        let is_untyped = base == SqlType::Dynamic && target.mapping.name().is_none();
+        let says_how = strength > Strength::Hint || target.encoding.is_some();
         for flow in &value.flows {
             let parameter = &mut self.0[flow.parameter];
-            let (base, mapping) = match (flow.computed, target.class) {
+            let (base, mapping, encoding) = match (flow.path, target.class) {
                 _ if parameter.settled.is_some() => continue,
-                (false, _) => (base, target.mapping.clone()),
-                (true, class) if class.is_number() => (class.numeric().base(), Mapping::Plain),
-                (true, _) => continue,
+                (Path::Direct, _) if is_untyped => {
+                    parameter
+                        .untyped_uses
+                        .extend(says_how.then_some(target.encoding));
+                    continue;
+                }
+                (Path::Direct, _) => (base, target.mapping.clone(), target.encoding),
+                (path, class) if class.is_number() => (
+                    class.numeric().base(),
+                    Mapping::Plain,
+                    target.through(path).encoding,
+                ),
+                _ => continue,
             };
             parameter.uses.push(Use {
                 strength,
                 base,
                 mapping,
-                is_computed: flow.computed,
+                encoding,
+                is_computed: flow.path != Path::Direct,
             });
         }
     }
@@ -111,16 +132,15 @@ impl Parameters {
     }
 
     /// Fixes the type of each parameter that has a use. If none has, the rest never will, and
-    /// `is_last` says not to try: both make them dynamic.
-    pub fn settle(&mut self, is_last: bool) {
+    /// `is_last` says not to try: both make them dynamic. One of which nothing is known then gets
+    /// the encoding of the whole schema.
+    pub fn settle(&mut self, is_last: bool, of_schema: Option<Encoding>) {
         let is_last = is_last || self.0.iter().all(|parameter| parameter.uses.is_empty());
         for parameter in self.0.iter_mut().filter(|p| p.settled.is_none()) {
             parameter.settled = (parameter.decide()).or(is_last.then_some(Type::DYNAMIC));
-            let direct = parameter.uses.iter().filter(|usage| !usage.is_computed);
-            let mut bases = direct.map(|usage| usage.base);
-            parameter.is_mixed =
-                (bases.next()).is_some_and(|first| bases.any(|base| base != first));
+            parameter.settle_encoding(of_schema);
             parameter.uses.clear();
+            parameter.untyped_uses.clear();
         }
     }
 
@@ -135,6 +155,30 @@ impl Parameters {
 }
 
 impl Parameter {
+    /// Gives the settled type the encoding of its uses, and notes whether they disagree.
+    fn settle_encoding(&mut self, of_schema: Option<Encoding>) {
+        let Some(ty) = &mut self.settled else { return };
+        let direct = self.uses.iter().filter(|usage| !usage.is_computed);
+        let says_how = |usage: &&Use| usage.strength > Strength::Hint || usage.encoding.is_some();
+        let typed: Vec<_> = (self.uses.iter().filter(says_how))
+            .map(|usage| usage.encoding)
+            .collect();
+        let deciding = if typed.is_empty() {
+            &self.untyped_uses
+        } else {
+            &typed
+        };
+        ty.encoding = match deciding.first() {
+            Some(encoding) => *encoding,
+            None => of_schema.filter(|_| self.uses.is_empty()),
+        };
+        let is_json = self.untyped_uses.contains(&Some(Encoding::Text));
+        let is_bytes = UuidForm::under(ty.format()) == UuidForm::Bytes;
+        self.is_mixed = differ(direct.map(|usage| usage.base))
+            || differ(deciding.iter())
+            || (is_json && is_bytes && (ty.base == SqlType::Blob || ty.encoding.is_some()));
+    }
+
     fn decide(&self) -> Option<Type> {
         let strength = self.uses.iter().map(|usage| usage.strength).max()?;
         let strongest = self.uses.iter().filter(|usage| usage.strength == strength);
@@ -150,9 +194,14 @@ impl Parameter {
         Some(Type {
             base,
             mapped: mapped.map(str::to_owned),
+            encoding: None,
             nullable: self.nullable,
         })
     }
+}
+
+fn differ(mut items: impl Iterator<Item: PartialEq>) -> bool {
+    (items.next()).is_some_and(|first| items.any(|item| item != first))
 }
 
 fn reconcile(a: SqlType, b: SqlType, strength: Strength) -> SqlType {

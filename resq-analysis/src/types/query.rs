@@ -123,7 +123,8 @@ impl<'q> Analysis<'q, '_> {
                     .map(|(ours, theirs)| (ours.0, ours.1 && theirs.1));
                 continue;
             }
-            self.compared(&ours.domain, &theirs.domain);
+            self.parameters.relate(&ours.domain, &theirs.domain);
+            self.parameters.relate(&theirs.domain, &ours.domain);
             if operator == SetOperator::Intersect {
                 ours.domain.nullable &= theirs.domain.nullable;
             }

@@ -5,7 +5,7 @@ use super::domain::{Class, Domain, Mapping};
 use super::facts::{Term, Terms};
 use super::scope::Scope;
 use crate::bind::{self, SourceId};
-use crate::schema::{Column, Schema, Table};
+use crate::schema::{Affinity, Column, Schema, SqlType, Table, base_under};
 
 /// Within a full-text table: it is being searched, so its rows have a rank.
 pub(super) const SEARCHED: Term = Term::numbered(0);
@@ -49,10 +49,15 @@ impl Relation {
         let field = |column: &Column| {
             let is_search = column.hidden && column.name == table.name && !table.sql.is_empty();
             let is_rank = column.hidden && !is_search && table.module() == Some("fts5");
+            let domain = Domain {
+                hides_integers: column.affinity == Affinity::Numeric
+                    && column.ty.base == SqlType::Real,
+                ..Domain::from(&column.ty)
+            };
             Field {
                 is_search,
                 witness: is_rank.then_some(SEARCHED),
-                ..Field::new(Domain::from(&column.ty))
+                ..Field::new(domain)
             }
         };
         let mut fields: Vec<_> = table.columns.iter().map(field).collect();
@@ -76,6 +81,10 @@ impl Relation {
         for (field, column) in relation.fields.iter_mut().zip(&view.columns) {
             if let Some(mapped) = schema.named_mapping(view, column) {
                 field.domain.mapping = Mapping::Mapped(mapped.into());
+            }
+            if let stated @ Some(_) = schema.named_encoding(view, column) {
+                field.domain.encoding = stated;
+                field.domain.class = base_under(stated, field.domain.class.base()).into();
             }
         }
         relation

@@ -1,5 +1,7 @@
 //! The types of a statement, as inference reports them.
 
+use std::ops::Range;
+
 use crate::schema::Type;
 
 /// One column of a statement's result.
@@ -27,4 +29,22 @@ pub struct StatementTypes {
     pub parameters: Vec<Type>,
     /// The indexes of those that are used as two kinds of value, such as text and integers.
     pub mixed_parameters: Vec<usize>,
+    /// The expressions that are almost surely a mistake.
+    pub(crate) suspicions: Vec<Suspicion>,
+}
+
+/// An expression that is legal and almost surely a mistake.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct Suspicion {
+    pub kind: SuspicionKind,
+    /// Its bytes in the statement.
+    pub range: Range<usize>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum SuspicionKind {
+    /// A division that is typed as real, but whose operands can both be integers.
+    IntegerDivision,
+    /// A value from JSON is compared with a blob.
+    JsonWithBlob,
 }

@@ -57,6 +57,14 @@ pub(super) fn signature(name: &str, count: usize) -> Option<Signature> {
         ("abs", _) => (&[], &[], Real, IfAny),
         ("round", _) => (&[Real, Integer], &[], Real, IfAny),
         ("sign", _) => (&[], &[], Integer, Sometimes),
+        // `math` finds the calls that are sure to give a number.
+        ("pi", _) => (&[], &[], Real, Never),
+        (
+            "acos" | "acosh" | "asin" | "asinh" | "atan" | "atan2" | "atanh" | "ceil" | "ceiling"
+            | "cos" | "cosh" | "degrees" | "exp" | "floor" | "ln" | "log" | "log10" | "log2" | "mod"
+            | "pow" | "power" | "radians" | "sin" | "sinh" | "sqrt" | "tan" | "tanh" | "trunc",
+            _,
+        ) => (&[], &[Real], Real, Sometimes),
         ("random" | "subtype", _) => (&[], &[], Integer, Never),
 
         // Dates. Those that are sure to be valid are found in `dates`.

@@ -29,8 +29,18 @@ warning_kinds! {
     UnknownWarning = "unknown_warning",
 
     // The schema.
+    /// A type such as STRING or UUID, which turns text into numbers.
+    NumericAffinity = "numeric_affinity",
+    /// A default that is not of its column's type.
+    DefaultType = "default_type",
+    /// A no-break space or its like, which SQLite reads as part of a name.
+    OddSpace = "odd_space",
 
     // Queries.
+    /// A division of NUMERIC values that drops the fraction when both are whole.
+    IntegerDivision = "integer_division",
+    /// A comparison of a value from JSON with a blob.
+    JsonWithBlob = "json_with_blob",
 
     // Rows.
 }

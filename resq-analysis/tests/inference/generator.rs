@@ -54,6 +54,7 @@ const EXPRESSIONS: &[&str] = &[
 
 #[rustfmt::skip]
 const CALLS: &[&str] = &[
+    "floor($)", "ceil($)", "sqrt($)", "ln($)", "atan($)", "pow($ & 3, $ & 3)", "mod($ & 7, $)",
     "abs($)", "sign($)", "round($)", "round($, $)", "lower($)", "upper($)", "trim($)", "ltrim($, $)",
     "replace($, $, $)", "substr($, $)", "substr($, $, $)", "length($)", "octet_length($)", "instr($, $)",
     "unicode($)", "char($)", "concat($, $)", "concat_ws($, $)", "printf($, $)", "format('%d', $)", "hex($)",

@@ -25,6 +25,7 @@ fn database() -> Database {
     let ty = |base, nullable| Type {
         base,
         mapped: None,
+        encoding: None,
         nullable,
     };
     let function = |name: &str, kind, arguments, returns| FunctionSignature {

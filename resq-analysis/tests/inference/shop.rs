@@ -13,6 +13,7 @@ pub struct Database {
 impl Database {
     pub fn new(script: &str, declarations: Declarations) -> Self {
         let connection = Connection::open_in_memory().unwrap();
+        resq_base::math::register(&connection).unwrap();
         connection.execute_batch(script).unwrap();
         let schema = Schema::read(&connection, declarations).unwrap();
         Self { connection, schema }

@@ -1,7 +1,9 @@
 //! Loading schemas and checking queries, without a compiler in the way.
 
 mod diagnostics;
+mod encodings;
 mod fragments;
+mod likely_mistakes;
 mod projects;
 mod templates;
 mod warnings;

@@ -25,6 +25,7 @@ pub(crate) enum Shape {
 
 const MIXED: &str = "a point in time or a UUID is written differently for text, numbers and blobs; \
                      give each kind of use a placeholder of its own";
+const MIXED_ENCODINGS: &str = "the same goes for columns with different encodings, and for JSON";
 
 /// Where an argument is bound.
 pub(crate) struct Placeholder<'a> {
@@ -33,6 +34,8 @@ pub(crate) struct Placeholder<'a> {
     pub(crate) shape: Shape,
     /// Whether it is used as two kinds of value.
     pub(crate) is_mixed: bool,
+    /// Its text, if it is an operand of arithmetic.
+    pub(crate) operand: Option<&'a str>,
     /// Its name, if the user gave it one.
     pub(crate) name: Option<&'a str>,
     /// Its line of SQL, with a caret.
@@ -60,10 +63,10 @@ pub(crate) fn argument(krate: &TokenStream, value: &Expr, to: &Placeholder) -> T
         quote_spanned!(span=> __argument(&(#typed))),
         to.message(&ty),
     );
-    let note = to.is_mixed.then(|| quote!(note = #MIXED));
+    let notes = to.notes(&ty);
     let spelling = to.is_mixed.then(|| quote!(+ #module::OneSpelling));
     quote!({
-        #[diagnostic::on_unimplemented(message = #message, label = "wrong type", #note)]
+        #[diagnostic::on_unimplemented(message = #message, label = "wrong type", #(note = #notes),*)]
         trait #fits: #krate::Encode {}
         #[diagnostic::do_not_recommend]
         impl<__T: ?::core::marker::Sized> #fits for __T
@@ -105,6 +108,21 @@ fn encoder(module: &TokenStream, format: u8, fits: &Ident, shape: Shape) -> Toke
 }
 
 impl Placeholder<'_> {
+    /// The ways out that may apply. rustc alone knows the argument's type.
+    fn notes(&self, ty: &RustType) -> Vec<String> {
+        let mut notes = Vec::new();
+        if self.is_mixed {
+            notes.push(MIXED.to_owned());
+            notes.extend(self.ty.encoding.map(|_| MIXED_ENCODINGS.to_owned()));
+        }
+        if let (Some(operand), SqlType::Integer, None) = (self.operand, ty.base, &ty.mapped) {
+            notes.push(format!(
+                "to compute with a real, write `CAST({operand} AS REAL)`"
+            ));
+        }
+        notes
+    }
+
     /// The error for a wrong type, as a template for rustc.
     fn message(&self, ty: &RustType) -> String {
         let subject = self
