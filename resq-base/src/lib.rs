@@ -11,6 +11,7 @@ pub mod math;
 pub mod migrate;
 mod names;
 mod odd_space;
+mod quoting;
 mod statement_kind;
 
 pub use affinity::Affinity;
@@ -22,4 +23,5 @@ pub use names::{
     schema_pragma, tidy_type,
 };
 pub use odd_space::OddSpace;
+pub use quoting::{quote_if_needed, quote_text};
 pub use statement_kind::StatementKind;

@@ -19,7 +19,7 @@ pub use api::diffs::Diffs;
 pub use api::executor::Executor;
 pub use api::fts5::fts5_query;
 pub use api::live_query::{Live, LiveQuery};
-pub use api::migrations::Migrations;
+pub use api::migrations::{MigrationProgress, Migrations, PendingMigration};
 pub use api::query::{Query, RowStream, Sql, sql};
 pub use api::row_changes::RowChanges;
 pub use api::started::Started;
@@ -44,7 +44,7 @@ pub mod __private {
     pub use serde;
 
     pub use crate::api::live_query::live;
-    pub use crate::api::migrations::{migrations, with_encodings};
+    pub use crate::api::migrations::{migrations, with_encodings, with_modes};
     pub use crate::api::query::{batch, batch_returning, query, variant};
     pub use crate::api::table::{statements, writes};
     pub use crate::deps::{Descriptor, FilterKey, Join, RowFilter, WatchPlan};

@@ -95,7 +95,9 @@ impl ForColumn {
             .find(|(name, _)| name.eq_ignore_ascii_case(&wanted))
         else {
             let way_out = did_you_mean(&wanted, columns.iter().map(|(name, _)| name))
-                .unwrap_or_else(|| "write `table.column`, with both names as the schema has them".to_owned());
+                .unwrap_or_else(|| {
+                    "write `table.column`, with both names as the schema has them".to_owned()
+                });
             return Err(Error::new(
                 self.column.span(),
                 format!("no column `{wanted}`; {way_out}"),

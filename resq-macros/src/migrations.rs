@@ -47,6 +47,9 @@ pub(crate) fn expand(Call { krate, schema }: &Call) -> syn::Result<TokenStream> 
     let folder = folder.to_string_lossy();
     let warnings = warning::emit(&project.take_warnings(), Span::call_site());
     let encodings = crate::encodings::of_project(krate, &project);
+    let with_foreign_keys = (migrations.iter().filter(|m| m.with_foreign_keys)).map(|m| m.version);
+    let without_transaction =
+        (migrations.iter().filter(|m| m.without_transaction)).map(|m| m.version);
     // By `cfg`, so that a release binary does not hold the path.
     Ok(quote!({
         #(#tracking)*
@@ -55,6 +58,10 @@ pub(crate) fn expand(Call { krate, schema }: &Call) -> syn::Result<TokenStream> 
         const FOLDER: ::core::option::Option<&str> = ::core::option::Option::Some(#folder);
         #[cfg(not(debug_assertions))]
         const FOLDER: ::core::option::Option<&str> = ::core::option::Option::None;
-        #krate::__private::with_encodings(#krate::__private::migrations(&[#(#files),*], FOLDER), #encodings)
+        #krate::__private::with_modes(
+            #krate::__private::with_encodings(#krate::__private::migrations(&[#(#files),*], FOLDER), #encodings),
+            &[#(#with_foreign_keys),*],
+            &[#(#without_transaction),*],
+        )
     }))
 }

@@ -26,4 +26,5 @@ mod started;
 mod support;
 mod temporary;
 mod transactions;
+mod upgrades;
 mod wal;

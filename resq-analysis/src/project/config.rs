@@ -18,6 +18,8 @@ pub(super) struct Settings {
     pub(super) fragments: BTreeMap<String, String>,
     pub(super) collations: Vec<String>,
     pub(super) allowed: AllowList,
+    /// The versions of the migrations that run with foreign keys on.
+    pub(super) with_foreign_keys: Vec<i64>,
 }
 
 /// Where a schema comes from, relative to the crate's `Cargo.toml`.
@@ -36,6 +38,12 @@ impl Source {
             Self::Default => Path::new("migrations"),
             Self::Migrations(path) | Self::SqlFile(path) | Self::Database(path) => path,
         }
+    }
+
+    /// The path of the migration `file_name`, as messages show it.
+    pub(super) fn path_of(&self, file_name: &str) -> String {
+        let folder = self.path().to_string_lossy();
+        format!("{}/{file_name}", folder.trim_end_matches('/'))
     }
 }
 
@@ -57,6 +65,8 @@ struct Section {
     collations: Vec<String>,
     #[serde(default)]
     allow: AllowList,
+    #[serde(default)]
+    migrate_with_foreign_keys: Vec<i64>,
     #[serde(default)]
     schemas: BTreeMap<String, Section>,
 }
@@ -158,6 +168,7 @@ impl Section {
             fragments: self.fragments,
             collations: self.collations,
             allowed: self.allow,
+            with_foreign_keys: self.migrate_with_foreign_keys,
         })
     }
 }

@@ -1,16 +1,19 @@
 //! What the files of a schema hold at one moment.
 
+use std::fmt::Display;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use resq_base::lexer::tokens;
-use resq_base::migrate::{self, Migration, MigrationError, Policy};
+use resq_base::migrate::{self, Migration, MigrationError, Naming, Policy};
 use rusqlite::Connection;
+use serde::Deserialize;
 
-use super::config::Source;
+use super::config::{Settings, Source};
+use super::hazards::Inspector;
 use super::{ProjectError, database};
-use crate::warning::SourceFile;
+use crate::warning::{SourceFile, Warning};
 
 /// rustc holds an included file in memory, so a larger database does not trigger rebuilds.
 const MAX_TRACKED_BYTES: u64 = 64 << 20;
@@ -51,7 +54,8 @@ impl Stamp {
 }
 
 impl Content {
-    pub(super) fn read(root: &Path, source: &Source) -> Result<Self, ProjectError> {
+    pub(super) fn read(root: &Path, settings: &Settings) -> Result<Self, ProjectError> {
+        let source = &settings.source;
         let path = root.join(source.path());
         let unreadable = |error| ProjectError::in_schema(source, &error, None);
         if !path.exists() {
@@ -65,7 +69,11 @@ impl Content {
         }
         Ok(match source {
             Source::Default | Source::Migrations(_) => Self::Migrations {
-                migrations: migrate::read_folder(&path).map_err(unreadable)?,
+                migrations: with_modes(
+                    migrate::read_folder(&path).map_err(unreadable)?,
+                    &path,
+                    settings,
+                )?,
                 folder: path,
             },
             Source::SqlFile(_) => Self::SqlFile {
@@ -80,11 +88,17 @@ impl Content {
         })
     }
 
-    pub(super) fn apply(&self, to: &Connection, source: &Source) -> Result<(), ProjectError> {
+    /// Builds the schema in `to`, and gives the warnings about its migrations.
+    pub(super) fn apply(
+        &self,
+        to: &Connection,
+        source: &Source,
+    ) -> Result<Vec<Warning>, ProjectError> {
+        let mut inspector = Inspector::new(source);
         let result = match self {
             Self::Absent => Ok(()),
             Self::Migrations { migrations, .. } => {
-                migrate::apply(to, migrations, &Policy::default()).map(drop)
+                migrate::apply_with(to, migrations, &Policy::default(), &mut inspector).map(drop)
             }
             Self::SqlFile { path, sql } => {
                 migrate::run_schema(to, &path.to_string_lossy(), &without_internal_tables(sql))
@@ -93,13 +107,15 @@ impl Content {
                 .and_then(|definitions| database::recreate(to, &definitions))
                 .map_err(MigrationError::from),
         };
-        result.map_err(|error| ProjectError::in_schema(source, &error, self.text_of(&error)))
+        result.map_err(|error| ProjectError::in_schema(source, &error, self.text_of(&error)))?;
+        Ok(inspector.finish(to))
     }
 
     pub(super) fn files(&self) -> Vec<PathBuf> {
         match self {
             Self::Migrations { folder, migrations } => (migrations.iter())
-                .map(|migration| folder.join(&migration.file_name))
+                .flat_map(|m| [Some(folder.join(&m.file_name)), metadata_of(folder, m)])
+                .flatten()
                 .collect(),
             Self::SqlFile { path, .. } => vec![path.clone()],
             Self::Database { path, stamp, .. } if stamp.bytes <= MAX_TRACKED_BYTES => {
@@ -118,10 +134,7 @@ impl Content {
         };
         match self {
             Self::Migrations { migrations, .. } => (migrations.iter())
-                .map(|Migration { file_name, sql, .. }| {
-                    let path = format!("{}/{file_name}", base.trim_end_matches('/'));
-                    file(path, file_name, sql)
-                })
+                .map(|m| file(source.path_of(&m.file_name), &m.file_name, &m.sql))
                 .collect(),
             Self::SqlFile { sql, .. } => vec![file(base.to_string(), &base, sql)],
             Self::Database { .. } | Self::Absent => Vec::new(),
@@ -137,6 +150,47 @@ impl Content {
             Self::Database { .. } | Self::Absent => None,
         }
     }
+}
+
+/// Marks the migrations that run with foreign keys on, or outside a transaction.
+fn with_modes(
+    mut migrations: Vec<Migration>,
+    folder: &Path,
+    settings: &Settings,
+) -> Result<Vec<Migration>, ProjectError> {
+    /// As in diesel, a file that lacks the key means false.
+    #[derive(Deserialize)]
+    struct Metadata {
+        #[serde(default)]
+        run_in_transaction: bool,
+    }
+
+    for version in &settings.with_foreign_keys {
+        let migration = migrations.iter_mut().find(|m| m.version == *version);
+        let unknown = || {
+            ProjectError::config(format!(
+                "`migrate_with_foreign_keys` lists {version}, but no migration has that number"
+            ))
+        };
+        migration.ok_or_else(unknown)?.with_foreign_keys = true;
+    }
+    for migration in &mut migrations {
+        if let Some(path) = metadata_of(folder, migration) {
+            let broken = |error: &dyn Display| {
+                ProjectError::Broken(format!("in {}: {error}", path.display()))
+            };
+            let text = fs::read_to_string(&path).map_err(|error| broken(&error))?;
+            let metadata: Metadata = toml::from_str(&text).map_err(|error| broken(&error))?;
+            migration.without_transaction = !metadata.run_in_transaction;
+        }
+    }
+    Ok(migrations)
+}
+
+/// The file in which diesel keeps the settings of a migration, if it has one.
+fn metadata_of(folder: &Path, migration: &Migration) -> Option<PathBuf> {
+    let path = (folder.join(&migration.file_name)).with_file_name("metadata.toml");
+    (Naming::of(&migration.file_name) == Naming::Folder && path.exists()).then_some(path)
 }
 
 /// The `sqlite3` shell's `.schema` prints a line for `sqlite_sequence` and its kin, which SQLite

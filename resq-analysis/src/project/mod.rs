@@ -5,6 +5,7 @@ mod content;
 mod crate_paths;
 mod database;
 mod declarations;
+mod hazards;
 mod schema;
 mod stand_ins;
 mod type_settings;
@@ -20,6 +21,7 @@ use resq_base::migrate::{Migration, MigrationError};
 use rusqlite::{Connection, OpenFlags};
 
 use crate::schema::Schema;
+use crate::warning::Warning;
 use config::{Settings, Source};
 use content::Content;
 
@@ -34,6 +36,8 @@ pub struct Project {
     recipe: Arc<Recipe>,
     is_tracked: AtomicBool,
     has_warned: AtomicBool,
+    /// The warnings about its migrations.
+    hazards: Vec<Warning>,
 }
 
 /// Why a schema cannot be loaded. Its text names the file at fault.
@@ -91,7 +95,7 @@ impl Project {
         crate_paths::resolve(&mut settings.declarations, root, &Vec::from_iter(arguments));
         let recipe = Arc::new(Recipe {
             root: root.to_owned(),
-            content: Content::read(root, &settings.source)?,
+            content: Content::read(root, &settings)?,
             config,
             settings,
         });
@@ -142,12 +146,26 @@ impl Project {
     }
 
     /// A database like [`Self::connection`], for the caller alone.
-    pub(crate) fn scratch_connection(&self) -> Result<Connection, ProjectError> {
-        self.recipe.connect()
+    pub fn scratch_connection(&self) -> Result<Connection, ProjectError> {
+        Ok(self.recipe.connect()?.0)
+    }
+
+    /// A database in memory with the schema in the file `path` instead of the project's. It has
+    /// the project's functions and collations.
+    pub fn connection_to_file(&self, path: &Path) -> Result<Connection, ProjectError> {
+        let mut settings = self.recipe.settings.clone();
+        settings.source = Source::SqlFile(path.to_owned());
+        let recipe = Recipe {
+            content: Content::read(Path::new(""), &settings)?,
+            root: PathBuf::new(),
+            config: None,
+            settings,
+        };
+        Ok(recipe.connect()?.0)
     }
 
     fn build(recipe: Arc<Recipe>) -> Result<Self, ProjectError> {
-        let connection = recipe.connect()?;
+        let (connection, hazards) = recipe.connect()?;
         let declarations = &recipe.settings.declarations;
         type_settings::check_columns(&connection, declarations)?;
         let schema = Schema::read(&connection, declarations.clone())?;
@@ -158,6 +176,7 @@ impl Project {
             recipe,
             is_tracked: AtomicBool::new(false),
             has_warned: AtomicBool::new(false),
+            hazards,
         })
     }
 }
@@ -165,10 +184,11 @@ impl Project {
 impl Recipe {
     fn is_current(&self) -> Result<bool, ProjectError> {
         Ok(self.config == read_config(&self.root)?
-            && self.content == Content::read(&self.root, &self.settings.source)?)
+            && self.content == Content::read(&self.root, &self.settings)?)
     }
 
-    fn connect(&self) -> Result<Connection, ProjectError> {
+    /// A database with the schema, and the warnings that building it gave.
+    fn connect(&self) -> Result<(Connection, Vec<Warning>), ProjectError> {
         // The flag also keeps whatever a schema attaches off the disk.
         let flags = OpenFlags::default() | OpenFlags::SQLITE_OPEN_MEMORY;
         let mut connection = Connection::open_in_memory_with_flags(flags)?;
@@ -176,9 +196,9 @@ impl Recipe {
             ProjectError::config(format!("cannot declare a function or collation: {error}"))
         })?;
         connection.progress_handler(MAX_STEPS, Some(|| true))?;
-        self.content.apply(&connection, &self.settings.source)?;
+        let warnings = self.content.apply(&connection, &self.settings.source)?;
         connection.progress_handler(0, None::<fn() -> bool>)?;
-        Ok(connection)
+        Ok((connection, warnings))
     }
 }
 
@@ -204,7 +224,7 @@ impl ProjectError {
     fn in_schema(source: &Source, error: &MigrationError, sql: Option<&str>) -> Self {
         let mut place = source.path().to_string_lossy().into_owned();
         if let (Source::Default | Source::Migrations(_), Some(file)) = (source, error.file()) {
-            place = format!("{}/{file}", place.trim_end_matches('/'));
+            place = source.path_of(file);
         }
         let mut message = explain(error.message());
         if let Some(hint) = sql.and_then(resq_base::OddSpace::hint) {

@@ -9,7 +9,7 @@ impl Project {
     /// The warnings about the schema and its migrations.
     pub fn warnings(&self) -> Vec<Report> {
         let files = self.source_files();
-        let mut warnings: Vec<Warning> = Vec::new();
+        let mut warnings = self.hazards.clone();
         warnings.extend(files.iter().flat_map(misspelt_comments));
         warnings.extend(files.iter().filter_map(declarations::odd_space));
         warnings.extend(declarations::of_columns(self.schema(), &self.connection()));

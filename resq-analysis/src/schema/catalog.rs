@@ -20,7 +20,7 @@ pub(crate) fn function_names(connection: &Connection) -> Vec<String> {
     names(connection, sql, [])
 }
 
-fn names(connection: &Connection, sql: &str, parameters: impl Params) -> Vec<String> {
+pub(crate) fn names(connection: &Connection, sql: &str, parameters: impl Params) -> Vec<String> {
     let read = || -> rusqlite::Result<_> {
         let mut statement = connection.prepare(sql)?;
         statement.query_map(parameters, |row| row.get(0))?.collect()

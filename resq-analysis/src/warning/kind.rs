@@ -25,6 +25,22 @@ macro_rules! warning_kinds {
 
 warning_kinds! {
     // Migrations.
+    /// A new column that existing rows cannot be given.
+    AddColumn = "add_column",
+    /// A copy with `*` into columns that are in another order.
+    ColumnOrder = "column_order",
+    /// A foreign key to a table that a migration has dropped.
+    DanglingReference = "dangling_reference",
+    /// A rebuild that forgets the highest id given out.
+    LostAutoincrement = "lost_autoincrement",
+    /// A rebuild that leaves rows or a column's values behind.
+    LostData = "lost_data",
+    /// A rebuild that does not create an index again.
+    LostIndex = "lost_index",
+    /// A rebuild that does not create a trigger again.
+    LostTrigger = "lost_trigger",
+    /// A write that counts on a foreign key's action while foreign keys are off.
+    MissingCascade = "missing_cascade",
     /// A comment that allows a warning which does not exist.
     UnknownWarning = "unknown_warning",
 

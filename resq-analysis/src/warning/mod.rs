@@ -137,6 +137,9 @@ impl Warning {
         if location.is_some() {
             silencer = format!("put `-- resq: allow({name})` above that line, or {silencer}");
         }
+        if files.iter().any(|file| file.name != file.path) {
+            silencer += "; use resq.toml if sqlx or refinery has run the file, since their checksums cover comments";
+        }
         Some(Report {
             warning: self,
             location,

@@ -3,6 +3,7 @@
 mod diagnostics;
 mod encodings;
 mod fragments;
+mod hazards;
 mod likely_mistakes;
 mod projects;
 mod templates;

@@ -22,7 +22,8 @@ in migrations/1_a.sql:2:
   |    ^^^^^^^^^^^^^^^^^^^^^^^^^^^
 help: there is no warning `unknown_warnin`; did you mean `unknown_warning`?
 note: if this is meant, put `-- resq: allow(unknown_warning)` above that line, or add \
-`unknown_warning = [\"1_a.sql:2\"]` under `[allow]` in resq.toml";
+`unknown_warning = [\"1_a.sql:2\"]` under `[allow]` in resq.toml; use resq.toml if sqlx or \
+refinery has run the file, since their checksums cover comments";
     assert_eq!(project.take_warnings()[0].to_string(), expected);
     assert!(project.take_warnings().is_empty());
 }

@@ -32,7 +32,8 @@ impl MigrationError {
         self.sqlite_code
     }
 
-    pub(super) fn new(message: impl Into<String>) -> Self {
+    /// A failure that is not SQLite's.
+    pub fn new(message: impl Into<String>) -> Self {
         Self {
             message: message.into(),
             file: None,
@@ -42,8 +43,14 @@ impl MigrationError {
     }
 
     /// Names the file, unless one is named already.
-    pub(super) fn in_file(mut self, name: &str) -> Self {
+    pub fn in_file(mut self, name: &str) -> Self {
         self.file.get_or_insert_with(|| name.to_owned());
+        self
+    }
+
+    /// Gives the file at fault, if there is one, a fuller name.
+    pub(super) fn renamed(mut self, name: &str) -> Self {
+        self.file = self.file.map(|_| name.to_owned());
         self
     }
 
@@ -52,8 +59,15 @@ impl MigrationError {
         self
     }
 
-    pub(super) fn with_code(mut self, sqlite_code: i32) -> Self {
+    /// The same failure, as one of SQLite's extended result codes.
+    pub fn with_code(mut self, sqlite_code: i32) -> Self {
         self.sqlite_code = Some(sqlite_code);
+        self
+    }
+
+    /// This failure, and `other` on a line below it.
+    pub(super) fn and(mut self, other: &Self) -> Self {
+        self.message = format!("{}\n{other}", self.message);
         self
     }
 

@@ -3,11 +3,15 @@
 use std::path::Path;
 use std::{fs, io};
 
+use super::naming::{Naming, UP_FILE, version_of};
 use super::{Migration, MigrationError, Result};
 
 /// The migrations in `folder`, in the order of their numbers.
 pub fn read_folder(folder: &Path) -> Result<Vec<Migration>> {
-    let read = |name: String| read_file(&folder.join(&name)).map(|sql| (name, sql));
+    let read = |name: String| match read_file(&folder.join(&name)) {
+        Ok(sql) => Ok((name, sql)),
+        Err(error) => Err(error.renamed(&name)),
+    };
     let files: Result<Vec<_>> = file_names(folder)?.into_iter().map(read).collect();
     from_files(files?)
 }
@@ -23,9 +27,11 @@ pub fn from_files(
             version: version_of(&file_name).map_err(|error| error.in_file(&file_name))?,
             file_name,
             sql: sql.into(),
+            with_foreign_keys: false,
+            without_transaction: false,
         });
     }
-    migrations.sort_by_key(|migration| migration.version);
+    migrations.sort_by_cached_key(Migration::rank);
     let mut by_number = migrations.chunk_by(|a, b| a.version == b.version);
     if let Some(clash) = by_number.find(|files| files.len() > 1) {
         let names: Vec<_> = clash.iter().map(|m| format!("`{}`", m.file_name)).collect();
@@ -54,22 +60,80 @@ pub fn refuse_unseen(folder: &Path, embedded: &[Migration]) -> Result<()> {
     }
 }
 
-/// The names of the files in `folder` that are meant as migrations, sorted as text.
+/// The paths in `folder` of the files that are meant as migrations, sorted as text.
 fn file_names(folder: &Path) -> Result<Vec<String>> {
-    let mut names = Vec::new();
+    let (mut names, mut other_folders) = (Vec::new(), Vec::new());
     for name in entries(folder)? {
         let path = folder.join(&name);
         if !path.is_dir() {
             names.extend(is_migration(&name).then_some(name));
-        } else if version_of(&name).is_ok() && entries(&path)?.iter().any(|n| is_migration(n)) {
-            return Err(MigrationError::new(format!(
-                "a migration is one file, not a folder; move its SQL to `{name}.sql`"
-            ))
-            .in_file(&name));
+        } else if name.starts_with(|c: char| c.is_ascii_digit()) {
+            names.extend(file_of_folder(&name, &entries(&path)?)?);
+        } else {
+            other_folders.push(name);
+        }
+    }
+    // refinery also looks in the folders below. For other projects those are archives.
+    if names.is_empty() || names.iter().any(|name| is_refinerys(name)) {
+        refuse_rust(&entries(folder)?)?;
+        for name in other_folders {
+            add_refinery_files(folder, &name, &mut names)?;
         }
     }
     names.sort();
     Ok(names)
+}
+
+/// The migration in the numbered folder `name`, which holds `files`.
+fn file_of_folder(name: &str, files: &[String]) -> Result<Option<String>> {
+    if let Some(up) = files.iter().find(|file| file.eq_ignore_ascii_case(UP_FILE)) {
+        return Ok(Some(format!("{name}/{up}")));
+    }
+    if !files.iter().any(|file| is_migration(file)) {
+        return Ok(None);
+    }
+    Err(MigrationError::new(format!(
+        "a migration is one file, not a folder of them; move its SQL to `{name}.sql`, or to \
+         `{name}/{UP_FILE}`"
+    ))
+    .in_file(name))
+}
+
+fn add_refinery_files(root: &Path, folder: &str, names: &mut Vec<String>) -> Result<()> {
+    if folder.starts_with('.') {
+        return Ok(());
+    }
+    let files = entries(&root.join(folder))?;
+    refuse_rust(&files)?;
+    for name in files {
+        let path = format!("{folder}/{name}");
+        // As in refinery, a link to a folder is not followed.
+        if fs::symlink_metadata(root.join(&path)).is_ok_and(|entry| entry.is_dir()) {
+            add_refinery_files(root, &path, names)?;
+        } else if is_refinerys(&name) && is_migration(&name) {
+            names.push(path);
+        }
+    }
+    Ok(())
+}
+
+/// refinery runs the SQL that such a file returns, so to skip it would leave the schema short.
+fn refuse_rust(files: &[String]) -> Result<()> {
+    for file in files.iter().filter(|file| is_refinerys(file)) {
+        let as_sql = file.strip_suffix(".rs").map(|stem| format!("{stem}.sql"));
+        if let Some(as_sql) = as_sql.filter(|name| !files.contains(name)) {
+            return Err(MigrationError::new(format!(
+                "queries cannot be checked against a migration in Rust; save the SQL that it \
+                 returns, byte for byte, as `{as_sql}`"
+            ))
+            .in_file(file));
+        }
+    }
+    Ok(())
+}
+
+fn is_refinerys(path: &str) -> bool {
+    Naming::of(path) == Naming::Refinery
 }
 
 /// The text of a migration or a schema file.
@@ -99,17 +163,4 @@ fn is_migration(file_name: &str) -> bool {
     // Editors' locks and backups, and the `._` files of macOS.
     let is_dropping = name.starts_with(['.', '#', '~']);
     name.ends_with(".sql") && !name.ends_with(".down.sql") && !is_dropping
-}
-
-fn version_of(file_name: &str) -> Result<i64> {
-    let rest = file_name.trim_start_matches(|c: char| c.is_ascii_digit());
-    match &file_name[..file_name.len() - rest.len()] {
-        "" => Err(MigrationError::new(
-            "a migration's name starts with its number, as in `0001_users.sql`; \
-             rename this file or move it out of the migrations folder",
-        )),
-        digits => digits.parse().map_err(|_| {
-            MigrationError::new(format!("a migration's number is at most {}", i64::MAX))
-        }),
-    }
 }

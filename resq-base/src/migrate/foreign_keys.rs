@@ -1,81 +1,268 @@
 //! Tells the broken references that a migration made from those that it found.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use rusqlite::{Connection, ffi};
 
 use super::adopt::table_names;
 use super::{MigrationError, Result};
+use crate::definition::{self, ForeignKey, Table};
 use crate::quote_identifier;
 
-/// The broken references of a database. They are counted, since a rebuild renumbers rows.
+/// The broken references of a database.
 pub(super) struct Violations {
     tables: Vec<String>,
-    counts: BTreeMap<Reference, i64>,
+    groups: Vec<Group>,
 }
 
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Reference {
+/// The rows that break one foreign key.
+struct Group {
     child: String,
     /// None where SQLite cannot check the child, because a parent has no such unique key.
     parent: Option<String>,
+    has_action: bool,
+    /// A rebuild moves the table to another page.
+    root_page: i64,
+    /// The expression that gives [`Orphan::key`].
+    key_sql: String,
+    orphans: Vec<Orphan>,
+}
+
+/// A row that refers to nothing. Its values are text, since a rebuild can change their affinity.
+#[derive(Default)]
+struct Orphan {
+    /// Its primary key, or else its rowid.
+    key: String,
+    /// What it refers to.
+    target: String,
+    /// The storage class of that.
+    class: String,
+}
+
+/// An orphan, with the tables that it is between. One that a migration renames has no name here.
+#[derive(Clone, Copy)]
+struct Broken<'a> {
+    tables: (&'a str, Option<&'a str>),
+    group: &'a Group,
+    orphan: &'a Orphan,
 }
 
 impl Violations {
     pub fn find(connection: &Connection) -> Result<Self> {
+        let mut groups = Vec::new();
+        // SQLite's own check is the quickest way to learn that all is well. A single mismatch
+        // fails it.
+        let check_all = connection.prepare("PRAGMA main.foreign_key_check");
+        if check_all.and_then(|mut check| check.exists([])) != Ok(false) {
+            let tables = definition::tables(connection, "main")?;
+            for child in tables.iter().filter(|table| !table.foreign_keys.is_empty()) {
+                groups.extend(Group::all_of(connection, child, &tables)?);
+            }
+        }
         let tables = table_names(connection)?;
-        let mut counts = BTreeMap::new();
-        for child in suspects(connection)? {
-            for (parent, count) in broken_references(connection, &child)? {
-                let child = child.clone();
-                counts.insert(Reference { child, parent }, count);
-            }
-        }
-        Ok(Self { tables, counts })
+        Ok(Self { tables, groups })
     }
 
-    /// Fails if any pair of tables now has more broken references than it had.
-    pub fn refuse_new(&self, connection: &Connection) -> Result<()> {
+    /// Fails if a row now has a broken reference that it did not have. `cascade_setting` is how to
+    /// make foreign keys act in this migration, if that is safe.
+    pub fn refuse_new(&self, connection: &Connection, cascade_setting: Option<&str>) -> Result<()> {
         let now = Self::find(connection)?;
-        // A renamed table shows as one that went and one that came, and takes its rows along.
-        let went = self
-            .counts
+        let (mut old, mut new) = (self.broken(&now), now.broken(self));
+        let mut rebuilt = HashSet::new();
+        for (before, after) in self
+            .groups
             .iter()
-            .filter(|(r, _)| self.has_own_table(r, &now));
-        let mut renamed: i64 = went.map(|(_, count)| count).sum();
-        for (reference, count) in &now.counts {
-            let mut added = count - self.counts.get(reference).unwrap_or(&0);
-            if added > 0 && now.has_own_table(reference, self) {
-                let carried = added.min(renamed);
-                renamed -= carried;
-                added -= carried;
-            }
-            if added > 0 {
-                return Err(reference.error(added, &now.tables));
+            .flat_map(|a| now.groups.iter().map(move |b| (a, b)))
+        {
+            if before.child == after.child && before.root_page != after.root_page {
+                rebuilt.insert(&before.child);
             }
         }
-        Ok(())
+        let has_moved =
+            |group: &Group| rebuilt.contains(&group.child) || !now.tables.contains(&group.child);
+
+        pair_off(&mut old, &mut new, |orphan| (&orphan.key, &orphan.target));
+        pair_off(&mut old, &mut new, |orphan| &orphan.key);
+        if !new.is_empty() {
+            // A row that is still there under its key was mended, and excuses no other.
+            let mut keys = HashMap::new();
+            old.retain(|Broken { group, orphan, .. }| {
+                let keys = keys.entry(&group.child);
+                has_moved(group)
+                    || !keys
+                        .or_insert_with(|| group.keys(connection))
+                        .contains(&orphan.key)
+            });
+            pair_off(&mut old, &mut new, |orphan| &orphan.target);
+            // Keys of a new type, such as UUIDs for integers, leave nothing to know a row by.
+            let classes: HashSet<_> = new
+                .iter()
+                .map(|new| (new.tables, &new.orphan.class))
+                .collect();
+            old.retain(|old| !classes.contains(&(old.tables, &old.orphan.class)));
+            pair_off(&mut old, &mut new, |_| ());
+        }
+        let Some(first) = new.first() else {
+            return Ok(());
+        };
+        let count = (new
+            .iter()
+            .filter(|other| std::ptr::eq(other.group, first.group)))
+        .count();
+        Err(first.error(count, &now.tables, cascade_setting))
     }
 
-    /// Whether `reference` involves a table that is here and not in `other`.
-    fn has_own_table(&self, reference: &Reference, other: &Self) -> bool {
-        let mut tables = reference.parent.iter().chain([&reference.child]);
-        tables.any(|table| self.tables.contains(table) && !other.tables.contains(table))
+    fn broken<'a>(&'a self, other: &Self) -> Vec<Broken<'a>> {
+        let lasting = |table: &'a String| {
+            let is_in_both = self.tables.contains(table) && other.tables.contains(table);
+            if is_in_both { table } else { "" }
+        };
+        let of_group = |group: &'a Group| {
+            let tables = (lasting(&group.child), group.parent.as_ref().map(lasting));
+            (group.orphans.iter()).map(move |orphan| Broken {
+                tables,
+                group,
+                orphan,
+            })
+        };
+        self.groups.iter().flat_map(of_group).collect()
     }
 }
 
-impl Reference {
-    fn error(&self, count: i64, tables: &[String]) -> MigrationError {
-        let child = &self.child;
-        MigrationError::new(match &self.parent {
+/// Removes each of `new` together with one of `old` that is between the same tables and has the
+/// same `mark`.
+fn pair_off<'a, Mark: Ord>(
+    old: &mut Vec<Broken<'a>>,
+    new: &mut Vec<Broken<'a>>,
+    mark: impl Fn(&'a Orphan) -> Mark,
+) {
+    let mut unpaired = BTreeMap::<_, Vec<_>>::new();
+    for broken in old.drain(..) {
+        let alike = unpaired.entry((broken.tables, mark(broken.orphan)));
+        alike.or_default().push(broken);
+    }
+    new.retain(|broken| {
+        let alike = unpaired.get_mut(&(broken.tables, mark(broken.orphan)));
+        alike.and_then(Vec::pop).is_none()
+    });
+    old.extend(unpaired.into_values().flatten());
+}
+
+impl Group {
+    fn all_of(connection: &Connection, child: &Table, tables: &[Table]) -> Result<Vec<Self>> {
+        let key_columns = child.primary_key.iter().map(|at| &child.columns[*at].name);
+        let key_sql = as_text(key_columns).unwrap_or_else(|| "CAST(child._rowid_ AS TEXT)".into());
+        let group = |key: Option<&ForeignKey>, orphans| Self {
+            child: child.name.to_ascii_lowercase(),
+            parent: key.map(|key| key.parent.to_ascii_lowercase()),
+            has_action: key.is_some_and(|key| key.has_action),
+            root_page: child.root_page,
+            key_sql: key_sql.clone(),
+            orphans,
+        };
+        let from = format!("main.{} AS child", quote_identifier(&child.name));
+        let mut check = connection.prepare("SELECT 1 FROM pragma_foreign_key_check(?1, 'main')")?;
+        match check.exists([&child.name]) {
+            Ok(false) => return Ok(Vec::new()),
+            Err(error) if error.to_string().starts_with("foreign key mismatch") => {
+                // While it is empty nothing is broken, and a later migration may add the key.
+                let has_rows = connection
+                    .prepare(&format!("SELECT 1 FROM {from}"))?
+                    .exists([])?;
+                let whole_table = Vec::from_iter(has_rows.then(Orphan::default));
+                return Ok(vec![group(None, whole_table)]);
+            }
+            is_broken => is_broken?,
+        };
+        let read = |key: &ForeignKey| {
+            let parent = tables
+                .iter()
+                .find(|t| t.name.eq_ignore_ascii_case(&key.parent));
+            let mut statement = connection.prepare(&format!(
+                "SELECT {key_sql}, {}, typeof(child.{}) FROM {from} WHERE {}",
+                as_text(&key.columns).unwrap_or_default(),
+                quote_identifier(&key.columns[0]),
+                refers_to_nothing(key, parent),
+            ))?;
+            let orphans = statement.query_map([], |row| {
+                let (key, target, class) = (text(row, 0)?, text(row, 1)?, text(row, 2)?);
+                Ok(Orphan { key, target, class })
+            })?;
+            Ok(group(Some(key), orphans.collect::<rusqlite::Result<_>>()?))
+        };
+        child.foreign_keys.iter().map(read).collect()
+    }
+
+    /// The keys of all the rows that the table has now; none if it no longer has those columns.
+    fn keys(&self, connection: &Connection) -> HashSet<String> {
+        let read = || -> rusqlite::Result<_> {
+            let (key, table) = (&self.key_sql, quote_identifier(&self.child));
+            let mut statement =
+                connection.prepare(&format!("SELECT {key} FROM main.{table} AS child"))?;
+            statement.query_map([], |row| text(row, 0))?.collect()
+        };
+        read().unwrap_or_default()
+    }
+}
+
+fn text(row: &rusqlite::Row<'_>, index: usize) -> rusqlite::Result<String> {
+    Ok(String::from_utf8_lossy(row.get_ref(index)?.as_bytes()?).into_owned())
+}
+
+/// An expression for `columns` of the child as one text, unless there are none.
+fn as_text<'a>(columns: impl IntoIterator<Item = &'a String>) -> Option<String> {
+    let each = columns.into_iter().map(|name| {
+        let column = format!("child.{}", quote_identifier(name));
+        format!("iif(typeof({column}) IN ('blob', 'null'), quote({column}), {column} || '')")
+    });
+    each.reduce(|all, next| format!("{all} || ', ' || {next}"))
+}
+
+/// The condition under which a row of the child breaks `key`.
+fn refers_to_nothing(key: &ForeignKey, parent: Option<&Table>) -> String {
+    let own = || key.columns.iter().map(|name| quote_identifier(name));
+    let mut conditions: Vec<_> = own().map(|name| format!("child.{name} NOT NULL")).collect();
+    if let Some(parent) = parent {
+        let targets: Vec<_> = match &key.parent_columns[..] {
+            [] => (parent
+                .primary_key
+                .iter()
+                .map(|at| &parent.columns[*at].name))
+            .collect(),
+            named => named.iter().collect(),
+        };
+        // With `+`, the parent's affinity decides the comparison, as it does for a foreign key.
+        let equal: Vec<_> = (targets.into_iter().zip(own()))
+            .map(|(target, name)| format!("parent.{} = +child.{name}", quote_identifier(target)))
+            .collect();
+        conditions.push(format!(
+            "NOT EXISTS (SELECT 1 FROM main.{} AS parent WHERE {})",
+            quote_identifier(&parent.name),
+            equal.join(" AND ")
+        ));
+    }
+    conditions.join(" AND ")
+}
+
+impl Broken<'_> {
+    fn error(&self, count: usize, tables: &[String], setting: Option<&str>) -> MigrationError {
+        let (child, key) = (&self.group.child, &self.orphan.key);
+        MigrationError::new(match &self.group.parent {
             Some(parent) if !tables.contains(parent) => format!(
                 "it leaves {count} row(s) of `{child}` with a foreign key to `{parent}`, which does \
                  not exist; references follow a renamed table, so to rebuild one, fill a new table, \
                  drop the old one, and only then rename"
             ),
             Some(parent) => format!(
-                "it leaves {count} row(s) of `{child}` with a foreign key to no row of `{parent}`; \
-                 ON DELETE and ON UPDATE actions do not run in a migration, so change those rows too"
+                "it leaves {count} row(s) of `{child}` with a foreign key to no row of `{parent}`, \
+                 such as the row with the key `{key}`; {}",
+                match (self.group.has_action, setting) {
+                    (true, Some(setting)) => format!(
+                        "ON DELETE and ON UPDATE actions do not run in a migration, so change \
+                         those rows too, or {setting}"
+                    ),
+                    _ => "change or delete those rows too".to_owned(),
+                }
             ),
             None => format!(
                 "it leaves `{child}` with a foreign key to columns that are not a primary or \
@@ -83,36 +270,5 @@ impl Reference {
             ),
         })
         .with_code(ffi::SQLITE_CONSTRAINT_FOREIGNKEY)
-    }
-}
-
-/// The tables to check one by one, since a single mismatch fails a check of them all.
-fn suspects(connection: &Connection) -> rusqlite::Result<Vec<String>> {
-    let check_all = connection.prepare("PRAGMA main.foreign_key_check");
-    if let Ok(false) = check_all.and_then(|mut check| check.exists([])) {
-        return Ok(Vec::new());
-    }
-    let mut statement = connection.prepare(
-        "SELECT lower(name) FROM main.sqlite_schema WHERE type = 'table' AND sql LIKE '%references%'",
-    )?;
-    statement.query_map([], |row| row.get(0))?.collect()
-}
-
-fn broken_references(
-    connection: &Connection,
-    child: &str,
-) -> rusqlite::Result<Vec<(Option<String>, i64)>> {
-    let mut check = connection.prepare_cached(
-        "SELECT lower(parent), count(*) FROM pragma_foreign_key_check(?1, 'main') GROUP BY 1",
-    )?;
-    let counts: rusqlite::Result<_> = check.query_map([child], |row| row.try_into())?.collect();
-    match counts {
-        Err(error) if error.to_string().starts_with("foreign key mismatch") => {
-            // While it is empty nothing is broken, and a later migration may add the key.
-            let any_row = format!("SELECT 1 FROM main.{}", quote_identifier(child));
-            let has_rows = connection.prepare(&any_row)?.exists([])?;
-            Ok(Vec::from_iter(has_rows.then_some((None, 1))))
-        }
-        counts => counts,
     }
 }

@@ -1,62 +1,80 @@
-//! The record of applied migrations, in format 1, and that of sqlx.
+//! The record of applied migrations, in format 1.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rusqlite::Connection;
 
+use super::other_tools::Tool;
 use super::script::Script;
 use super::{HISTORY_TABLE, Migration, MigrationError, Result};
 
 const FORMAT: i64 = 1;
-const SQLX_TABLE: &str = "_sqlx_migrations";
+
+/// Every migration that a database has had, by version.
+pub(super) type History = BTreeMap<i64, Entry>;
 
 /// How a migration came to be in the history.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Origin {
     Applied,
     Baseline,
-    Sqlx,
+    UserVersion,
+    Tool(Tool),
+}
+
+impl Origin {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Applied => "applied",
+            Self::Baseline => "baseline",
+            Self::UserVersion => "user_version",
+            Self::Tool(tool) => tool.name(),
+        }
+    }
 }
 
 /// A migration that the database has had.
 pub(super) struct Entry {
     pub name: String,
+    /// Empty for a tool that keeps none.
     pub checksum: String,
-    /// Whether only sqlx's table holds it, with sqlx's kind of checksum.
-    pub only_in_sqlx: bool,
+    /// The tool whose table holds it, if resq's does not yet.
+    pub only_in: Option<Tool>,
 }
 
 impl Entry {
     pub fn matches(&self, migration: &Migration) -> bool {
-        if self.only_in_sqlx {
-            migration.has_sqlx_checksum(&self.checksum)
-        } else {
-            migration.checksum() == self.checksum
+        match self.only_in {
+            None => migration.checksum() == self.checksum,
+            Some(Tool::Sqlx) => migration.has_sqlx_checksum(&self.checksum),
+            Some(Tool::Refinery) => {
+                let name = self.name.split_once("__").map_or("", |(_, name)| name);
+                migration.has_refinery_checksum(name, &self.checksum)
+            }
+            Some(Tool::Diesel | Tool::Dbmate | Tool::Goose) => true,
         }
     }
 }
 
-/// Every entry, by version.
-pub(super) fn read(connection: &Connection) -> Result<BTreeMap<i64, Entry>> {
-    let mut entries = BTreeMap::new();
+/// The entries of resq's own table, and the names of their origins.
+pub(super) fn read(connection: &Connection) -> Result<(History, BTreeSet<String>)> {
+    let (mut entries, mut origins) = (History::new(), BTreeSet::new());
     if exists(connection, HISTORY_TABLE)? {
         check_format(connection)?;
-        let sql = format!("SELECT version, name, checksum FROM main.{HISTORY_TABLE}");
+        let sql = format!("SELECT version, name, checksum, origin FROM main.{HISTORY_TABLE}");
         let mut statement = connection.prepare(&sql)?;
         for row in statement.query_map([], |row| row.try_into())? {
-            let (version, name, checksum) = row?;
+            let (version, name, checksum, origin) = row?;
             let entry = Entry {
                 name,
                 checksum,
-                only_in_sqlx: false,
+                only_in: None,
             };
             entries.insert(version, entry);
+            origins.insert(origin);
         }
     }
-    if exists(connection, SQLX_TABLE)? {
-        add_sqlx_entries(connection, &mut entries)?;
-    }
-    Ok(entries)
+    Ok((entries, origins))
 }
 
 pub(super) fn holds(connection: &Connection, version: i64) -> Result<bool> {
@@ -75,11 +93,6 @@ pub(super) fn record(connection: &Connection, migration: &Migration, origin: Ori
     format INTEGER NOT NULL
 )"
     ))?;
-    let origin = match origin {
-        Origin::Applied => "applied",
-        Origin::Baseline => "baseline",
-        Origin::Sqlx => "sqlx",
-    };
     connection.execute(
         &format!(
             "INSERT OR IGNORE INTO main.{HISTORY_TABLE}
@@ -90,7 +103,7 @@ pub(super) fn record(connection: &Connection, migration: &Migration, origin: Ori
             migration.version,
             &migration.file_name,
             migration.checksum(),
-            origin,
+            origin.name(),
         ),
     )?;
     Ok(())
@@ -99,7 +112,8 @@ pub(super) fn record(connection: &Connection, migration: &Migration, origin: Ori
 /// A dump of a migrated database holds its history, which the next open would take for its own.
 pub(super) fn refuse_writes(script: &Script) -> Result<()> {
     for statement in script.statements() {
-        if let Some(table @ (HISTORY_TABLE | SQLX_TABLE)) = statement.filled_table().as_deref() {
+        let is_history = |table: &String| table == HISTORY_TABLE || table == Tool::Sqlx.table();
+        if let Some(table) = statement.filled_table().filter(is_history) {
             return Err(MigrationError::new(format!(
                 "`{table}` is a migration history, which a migration cannot write; remove the \
                  statements about it"
@@ -110,7 +124,7 @@ pub(super) fn refuse_writes(script: &Script) -> Result<()> {
     Ok(())
 }
 
-fn exists(connection: &Connection, table: &str) -> rusqlite::Result<bool> {
+pub(super) fn exists(connection: &Connection, table: &str) -> rusqlite::Result<bool> {
     let sql = "SELECT 1 FROM main.sqlite_schema WHERE type = 'table' AND name = ?1";
     connection.prepare(sql)?.exists([table])
 }
@@ -124,29 +138,4 @@ fn check_format(connection: &Connection) -> Result<()> {
         ))),
         _ => Ok(()),
     }
-}
-
-fn add_sqlx_entries(connection: &Connection, entries: &mut BTreeMap<i64, Entry>) -> Result<()> {
-    let mut statement = connection.prepare(&format!(
-        "SELECT version, version || '_' || replace(description, ' ', '_'),
-                lower(hex(checksum)), success
-         FROM main.{SQLX_TABLE}"
-    ))?;
-    for row in statement.query_map([], |row| row.try_into())? {
-        let (version, name, checksum, succeeded): (i64, String, String, bool) = row?;
-        if !succeeded && !entries.contains_key(&version) {
-            return Err(MigrationError::new(format!(
-                "sqlx left this migration partly applied; undo what it did and delete its row from \
-                 `{SQLX_TABLE}`, or finish it and set `success` to 1 in that row"
-            ))
-            .in_file(&name));
-        }
-        let entry = Entry {
-            name,
-            checksum,
-            only_in_sqlx: true,
-        };
-        entries.entry(version).or_insert(entry);
-    }
-    Ok(())
 }

@@ -2,11 +2,18 @@
 
 use std::borrow::Cow;
 
-use super::{MigrationError, Result};
+use super::sections::{Comment, comments, is_inside_statement, without_down_sections};
+use super::{Migration, MigrationError, Result};
 use crate::lexer::{Token, tokens};
 
 /// The text of a migration, the same whichever system saved it.
-pub(super) struct Script<'a>(Cow<'a, str>);
+pub(super) struct Script<'a> {
+    text: Cow<'a, str>,
+    /// Whether it runs in one transaction.
+    pub is_atomic: bool,
+    /// The byte offset and name of each step in Rust.
+    pub steps: Vec<(usize, String)>,
+}
 
 /// One statement of a script.
 #[derive(Debug, Clone, Copy)]
@@ -26,19 +33,44 @@ pub(super) enum Control {
 }
 
 impl<'a> Script<'a> {
+    pub fn of(migration: &'a Migration) -> Result<Self> {
+        let mut script = Self::new(&migration.sql)?;
+        script.is_atomic &= !migration.without_transaction;
+        Ok(script)
+    }
+
     pub fn new(sql: &'a str) -> Result<Self> {
-        let script = Self(with_unix_line_ends(sql));
+        let whole = with_unix_line_ends(sql);
+        let is_atomic = is_atomic(&whole);
+        let text = without_down_sections(whole);
+        let comments = comments(&text);
+        let step = |comment: &Comment<'_>| Some((comment.start, comment.step()?.to_owned()));
+        let steps = comments.iter().filter_map(step).collect();
+        let substitution = (comments.iter().find(|c| c.starts_with("+goose envsub on")))
+            .map(|comment| comment.start)
+            .filter(|start| tokens(&text[*start..]).any(|token| token.text.contains('$')));
+        let script = Self {
+            text,
+            is_atomic,
+            steps,
+        };
         let refusal =
             |offset, message| MigrationError::new(message).at_line(script.line_at(offset));
         // SQLite would stop there and call the rest done.
-        if let Some(offset) = script.0.find('\0') {
+        if let Some(offset) = script.text.find('\0') {
             let message = "the file holds a zero byte, as UTF-16 does; save it as UTF-8";
             return Err(refusal(offset, message));
         }
-        if let Some(offset) = script.first_down_statement() {
-            let message = "this statement is in a section that undoes the migration, and would run \
-                           with the rest; remove the section, or move it to a `.down.sql` file";
+        if let Some(offset) = substitution {
+            let message = "goose would put environment variables in this file, and resq does not; \
+                           write their values in their place, and remove this comment";
             return Err(refusal(offset, message));
+        }
+        for (offset, name) in &script.steps {
+            if name.is_empty() || is_inside_statement(&script.text, *offset) {
+                let message = "a step is called between two statements, as `-- resq: step NAME`";
+                return Err(refusal(*offset, message));
+            }
         }
         if let Some(offset) = script.unclosed_comment() {
             let message = "this comment is never closed, so it hides the rest of the file";
@@ -49,51 +81,31 @@ impl<'a> Script<'a> {
 
     /// Only such a comment would swallow a semicolon on a line after the last.
     fn unclosed_comment(&self) -> Option<usize> {
-        let end = tokens(&self.0).last().map_or(0, |last| last.range().end);
-        let tail = &self.0[end..];
+        let end = tokens(&self.text).last().map_or(0, |last| last.range().end);
+        let tail = &self.text[end..];
         let is_open = tokens(&format!("{tail}\n;")).next().is_none();
         tail.rfind("/*")
             .filter(|_| is_open)
             .map(|start| end + start)
     }
 
-    /// Where a statement follows the comment with which another tool starts a way back.
-    fn first_down_statement(&self) -> Option<usize> {
-        let (mut end, mut starts_statement) = (0, true);
-        for token in tokens(&self.0) {
-            if starts_statement && line_comments(&self.0[end..token.start]).any(is_down_marker) {
-                return Some(token.start);
-            }
-            (end, starts_statement) = (token.range().end, token.is_symbol(';'));
-        }
-        None
-    }
-
     pub fn text(&self) -> &str {
-        &self.0
-    }
-
-    /// False if a comment before the first statement reads `-- no-transaction`.
-    pub fn is_atomic(&self) -> bool {
-        let end = tokens(&self.0).next().map_or(self.0.len(), |t| t.start);
-        let header = self.0[..end].trim_start_matches('\u{feff}');
-        !line_comments(header)
-            .any(|comment| comment.split_whitespace().next() == Some("no-transaction"))
+        &self.text
     }
 
     pub fn statements(&self) -> impl Iterator<Item = Statement<'_>> {
-        statements(&self.0)
+        statements(&self.text)
     }
 
     pub fn line_at(&self, offset: usize) -> usize {
-        let before = self.0.bytes().take(offset);
+        let before = self.text.bytes().take(offset);
         1 + before.filter(|byte| *byte == b'\n').count()
     }
 }
 
 /// The part of a file's text that runs, with lines that end in `\n` and keep their numbers.
 pub fn runnable_text(sql: &str) -> Result<String> {
-    Ok(Script::new(sql)?.0.into_owned())
+    Ok(Script::new(sql)?.text.into_owned())
 }
 
 /// The statements of `sql`, in order.
@@ -171,18 +183,14 @@ impl<'a> Statement<'a> {
     }
 }
 
-/// The text of each `--` comment that has a line of `gap` to itself.
-fn line_comments(gap: &str) -> impl Iterator<Item = &str> {
-    gap.lines().filter_map(|l| l.trim().strip_prefix("--"))
-}
-
-fn is_down_marker(comment: &str) -> bool {
-    const MARKERS: [&str; 3] = ["migrate:down", "+goose down", "+migrate down"];
-    let comment = comment.trim().to_ascii_lowercase();
-    let mut rests = MARKERS
-        .iter()
-        .filter_map(|marker| comment.strip_prefix(marker));
-    comment == "down" || rests.any(|rest| !rest.starts_with(char::is_alphanumeric))
+/// False if a comment before the first statement reads `-- no-transaction`, or another tool's
+/// comment says the same.
+fn is_atomic(sql: &str) -> bool {
+    let end_of_header = tokens(sql).next().map_or(sql.len(), |first| first.start);
+    !comments(sql).iter().any(|comment| {
+        (comment.start < end_of_header && comment.starts_with("no-transaction"))
+            || comment.leaves_transaction()
+    })
 }
 
 fn starts_trigger(sql: &str) -> bool {

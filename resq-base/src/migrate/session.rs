@@ -40,10 +40,15 @@ pub(super) struct Session<'a> {
 }
 
 impl<'a> Session<'a> {
-    /// Runs `work` with foreign keys off, so that dropping a table to rebuild it cascades nowhere.
-    pub fn around(connection: &'a Connection, work: impl FnOnce() -> Result<()>) -> Result<()> {
+    /// Runs `work`. Foreign keys are usually off, so that dropping a table to rebuild it cascades
+    /// nowhere.
+    pub fn around(
+        connection: &'a Connection,
+        foreign_keys: bool,
+        work: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
         let session = Self::save(connection)?;
-        let outcome = session.configure().and_then(|()| work());
+        let outcome = session.configure(foreign_keys).and_then(|()| work());
         let restored = session.restore();
         outcome.and(restored)
     }
@@ -65,11 +70,13 @@ impl<'a> Session<'a> {
         })
     }
 
-    fn configure(&self) -> Result<()> {
+    fn configure(&self, foreign_keys: bool) -> Result<()> {
         for (option, value) in OPTIONS {
             self.connection.set_db_config(option, value)?;
         }
-        Ok(self.connection.execute_batch("PRAGMA foreign_keys = OFF")?)
+        Ok(self
+            .connection
+            .pragma_update(None, "foreign_keys", foreign_keys)?)
     }
 
     fn restore(self) -> Result<()> {

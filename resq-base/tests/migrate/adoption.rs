@@ -132,3 +132,19 @@ fn sqlx_history_that_differs_or_failed_is_refused_by_name() {
     );
     assert_eq!(tables(&connection), ["users"]);
 }
+
+#[test]
+fn sqlx_checksums_may_be_hexadecimal_text() {
+    for spelling in [
+        "hex(checksum)",
+        "lower(hex(checksum))",
+        "CAST(hex(checksum) AS BLOB)",
+    ] {
+        let connection = from_sqlx();
+        let respell = format!("UPDATE _sqlx_migrations SET checksum = {spelling}");
+        connection.execute_batch(&respell).unwrap();
+        assert_refused(apply(&connection, &[STEPS[2]]), &["edited"]);
+        apply(&connection, &STEPS[..2]).unwrap();
+        assert_eq!(history(&connection), ["1 sqlx", "2 applied"]);
+    }
+}

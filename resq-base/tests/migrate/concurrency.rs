@@ -73,3 +73,20 @@ fn only_a_pending_migration_needs_the_write_lock() {
     let error = apply(&opener, &[LOG, "DROP TABLE log"]).unwrap_err();
     assert_eq!(error.sqlite_code(), Some(SQLITE_BUSY));
 }
+
+/// Root may open any file, so for it this shows only that the file is removed.
+#[cfg(unix)]
+#[test]
+fn a_lock_file_that_cannot_be_written_or_read_does_not_stop_a_migration() {
+    use std::os::unix::fs::PermissionsExt;
+    for mode in [0o444, 0o000] {
+        let folder = TempDir::new().unwrap();
+        let leftover = folder.path().join("app.db-migrating");
+        fs::write(&leftover, "").unwrap();
+        fs::set_permissions(&leftover, fs::Permissions::from_mode(mode)).unwrap();
+        let connection = open_wal(&folder.path().join("app.db"));
+        apply(&connection, &[LOG]).unwrap();
+        assert_eq!(crate::tables(&connection), ["log"]);
+        assert!(mode == 0 || !leftover.exists());
+    }
+}

@@ -68,7 +68,7 @@ fn badly_named_files_are_refused_by_name() {
             &["`99999999999999999999_a.sql`", "at most"],
         ),
         (
-            &["2024_users/up.sql"],
+            &["2024_users/schema.sql"],
             &["`2024_users.sql`", "not a folder"],
         ),
     ];
@@ -104,5 +104,23 @@ fn a_file_added_after_the_build_is_noticed() {
     assert_refused(
         refuse_unseen(folder.path(), &embedded),
         &["2_b.sql", "build again"],
+    );
+}
+
+#[test]
+fn diesels_folders_and_refinerys_files_are_read() {
+    let diesel = [
+        "2024-01-01-000000_a/up.sql",
+        "2024-01-01-000000_a/down.sql",
+        ".diesel_lock",
+    ];
+    assert_eq!(names_read(&diesel), diesel[..1]);
+    let refinery = ["V2__b.sql", "later/V10__c.sql", "V2__b.rs", "mod.rs"];
+    assert_eq!(names_read(&refinery), refinery[..2]);
+    assert_eq!(names_read(&["1_a.sql", "old/V2__b.sql"]), ["1_a.sql"]);
+    let in_rust = folder(&["V1__a.sql", "V2__b.rs"]);
+    assert_refused(
+        read_folder(in_rust.path()),
+        &["`V2__b.rs`", "as `V2__b.sql`"],
     );
 }

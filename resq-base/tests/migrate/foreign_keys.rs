@@ -106,3 +106,79 @@ fn a_parents_key_may_come_in_a_later_migration() {
     ]);
     assert_eq!(history(&connection).len(), 2);
 }
+
+/// Task 1 refers to a list that does not exist, and task 2 to list 1.
+fn with_one_orphan(tasks: &str) -> rusqlite::Connection {
+    existing(&format!(
+        "CREATE TABLE lists (id INTEGER PRIMARY KEY); INSERT INTO lists VALUES (1);
+         CREATE TABLE tasks {tasks}; INSERT INTO tasks VALUES (1, 99), (2, 1);"
+    ))
+}
+
+const TASKS: [&str; 3] = [
+    "(id INTEGER PRIMARY KEY, list INTEGER REFERENCES lists)",
+    "(id, list REFERENCES lists)",
+    "(id PRIMARY KEY, list REFERENCES lists) WITHOUT ROWID",
+];
+
+#[test]
+fn mending_one_reference_does_not_excuse_breaking_another() {
+    for tasks in TASKS {
+        for text in [
+            "UPDATE tasks SET list = iif(id = 1, 1, 98)",
+            "UPDATE tasks SET list = iif(id = 1, 1, 99)",
+            "DELETE FROM tasks WHERE id = 1; UPDATE tasks SET list = 98",
+        ] {
+            let outcome = apply(&with_one_orphan(tasks), &[text]);
+            assert_refused(outcome, &["1 row(s) of `tasks`", "the key `2`"]);
+        }
+    }
+}
+
+#[test]
+fn an_old_broken_reference_is_known_again_however_its_row_has_changed() {
+    let rebuild = |columns: &str, values: &str| {
+        format!(
+            "CREATE TABLE new ({columns} REFERENCES lists);
+             INSERT INTO new SELECT {values} FROM tasks ORDER BY id DESC;
+             DROP TABLE tasks; ALTER TABLE new RENAME TO tasks;"
+        )
+    };
+    let new_keys =
+        "CREATE TABLE new (id TEXT PRIMARY KEY); INSERT INTO new SELECT 'l' || id FROM lists;
+                    DROP TABLE lists; ALTER TABLE new RENAME TO lists;";
+    for tasks in TASKS {
+        for text in [
+            "UPDATE tasks SET id = id + 10".to_owned(),
+            "UPDATE lists SET id = id + 10; UPDATE tasks SET list = list + 10".to_owned(),
+            rebuild("id INTEGER PRIMARY KEY, list TEXT", "NULL, list"),
+            rebuild("id TEXT PRIMARY KEY, list TEXT", "'t' || id, 'l' || list") + new_keys,
+        ] {
+            let connection = with_one_orphan(tasks);
+            apply(&connection, &[""]).unwrap();
+            let outcome = apply(&connection, &["", &text]);
+            assert_eq!(
+                outcome.map_err(|error| error.to_string()),
+                Ok(()),
+                "{tasks} {text}"
+            );
+        }
+    }
+}
+
+#[test]
+fn the_error_for_a_missing_cascade_names_the_setting_that_mends_it() {
+    use resq_base::migrate::{Policy, apply as apply_all};
+    let connection = migrated(&[FAMILY]);
+    let mut migrations = crate::numbered(&[FAMILY, "DELETE FROM parent WHERE id = 1"]);
+    let outcome = apply_all(&connection, &migrations, &Policy::default());
+    assert_refused(outcome, &["`migrate_with_foreign_keys = [2]`"]);
+    migrations[1].with_foreign_keys = true;
+    apply_all(&connection, &migrations, &Policy::default()).unwrap();
+    assert_eq!(column(&connection, "SELECT count(*) FROM child"), ["0"]);
+
+    // With foreign keys on, this rebuild would delete every child.
+    let rebuild = format!("DELETE FROM parent; {REBUILD}");
+    let error = apply(&migrated(&[FAMILY]), &[FAMILY, &rebuild]).unwrap_err();
+    assert!(!error.to_string().contains("with_foreign_keys"), "{error}");
+}

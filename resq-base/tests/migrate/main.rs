@@ -5,6 +5,7 @@ mod concurrency;
 mod files;
 mod foreign_keys;
 mod history;
+mod other_tools;
 mod scripts;
 
 use std::path::Path;

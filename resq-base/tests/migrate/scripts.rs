@@ -202,7 +202,7 @@ fn the_shells_schema_listing_is_a_schema_file() {
 }
 
 #[test]
-fn another_tools_down_section_is_refused_and_not_run() {
+fn another_tools_down_section_is_not_run() {
     for marker in [
         "-- migrate:down",
         "-- Down",
@@ -210,7 +210,7 @@ fn another_tools_down_section_is_refused_and_not_run() {
         "  --+migrate Down notransaction",
     ] {
         let text = format!("CREATE TABLE a (x);\n{marker}\nDROP TABLE a;");
-        assert_refused(apply(&memory(), &[&text]), &["line 3", "`.down.sql`"]);
+        assert_eq!(tables(&migrated(&[&text])), ["a"]);
         let harmless = format!("CREATE TABLE a (x DEFAULT '\n{marker}\n');\n{marker}\n");
         assert_eq!(tables(&migrated(&[&harmless])), ["a"]);
     }

@@ -32,11 +32,16 @@ pub struct BackupProgress {
 pub(crate) fn backup(
     database: &Database,
     path: PathBuf,
-    on_progress: impl FnMut(BackupProgress) + Send + 'static,
+    mut on_progress: impl FnMut(BackupProgress) + Send + 'static,
 ) -> Call<'static, ()> {
     let config = Arc::clone(&database.engine.config);
     let work = operation("backup", move |reader: &mut Connection| {
-        write_file(reader, &config, &path, on_progress).map_err(|error| {
+        let go_on = |progress| {
+            on_progress(progress);
+            !reader.interrupt().is_due()
+        };
+        let confirm = |copied| reader.refuse_damaged(copied);
+        write_file(reader.raw(), &config, &path, go_on, confirm).map_err(|error| {
             error.while_doing(format_args!("cannot back up to {}", path.display()))
         })
     });
@@ -45,11 +50,14 @@ pub(crate) fn backup(
         .statement(StatementKind::Read, None, work)
 }
 
-fn write_file(
-    reader: &Connection,
+/// `go_on` is told of each step, and abandons the copy by returning false. `confirm` has the last
+/// word on whether the copy is sound.
+pub(super) fn write_file(
+    reader: &rusqlite::Connection,
     config: &Config,
     path: &Path,
-    on_progress: impl FnMut(BackupProgress),
+    go_on: impl FnMut(BackupProgress) -> bool,
+    confirm: impl FnOnce(Result<()>) -> Result<()>,
 ) -> Result<()> {
     let failed = |doing| move |error| Error::io(doing, error);
     let path = std::path::absolute(path).map_err(failed("bad path"))?;
@@ -58,11 +66,8 @@ fn write_file(
     let partial = NamedTempFile::with_prefix_in(".resq-backup-", folder)
         .map_err(failed("cannot create a file"))?;
     // Without a snapshot, SQLite starts again after each commit and may never finish.
-    let snapshot = reader
-        .raw()
-        .unchecked_transaction()
-        .map_err(Error::from_rusqlite)?;
-    let copied = copy(reader, config, partial.path(), on_progress).map_err(Error::from_rusqlite);
+    let snapshot = (reader.unchecked_transaction()).map_err(Error::from_rusqlite)?;
+    let copied = copy(reader, config, partial.path(), go_on).map_err(Error::from_rusqlite);
     // A damaged copy is better than none, but not better than an older one.
     let checked = copied.and_then(|()| {
         if path.exists() {
@@ -72,7 +77,7 @@ fn write_file(
         }
     });
     drop(snapshot);
-    reader.refuse_damaged(checked)?;
+    confirm(checked)?;
     (partial.as_file().sync_all()).map_err(failed("cannot flush the copy"))?;
     (partial.persist(&path)).map_err(|failure| failed("cannot rename the copy")(failure.error))?;
     // Only Unix can open a folder, to make the new name outlast a power cut.
@@ -119,27 +124,27 @@ fn check_pages(snapshot: &rusqlite::Connection) -> Result<()> {
 }
 
 fn copy(
-    reader: &Connection,
+    reader: &rusqlite::Connection,
     config: &Config,
     path: &Path,
-    mut on_progress: impl FnMut(BackupProgress),
+    mut go_on: impl FnMut(BackupProgress) -> bool,
 ) -> rusqlite::Result<()> {
     let failure = |code| rusqlite::Error::SqliteFailure(ffi::Error::new(code), None);
-    reader.raw().execute_batch("PRAGMA main.schema_version")?;
+    reader.execute_batch("PRAGMA main.schema_version")?;
 
     let mut copy = config.connect(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
     // A partial copy is deleted, so it needs no journal.
     copy.execute_batch("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")?;
-    let backup = Backup::new(reader.raw(), &mut copy)?;
+    let backup = Backup::new(reader, &mut copy)?;
     loop {
         let step = backup.step(PAGES_IN_STEP)?;
         let progress = backup.progress();
-        on_progress(BackupProgress {
+        let is_wanted = go_on(BackupProgress {
             copied_pages: progress.pagecount.abs_diff(progress.remaining).into(),
             total_pages: progress.pagecount.unsigned_abs().into(),
         });
         match step {
-            _ if reader.interrupt().is_due() => return Err(failure(ffi::SQLITE_INTERRUPT)),
+            _ if !is_wanted => return Err(failure(ffi::SQLITE_INTERRUPT)),
             StepResult::More => {}
             StepResult::Done => break,
             _ => return Err(failure(ffi::SQLITE_BUSY)),

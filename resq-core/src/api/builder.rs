@@ -9,7 +9,7 @@ use std::time::Duration;
 use super::call::Call;
 use super::database::Database;
 use super::migrated_copy::Recipe;
-use super::migrations::Migrations;
+use super::migrations::{Migrations, PendingMigration};
 use crate::connection::config::{Config, LONGEST_TIME, Synchronous, sets_key};
 use crate::connection::files::companion;
 use crate::driver::engine::Engine;
@@ -211,6 +211,32 @@ impl Builder {
         Call::on_thread("resq-open", move || self.open_now(None))
     }
 
+    /// The migrations that [`open`](Self::open) would apply to the file, in order. It changes
+    /// nothing and creates no database, and fails where `open` would refuse the file's history.
+    ///
+    /// ```
+    /// # let folder = tempfile::tempdir().unwrap();
+    /// # let path = folder.path().join("app.db");
+    /// let builder = resq::Database::builder().migrations(resq::migrations!());
+    /// assert_eq!(builder.pending_migrations(&path).wait()?[0].name, "0001_users.sql");
+    /// # Ok::<(), resq::Error>(())
+    /// ```
+    pub fn pending_migrations(
+        &self,
+        path: impl AsRef<Path>,
+    ) -> Call<'static, Vec<PendingMigration>> {
+        let (mut builder, path) = (self.clone(), path.as_ref().to_owned());
+        Call::on_thread("resq-open", move || {
+            let no_migrations = || Error::misuse("the builder has been given no migrations");
+            builder.config.path = absolute(&path)?;
+            (builder
+                .migrations
+                .ok_or_else(no_migrations)?
+                .pending(&builder.config))
+            .map_err(|error| error.while_doing(format_args!("cannot read {}", path.display())))
+        })
+    }
+
     fn open_now(mut self, path: Option<PathBuf>) -> Result<Database> {
         self.validate()?;
         let stated = (self.encodings).or(self.migrations.as_ref().map(|m| m.encodings));
@@ -250,11 +276,13 @@ impl Builder {
         {
             return recipe.create(&self.config, migrations);
         }
-        let writer = self.config.open_writer()?;
+        let mut writer = self.config.open_writer()?;
         match &self.migrations {
             Some(migrations) if self.config.read_only => migrations.verify(&writer)?,
             // A migration can leave settings on its connection that the readers would lack.
-            Some(migrations) if migrations.apply(&writer)? > 0 => return self.config.open_writer(),
+            Some(migrations) if migrations.apply(&mut writer, &self.config)? > 0 => {
+                return self.config.open_writer();
+            }
             _ => {}
         }
         Ok(writer)

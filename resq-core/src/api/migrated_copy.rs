@@ -48,8 +48,8 @@ impl Recipe {
             std::fs::write(&config.path, bytes).map_err(failed)?;
             return config.open_writer();
         }
-        let writer = config.open_writer()?;
-        migrations.apply(&writer)?;
+        let mut writer = config.open_writer()?;
+        migrations.apply(&mut writer, config)?;
         let is_copyable = schemas(&writer)?.len() == 1
             && !(self.may_have_stored_chance_values(&writer)).map_err(Error::from_rusqlite)?;
         // The file is whole once its log is empty, and safe to read once SQLite has closed it.

@@ -1,25 +1,42 @@
 //! The migrations that a program carries.
 
+use std::collections::BTreeMap;
 use std::fmt;
-use std::path::Path;
+use std::path::PathBuf;
+use std::sync::Arc;
 
-use resq_base::migrate::{self, Migration, MigrationError, Policy};
+use resq_base::migrate::Policy;
 use rusqlite::Connection;
 
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::BoxError;
 use crate::value::Encodings;
+
+type Step = Arc<dyn Fn(&Connection) -> Result<(), BoxError> + Send + Sync>;
+type Reporter = Arc<dyn Fn(MigrationProgress<'_>) + Send + Sync>;
 
 /// The migrations that `migrations!()` embeds in a program, to be applied when a database opens.
 ///
-/// A database whose history differs from them is refused, with an error that names the migration.
-/// Each method here accepts one kind of difference.
+/// A database whose history differs from them is refused with
+/// [`ErrorKind::Migration`](crate::ErrorKind::Migration), and so is a migration that fails. The
+/// error names the migration, and the method here that would accept the difference.
+///
+/// ```
+/// let migrations = resq::migrations!().allow_out_of_order();
+/// let db = resq::Database::builder().migrations(migrations).open_temporary().wait()?;
+/// # Ok::<(), resq::Error>(())
+/// ```
 #[derive(Clone)]
 #[must_use = "migrations do nothing until they are given to a database's builder"]
 pub struct Migrations {
-    files: &'static [(&'static str, &'static str)],
-    source_folder: Option<&'static str>,
-    policy: Policy,
+    pub(super) files: &'static [(&'static str, &'static str)],
+    pub(super) source_folder: Option<&'static str>,
+    pub(super) with_foreign_keys: &'static [i64],
+    pub(super) without_transaction: &'static [i64],
+    pub(super) policy: Policy,
     pub(super) encodings: Encodings,
+    pub(super) steps: BTreeMap<String, Step>,
+    pub(super) backup_folder: Option<PathBuf>,
+    pub(super) on_progress: Option<Reporter>,
 }
 
 /// What `migrations!()` expands to: each file's name and text, and in debug builds only, the
@@ -31,8 +48,13 @@ pub fn migrations(
     Migrations {
         files,
         source_folder,
+        with_foreign_keys: &[],
+        without_transaction: &[],
         policy: Policy::default(),
         encodings: Encodings::default(),
+        steps: BTreeMap::new(),
+        backup_folder: None,
+        on_progress: None,
     }
 }
 
@@ -44,7 +66,140 @@ pub fn with_encodings(migrations: Migrations, encodings: Encodings) -> Migration
     }
 }
 
+/// Adds the versions that run with foreign keys on, and those that run outside a transaction.
+pub fn with_modes(
+    migrations: Migrations,
+    with_foreign_keys: &'static [i64],
+    without_transaction: &'static [i64],
+) -> Migrations {
+    Migrations {
+        with_foreign_keys,
+        without_transaction,
+        ..migrations
+    }
+}
+
+/// A migration that a file lacks. [`Builder::pending_migrations`](crate::Builder::pending_migrations)
+/// gives them, and has an example.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct PendingMigration {
+    /// The number that its name starts with.
+    pub version: i64,
+    /// Its path in the migrations folder.
+    pub name: String,
+}
+
+/// The migration that is about to run. [`Migrations::on_progress`] reports it, and has an example.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct MigrationProgress<'a> {
+    /// The number that its name starts with.
+    pub version: i64,
+    /// Its path in the migrations folder.
+    pub name: &'a str,
+    /// How many of the pending migrations have been applied.
+    pub done: usize,
+    /// How many were pending.
+    pub total: usize,
+}
+
 impl Migrations {
+    /// Gives the code for the line `-- resq: step NAME` in a migration. It runs at that point of
+    /// the file, in the migration's transaction, on a database that may have no rows.
+    ///
+    /// The migration is undone if the step returns an error, panics, commits or changes the
+    /// schema. Opening also fails if no migration calls the step, or if a pending one calls a step
+    /// that was not given. The types here are [`rusqlite`]'s, and follow its versions.
+    ///
+    /// ```
+    /// # let file = "CREATE TABLE accounts (id INTEGER PRIMARY KEY, password, hash);\n-- resq: step hash_passwords";
+    /// # let migrations = resq::__private::migrations(Vec::leak(vec![("1_hash.sql", file)]), None);
+    /// let migrations = migrations.step("hash_passwords", |connection| {
+    ///     let mut read = connection.prepare("SELECT id, password FROM accounts")?;
+    ///     let accounts = read.query_map([], |row| <(i64, String)>::try_from(row))?;
+    ///     for (id, password) in accounts.collect::<Result<Vec<_>, _>>()? {
+    ///         connection.execute("UPDATE accounts SET hash = ? WHERE id = ?", (hash(&password), id))?;
+    ///     }
+    ///     Ok(())
+    /// });
+    /// # fn hash(password: &str) -> String { password.len().to_string() }
+    /// # resq::Database::builder().migrations(migrations).open_temporary().wait()?;
+    /// # Ok::<(), resq::Error>(())
+    /// ```
+    pub fn step(
+        mut self,
+        name: &str,
+        step: impl Fn(&Connection) -> Result<(), BoxError> + Send + Sync + 'static,
+    ) -> Self {
+        self.steps.insert(name.to_owned(), Arc::new(step));
+        self
+    }
+
+    /// Applies no migration after `version`; with 0, none at all. Checked queries may then fail,
+    /// since they expect the last schema.
+    ///
+    /// Opening fails if no migration has that number, or if the database has had a later one.
+    /// [`Database::migrate`](crate::Database::migrate) goes on from there, and has an example.
+    pub fn up_to(mut self, version: i64) -> Self {
+        self.policy.up_to = Some(version);
+        self
+    }
+
+    /// Calls `report` before each migration that runs, on the thread that runs it.
+    ///
+    /// ```
+    /// let migrations = resq::migrations!().on_progress(|progress| {
+    ///     println!("{} of {}: {}", progress.done + 1, progress.total, progress.name);
+    /// });
+    /// resq::Database::builder().migrations(migrations).open_temporary().wait()?;
+    /// # Ok::<(), resq::Error>(())
+    /// ```
+    pub fn on_progress(
+        mut self,
+        report: impl Fn(MigrationProgress<'_>) + Send + Sync + 'static,
+    ) -> Self {
+        self.on_progress = Some(Arc::new(report));
+        self
+    }
+
+    /// Copies the database into `folder` before it applies anything, unless it has no tables yet.
+    /// The copy of `app.db` from before migration 7 is `app-before-7.db`, and has the same key.
+    ///
+    /// If the copy fails, opening fails and nothing is applied. resq never deletes old copies.
+    ///
+    /// ```
+    /// # let folder = tempfile::tempdir().unwrap();
+    /// # let (path, backups) = (folder.path().join("app.db"), folder.path().join("backups"));
+    /// # resq::Database::builder().migrations(resq::migrations!().up_to(1)).open(&path).wait()?;
+    /// let migrations = resq::migrations!().back_up_in(&backups);
+    /// resq::Database::builder().migrations(migrations).open(path).wait()?;
+    /// assert!(backups.join("app-before-2.db").exists());
+    /// # Ok::<(), resq::Error>(())
+    /// ```
+    pub fn back_up_in(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.backup_folder = Some(folder.into());
+        self
+    }
+
+    /// Adopts a database that has no migration history, and counts its migrations in
+    /// `PRAGMA user_version`, as rusqlite_migration does: that many are recorded without being run.
+    ///
+    /// Opening fails if there are fewer migrations than that, or if the database lacks a table or
+    /// column that they create. resq does not change `user_version`.
+    ///
+    /// ```
+    /// # let folder = tempfile::tempdir().unwrap();
+    /// # let path = folder.path().join("app.db");
+    /// let migrations = resq::migrations!().baseline_from_user_version();
+    /// resq::Database::builder().migrations(migrations).open(path).wait()?;
+    /// # Ok::<(), resq::Error>(())
+    /// ```
+    pub fn baseline_from_user_version(mut self) -> Self {
+        self.policy.baseline_from_user_version = true;
+        self
+    }
+
     /// Adopts a database that has tables but no migration history: the migrations numbered up to
     /// `version` are recorded without being run, and the later ones are applied.
     ///
@@ -85,52 +240,6 @@ impl Migrations {
         self.policy.allow_out_of_order = true;
         self
     }
-
-    /// The files, if running them on an empty database is all that these migrations do.
-    pub(super) fn repeatable_files(&self) -> Option<&'static [(&'static str, &'static str)]> {
-        // A file that was added to the folder must be reported, also when a copy is at hand.
-        (self.source_folder.is_none() || self.load().is_ok()).then_some(self.files)
-    }
-
-    /// Brings the database up to date; one that already is takes no write lock. Returns how many ran.
-    pub(crate) fn apply(&self, connection: &Connection) -> Result<usize> {
-        self.load()
-            .and_then(|migrations| migrate::apply(connection, &migrations, &self.policy))
-            .map_err(engine_error)
-    }
-
-    /// Refuses a database that is not up to date, without writing to it.
-    pub(crate) fn verify(&self, connection: &Connection) -> Result<()> {
-        self.load()
-            .and_then(|migrations| migrate::verify(connection, &migrations, &self.policy))
-            .map_err(engine_error)
-    }
-
-    fn load(&self) -> Result<Vec<Migration>, MigrationError> {
-        let migrations = migrate::from_files(self.files.iter().copied())?;
-        // The folder is absent when a debug build runs on another machine.
-        if let Some(folder) = self.source_folder.map(Path::new).filter(|f| f.is_dir()) {
-            migrate::refuse_unseen(folder, &migrations)?;
-        }
-        Ok(migrations)
-    }
-}
-
-/// Failures of the file or the disk keep their own kinds, since the program must handle them as it
-/// does anywhere else.
-fn engine_error(error: MigrationError) -> Error {
-    use ErrorKind::{Busy, Corrupt, Full, Io, NotADatabase, ReadOnly};
-    let message = format!("cannot migrate: {error}");
-    error
-        .sqlite_code()
-        .map(|code| Error::from_code(code, &message))
-        .filter(|e| {
-            matches!(
-                e.kind(),
-                Busy | Corrupt | Full | Io | NotADatabase | ReadOnly
-            )
-        })
-        .unwrap_or_else(|| Error::new(ErrorKind::Migration, message))
 }
 
 impl fmt::Debug for Migrations {

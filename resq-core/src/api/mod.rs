@@ -10,6 +10,7 @@ pub(crate) mod executor;
 pub(crate) mod fts5;
 pub(crate) mod live_query;
 mod migrated_copy;
+mod migrating;
 pub(crate) mod migrations;
 pub(crate) mod query;
 pub(crate) mod row_changes;

@@ -2,6 +2,7 @@
 
 use resq_base::StatementKind;
 use resq_base::lexer::tokens;
+use resq_base::migrate::statements;
 use rusqlite::config::DbConfig;
 
 use super::prepared::{Prepared, refuse_nul};
@@ -12,6 +13,17 @@ const FOREIGN_KEYS: DbConfig = DbConfig::SQLITE_DBCONFIG_ENABLE_FKEY;
 
 impl Connection {
     pub(crate) fn execute_script(&mut self, script: &str) -> Result<()> {
+        let foreign_keys = |raw: &rusqlite::Connection| raw.db_config(FOREIGN_KEYS) == Ok(true);
+        let were_on = foreign_keys(&self.raw);
+        self.execute_statements(script)?;
+        // A dump turns foreign keys off for its own writes, and never turns them on again.
+        if were_on && !foreign_keys(&self.raw) && writes(script) {
+            (self.raw.set_db_config(FOREIGN_KEYS, true)).map_err(Error::from_rusqlite)?;
+        }
+        Ok(())
+    }
+
+    fn execute_statements(&mut self, script: &str) -> Result<()> {
         refuse_nul(script)?;
         // Without it, SQLite copies all the rest of the script for each statement.
         let script = &format!("{script}\0");
@@ -117,4 +129,9 @@ impl Connection {
         }
         result
     }
+}
+
+fn writes(script: &str) -> bool {
+    let mut kinds = statements(script).map(|statement| StatementKind::of(statement.sql));
+    kinds.any(|kind| !matches!(kind, StatementKind::Read | StatementKind::Pragma))
 }

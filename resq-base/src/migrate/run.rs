@@ -4,35 +4,41 @@ use rusqlite::Connection;
 
 use super::foreign_keys::Violations;
 use super::script::{Control, Script, Statement};
-use super::{MigrationError, Result};
+use super::{Host, Migration, MigrationError, Result};
 use crate::lexer::tokens;
 
 /// A script on its way to a commit. The session around it rolls back whatever it leaves open.
-pub(super) struct Step<'a> {
+pub(super) struct Run<'a> {
     connection: &'a Connection,
     script: &'a Script<'a>,
-    is_atomic: bool,
+    /// How to have foreign keys act in this script, if that is possible and safe.
+    cascade_setting: Option<String>,
 }
 
-impl<'a> Step<'a> {
+impl<'a> Run<'a> {
     pub fn begin(connection: &'a Connection, script: &'a Script<'a>) -> Result<Self> {
-        let is_atomic = script.is_atomic();
-        if is_atomic {
+        if script.is_atomic {
             connection.execute_batch("BEGIN IMMEDIATE")?;
         }
         Ok(Self {
             connection,
             script,
-            is_atomic,
+            cascade_setting: None,
         })
     }
 
+    /// Lets an error offer to run `migration` with foreign keys on.
+    pub fn of(mut self, migration: &Migration) -> Self {
+        self.cascade_setting = cascade_setting(migration);
+        self
+    }
+
     /// Runs every statement, and leaves a transaction open for the history's row.
-    pub fn run(self) -> Result<Self> {
-        if self.is_atomic {
-            self.run_statements()?;
+    pub fn run(self, host: &mut dyn Host) -> Result<Self> {
+        if self.script.is_atomic {
+            self.run_statements(host)?;
         } else {
-            self.run_statements().map_err(|error| {
+            self.run_statements(host).map_err(|error| {
                 error.with_advice(
                     "this migration runs outside a transaction, so what it had committed stays, \
                      and it will run again from its start",
@@ -47,13 +53,19 @@ impl<'a> Step<'a> {
         Ok(self.connection.execute_batch("COMMIT")?)
     }
 
-    fn run_statements(&self) -> Result<()> {
+    fn run_statements(&self, host: &mut dyn Host) -> Result<()> {
         let before = Violations::find(self.connection)?;
+        let refuse_new = || before.refuse_new(self.connection, self.cascade_setting.as_deref());
+        let mut steps = self.script.steps.iter().peekable();
+        let (mut line, mut counted) = (1, 0);
         let mut open_begin = None;
         // For tools that open a transaction, people write `COMMIT; ...; BEGIN;` to step out of it.
         let mut controls = self.script.statements().filter_map(|s| s.control());
-        let steps_out = self.is_atomic && controls.next() == Some(Control::Commit);
+        let steps_out = self.script.is_atomic && controls.next() == Some(Control::Commit);
         for statement in self.script.statements() {
+            while let Some(step) = steps.next_if(|(offset, _)| *offset < statement.start) {
+                self.run_step(host, step)?;
+            }
             let control = statement.control();
             match control {
                 Some(Control::Begin) => open_begin = Some(statement.start),
@@ -61,18 +73,24 @@ impl<'a> Step<'a> {
                 None => {}
             }
             match control {
-                Some(Control::Rollback) if self.is_atomic => {
+                Some(Control::Rollback) if self.script.is_atomic => {
                     let error = MigrationError::new("ROLLBACK would undo the migration; remove it");
                     return Err(error.at_line(self.script.line_at(statement.start)));
                 }
                 // The file's own transactions become part of the one around it.
-                Some(_) if self.is_atomic => continue,
-                Some(Control::Commit) => before.refuse_new(self.connection)?,
+                Some(_) if self.script.is_atomic => continue,
+                Some(Control::Commit) => refuse_new()?,
                 _ => {}
             }
+            line += self.script.text()[counted..statement.start]
+                .matches('\n')
+                .count();
+            counted = statement.start;
+            host.before_statement(self.connection, statement, line);
             self.execute(&statement)
                 .map_err(|error| self.locate(error, &statement))?;
         }
+        steps.try_for_each(|step| self.run_step(host, step))?;
         if let Some(offset) = open_begin.filter(|_| !steps_out) {
             let error = MigrationError::new("this BEGIN has no COMMIT; is the file cut short?");
             return Err(error.at_line(self.script.line_at(offset)));
@@ -82,7 +100,35 @@ impl<'a> Step<'a> {
             self.connection
                 .execute_batch("PRAGMA writable_schema = RESET")?;
         }
-        before.refuse_new(self.connection)
+        host.after_statements(self.connection);
+        refuse_new()
+    }
+
+    fn run_step(&self, host: &mut dyn Host, (offset, name): &(usize, String)) -> Result<()> {
+        let connection = self.connection;
+        let schema_version =
+            || connection.query_row("PRAGMA main.schema_version", [], |row| row.get::<_, i64>(0));
+        let mut run = || {
+            let version_before = schema_version()?;
+            connection.execute_batch("SAVEPOINT resq_step")?;
+            let outcome = host.run_step(connection, name);
+            if connection.is_autocommit() {
+                let ended = "the transaction ended inside this step, and the migration is undone";
+                return Err(match outcome {
+                    Ok(()) => MigrationError::new(ended),
+                    Err(error) => error.with_advice(ended),
+                });
+            }
+            outcome?;
+            if schema_version()? != version_before {
+                return Err(MigrationError::new(format!(
+                    "the step `{name}` changed the schema, which queries are checked against \
+                     without it; make that change in the migration's SQL"
+                )));
+            }
+            Ok(connection.execute_batch("RELEASE resq_step")?)
+        };
+        run().map_err(|error| error.at_line(self.script.line_at(*offset)))
     }
 
     fn execute(&self, statement: &Statement) -> rusqlite::Result<()> {
@@ -111,10 +157,24 @@ impl<'a> Step<'a> {
             || (error.message().ends_with("is locked")
                 && tokens(statement.sql)
                     .any(|t| t.is_word("DETACH") || t.is_word("wal_checkpoint")));
-        if self.is_atomic && needs_no_transaction {
+        if self.script.is_atomic && needs_no_transaction {
             return error
                 .with_advice("put this in a migration that starts with `-- no-transaction`");
         }
         error
     }
+}
+
+/// How to run `migration` with foreign keys on, unless it has them or must not: with them on,
+/// dropping a table deletes the rows that refer to it.
+pub fn cascade_setting(migration: &Migration) -> Option<String> {
+    let script = Script::of(migration).ok()?;
+    let drops_table = script.statements().any(|s| s.dropped_table().is_some());
+    (!migration.with_foreign_keys && !drops_table).then(|| {
+        format!(
+            "run this migration with foreign keys on: put `migrate_with_foreign_keys = [{}]` in \
+             resq.toml",
+            migration.version
+        )
+    })
 }
