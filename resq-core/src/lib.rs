@@ -47,7 +47,7 @@ pub mod __private {
     pub use crate::api::migrations::{migrations, with_encodings, with_modes};
     pub use crate::api::query::{batch, batch_returning, query, variant};
     pub use crate::api::table::{statements, writes};
-    pub use crate::deps::{Descriptor, FilterKey, Join, RowFilter, WatchPlan};
+    pub use crate::deps::{Descriptor, FilterCase, FilterKey, Join, RowFilter, WatchPlan};
     pub use crate::row::{
         Cursor, Field, Generated, ReadRows, Reader, Record, Role, Shape, Struct, check,
         read_generated, serialize_generated, table,

@@ -15,11 +15,18 @@ pub(crate) fn emit(private: &TokenStream, plan: Option<&WatchPlan>) -> TokenStre
         .map(|(name, hash)| quote!((#name, #hash)));
     let reads = (plan.reads.iter()).map(|(table, columns)| quote!((#table, &[#(#columns),*])));
     let filters = plan.filters.iter().map(|each| filter(private, each));
+    let cases = plan.cases.iter().map(|(marker, filters)| {
+        let filters = filters.iter().map(|each| filter(private, each));
+        quote!(#private::FilterCase { marker: #marker, filters: &[#(#filters),*] })
+    });
+    let unordered = &plan.unordered;
     quote! {
         ::core::option::Option::Some(&#private::WatchPlan {
             definitions: &[#(#definitions),*],
             reads: &[#(#reads),*],
+            unordered: &[#(#unordered),*],
             filters: &[#(#filters),*],
+            cases: &[#(#cases),*],
         })
     }
 }

@@ -5,13 +5,13 @@ use resq::{Precision, Value, sql};
 use crate::fixture::{Fixture, wait, wait_until};
 use crate::probe::{Follower, Probe, settle};
 
-struct Streams {
-    db: Fixture,
-    followers: Vec<Follower>,
+pub struct Streams {
+    pub db: Fixture,
+    pub followers: Vec<Follower>,
 }
 
 impl Streams {
-    fn of(probes: impl IntoIterator<Item = Probe>) -> Self {
+    pub fn of(probes: impl IntoIterator<Item = Probe>) -> Self {
         let db = Fixture::without_polling();
         let followers = probes.into_iter().map(|probe| probe.follow(&db)).collect();
         Self { db, followers }
@@ -19,7 +19,7 @@ impl Streams {
 
     /// Returns how many runs `work` caused, having checked that no stream is stale.
     #[track_caller]
-    fn runs_of(&mut self, work: impl FnOnce(&Fixture)) -> u64 {
+    pub fn runs_of(&mut self, work: impl FnOnce(&Fixture)) -> u64 {
         let before = self.db.stats().stream_runs;
         work(&self.db);
         settle(&self.db, &mut self.followers);
@@ -30,12 +30,12 @@ impl Streams {
     }
 
     #[track_caller]
-    fn runs(&mut self, write: &str) -> u64 {
+    pub fn runs(&mut self, write: &str) -> u64 {
         self.runs_of(|db| db.write(write))
     }
 
     /// How the first stream follows each table: `table:columns`, or `table:key>joined>joined`.
-    fn precision(&self) -> Vec<String> {
+    pub fn precision(&self) -> Vec<String> {
         let watching = self.followers[0].subscription.watching().unwrap();
         let describe = |table: resq::WatchedTable| match table.precision {
             Precision::Rows {
@@ -55,7 +55,7 @@ impl Streams {
     }
 }
 
-fn rooms() -> Streams {
+pub fn rooms() -> Streams {
     Streams::of((1..=10).map(|room| {
         checked!(
             "SELECT u.name || m.body FROM messages m JOIN users u ON u.id = m.author
@@ -65,7 +65,7 @@ fn rooms() -> Streams {
     }))
 }
 
-fn owners() -> Streams {
+pub fn owners() -> Streams {
     Streams::of((1..=10).map(|owner| checked!("SELECT body FROM inbox WHERE owner = ?", owner)))
 }
 
@@ -89,7 +89,7 @@ fn a_write_to_an_unread_column_or_table_runs_nothing() {
 
     let watching = streams.followers[1].subscription.watching().unwrap();
     assert!(!watching.every_commit);
-    assert_eq!(watching.tables[0].columns, ["name", "handle"]);
+    assert_eq!(watching.tables[0].columns, ["name"]);
     assert_eq!(streams.precision(), ["users:Columns"]);
 }
 
@@ -281,7 +281,7 @@ fn filters_reach_through_joins() {
 #[test]
 fn a_filter_that_is_not_provably_safe_falls_back_to_columns() {
     let probes = [
-        checked!("SELECT body FROM inbox WHERE owner = 1 OR body = 'new'"),
+        checked!("SELECT body FROM inbox WHERE owner = 1 OR body LIKE 'new'"),
         checked!("SELECT b.body FROM inbox a JOIN inbox b ON b.id > a.id WHERE a.owner = 1"),
         checked!("SELECT i.body FROM inbox i LEFT JOIN teams t ON i.owner = 1 AND t.id = 1"),
         checked!("SELECT n FROM (SELECT owner, count(*) OVER () AS n FROM inbox) WHERE owner = 1"),
@@ -308,7 +308,7 @@ fn an_optional_filter_is_followed_with_and_without_its_value() {
         )
     };
     let mut streams = Streams::of([of(None), of(Some(1))]);
-    assert_eq!(streams.runs("INSERT INTO inbox VALUES (3, 9, 'new')"), 2);
+    assert_eq!(streams.runs("INSERT INTO inbox VALUES (3, 9, 'new')"), 1);
     assert_eq!(streams.runs("INSERT INTO inbox VALUES (4, 1, 'new')"), 2);
 }
 
@@ -317,20 +317,20 @@ fn writes_that_hide_rows_run_every_stream_of_their_table_and_no_other() {
     let mut streams = owners();
     let unrelated = checked!("SELECT name FROM users").follow(&streams.db);
     streams.followers.push(unrelated);
-    assert_eq!(streams.runs("REPLACE INTO inbox VALUES (3, 3, 'new')"), 10);
+    assert_eq!(streams.runs("REPLACE INTO inbox VALUES (3, 3, 'new')"), 1);
     assert_eq!(streams.runs("UPDATE inbox SET id = 4 WHERE id = 3"), 10);
     assert_eq!(streams.runs("DELETE FROM inbox"), 10);
 }
 
 #[test]
-fn a_table_without_rowid_is_followed_by_column() {
+fn a_table_without_rowid_is_followed_by_key() {
     let of = |name| checked!("SELECT value FROM settings WHERE name = ?", name);
     let mut streams = Streams::of([of("theme"), of("zoom")]);
-    assert_eq!(streams.precision(), ["settings:Columns"]);
+    assert_eq!(streams.precision(), ["settings:name"]);
     assert_eq!(streams.runs("UPDATE settings SET owner = 5"), 0);
     assert_eq!(
         streams.runs("UPDATE settings SET value = 5 WHERE name = 'zoom'"),
-        2
+        1
     );
 }
 

@@ -33,6 +33,13 @@ CREATE INDEX items_by_shelf ON items (shelf, weight);
 CREATE INDEX items_by_label ON items (label, -size);
 
 CREATE TABLE settings (name TEXT PRIMARY KEY, owner INTEGER, value INTEGER) WITHOUT ROWID;
+CREATE TABLE shares (
+    folder INTEGER,
+    name TEXT,
+    owner INTEGER,
+    token INTEGER NOT NULL DEFAULT 1 UNIQUE,
+    PRIMARY KEY (name COLLATE NOCASE, folder)
+) WITHOUT ROWID;
 CREATE TABLE seats (id INTEGER PRIMARY KEY, code INTEGER UNIQUE ON CONFLICT REPLACE, owner INTEGER);
 CREATE TABLE tickets (id INTEGER PRIMARY KEY AUTOINCREMENT, code INTEGER UNIQUE);
 CREATE TABLE cells (

@@ -16,7 +16,7 @@ use crate::schema::Type;
 use crate::template::{Argument, Expansion, Filters, Input, Override, Segment, Template, Variant};
 use crate::types::{ResultColumn, StatementTypes, infer};
 use crate::warning::Warning;
-use crate::watch::{self, WatchPlan};
+use crate::watch::{self, KeptFilter, WatchPlan};
 use prepare::Judge;
 
 /// A call of `query!` or `stream!`.
@@ -53,6 +53,8 @@ pub struct CheckedQuery {
     pub filtered_sql: Vec<String>,
     /// The first of `filtered_sql` with every optional filter dropped.
     pub unfiltered_sql: String,
+    /// For a stream, the statement with each optional filter kept by itself.
+    kept_filters: Vec<KeptFilter>,
     /// What is legal in it and almost surely a mistake.
     pub warnings: Vec<Warning>,
 }
@@ -72,7 +74,12 @@ impl CheckedQuery {
         let all = std::iter::once(&self.unfiltered_sql).chain(&self.filtered_sql);
         let mut variants: Vec<_> = all.map(String::as_str).collect();
         variants.dedup();
-        watch::plan(project.schema(), &mut project.connection(), &variants)
+        watch::plan(
+            project.schema(),
+            &mut project.connection(),
+            &variants,
+            &self.kept_filters,
+        )
     }
 }
 
@@ -135,7 +142,15 @@ fn check_template(
         filtered_sql.push(check_choice(judge, &template, choice)?);
         allow_for_choice(judge, &template, choice, &mut types.columns)?;
     }
+    let kept_filters = request
+        .is_live
+        .then(|| template.kept_filters())
+        .into_iter()
+        .flatten();
     Ok(CheckedQuery {
+        kept_filters: kept_filters
+            .map(|(marker, sql)| KeptFilter { marker, sql })
+            .collect(),
         sql: template.render(Variant::AT_RUN_TIME).sql,
         segments: template.segments(),
         kind,

@@ -6,6 +6,7 @@ mod braces;
 mod columns;
 mod fragments;
 mod inputs;
+mod kept_filters;
 mod render;
 mod segments;
 

@@ -42,6 +42,8 @@ pub(crate) enum Filters {
     Kept,
     /// Filters are dropped. Assignments are kept, since a SET list cannot be empty.
     Dropped,
+    /// Filters are kept if they are sure to be whenever the optional part with this index is.
+    KeptWith(usize),
     /// Each is replaced by SQL that tells inference nothing.
     Unknown,
 }
@@ -137,7 +139,10 @@ impl Template<'_> {
         let (open, close) = match (variant.filters, role) {
             (Filters::Unknown, _) => return out.replace(range, &role.unknown()),
             (Filters::Dropped, Role::Filter) => return out.replace(range, NO_FILTER),
-            (Filters::Kept, Role::Filter) => ("(", ")"),
+            (Filters::KeptWith(index), Role::Filter) if !self.is_kept_with(optional, index) => {
+                return out.replace(range, NO_FILTER);
+            }
+            (Filters::Kept | Filters::KeptWith(_), Role::Filter) => ("(", ")"),
             (_, Role::Assignment { .. }) => (" ", " "),
         };
         out.replace(&(range.start..body.start), open);

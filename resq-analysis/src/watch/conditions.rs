@@ -1,15 +1,14 @@
-//! Gathers facts from the terms that a WHERE, or an inner join's ON, joins with AND.
+//! Gathers facts from the terms that a WHERE, or a join's ON, joins with AND.
 //!
 //! `=` and IN reject NULL, so they also reject the rows that an outer join makes up for want of a
 //! match. That is why their facts hold on either side of one.
 
 use super::FilterKey;
-use super::facts::{Facts, Origin};
+use super::facts::{Facts, Origin, Uses};
 use crate::bind::{
     ColumnRef, Comparator, Expr, ExprKind, JoinKind, Joins, Literal, Operator, Query, Relation,
     SourceId, Test, Tree, with_stack,
 };
-use crate::schema::Table;
 
 /// A value that is NULL or comes unchanged from a table's column.
 struct Traced<'s> {
@@ -22,15 +21,12 @@ struct Traced<'s> {
 struct Gatherer<'t, 's> {
     tree: &'t Tree<'s>,
     facts: Facts<'s>,
+    is_side_of_or: bool,
 }
 
-impl<'s> Facts<'s> {
-    /// The facts of `tree`. Each table in `read_whole` counts as one more use, with no condition.
-    pub fn gather(tree: &Tree<'s>, read_whole: &[&'s Table]) -> Self {
-        let mut facts = Self::default();
-        (facts.uses).extend(tree.sources.iter().filter_map(|(_, source)| source.table()));
-        facts.uses.extend(read_whole);
-        let mut gatherer = Gatherer { tree, facts };
+impl<'s> Uses<'s> {
+    pub fn of(tree: &Tree<'s>) -> Self {
+        let mut gatherer = Gatherer::new(tree, false);
         for select in tree.queries().into_iter().flat_map(Query::selects) {
             if let Some(from) = &select.from {
                 for joins in from.with_nested() {
@@ -39,22 +35,43 @@ impl<'s> Facts<'s> {
                 gatherer.condition(select.filter.as_ref(), &from.sources());
             }
         }
-        gatherer.facts
+        let tables = (tree.sources.iter()).filter_map(|(id, source)| match source.relation {
+            Relation::Table(table) => Some((id, table)),
+            _ => None,
+        });
+        Self {
+            tables: tables.collect(),
+            facts: gatherer.facts,
+        }
     }
 }
 
-impl<'s> Gatherer<'_, 's> {
+impl<'t, 's> Gatherer<'t, 's> {
+    fn new(tree: &'t Tree<'s>, is_side_of_or: bool) -> Self {
+        Self {
+            tree,
+            facts: Facts::default(),
+            is_side_of_or,
+        }
+    }
+
     fn joins(&mut self, joins: &Joins) {
         let mut joined = Vec::new();
         let mut follows_right_join = false;
         for join in &joins.items {
+            let left_count = joined.len();
             joined.extend(join.item.sources());
-            if join.kind == JoinKind::Inner {
-                self.condition(join.on.as_ref(), &joined);
-                // After a RIGHT JOIN, USING compares the first of several columns that is not NULL.
-                for [left, right] in join.using.iter().filter(|_| !follows_right_join) {
-                    self.equate(Some(*left), Some(*right), &joined);
-                }
+            // An outer join keeps the rows of one side whether or not they meet its condition.
+            let rejected = match join.kind {
+                JoinKind::Inner => &joined[..],
+                JoinKind::Left => &joined[left_count..],
+                JoinKind::Right => &joined[..left_count],
+                JoinKind::Full => &[],
+            };
+            self.condition(join.on.as_ref(), rejected);
+            // After a RIGHT JOIN, USING compares the first of several columns that is not NULL.
+            for [left, right] in join.using.iter().filter(|_| !follows_right_join) {
+                self.equate(Some(*left), Some(*right), rejected);
             }
             follows_right_join |= join.kind.left_is_nullable();
         }
@@ -82,6 +99,14 @@ impl<'s> Gatherer<'_, 's> {
                         self.membership(tested, query, sources);
                     }
                 }
+                (Operator::Or, _) => {
+                    let sides = term.disjuncts().into_iter().map(|side| {
+                        let mut gatherer = Self::new(self.tree, true);
+                        with_stack(|| gatherer.condition(Some(side), sources));
+                        gatherer.facts
+                    });
+                    self.facts.disjunctions.push(sides.collect());
+                }
                 _ => {}
             }
         }
@@ -106,8 +131,10 @@ impl<'s> Gatherer<'_, 's> {
             if let Some(column) = self.subject(part.column(), sources) {
                 self.facts.add_match(column, listed.origin);
             }
+            // Under OR, the subquery's rows need not meet the facts of every side.
             if let Some(tested) = part.column().and_then(|column| self.trace(column))
                 && listed.stands_for_row
+                && !self.is_side_of_or
             {
                 self.facts.add_match(listed.origin, tested.origin);
             }

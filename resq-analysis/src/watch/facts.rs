@@ -49,15 +49,21 @@ impl<'s> Origin<'s> {
     }
 }
 
-/// The facts of one statement.
+/// The uses of tables in one statement, and the facts about them.
+pub(super) struct Uses<'s> {
+    pub tables: Vec<(SourceId, &'s Table)>,
+    pub facts: Facts<'s>,
+}
+
+/// The facts of a statement, or of one side of an OR.
 #[derive(Default)]
 pub(super) struct Facts<'s> {
-    /// A table, once for each time that it is used.
-    pub uses: Vec<&'s Table>,
     /// A row matters only if the column equals one of the keys.
     keys: Vec<(Origin<'s>, Vec<FilterKey>)>,
     /// A row matters only if its column, the first, equals the second in some row.
     matches: Vec<(Origin<'s>, Origin<'s>)>,
+    /// For each OR, the facts of its sides. A row matters only if it meets those of some side.
+    pub disjunctions: Vec<Vec<Facts<'s>>>,
 }
 
 impl<'s> Facts<'s> {
@@ -75,14 +81,12 @@ impl<'s> Facts<'s> {
         }
     }
 
-    /// The columns that some fact is about, in tables that are used once.
-    pub fn subjects(&self) -> Vec<Origin<'s>> {
+    /// The columns of `source` that some fact is about.
+    pub fn subjects(&self, source: SourceId) -> Vec<Origin<'s>> {
         let keyed = self.keys.iter().map(|(column, _)| *column);
         let mut subjects = Vec::new();
         for column in keyed.chain(self.matches.iter().map(|(column, _)| *column)) {
-            let name = &column.table.name;
-            let uses = self.uses.iter().filter(|table| table.name == *name);
-            if uses.count() == 1 && !subjects.contains(&column) {
+            if column.source == source && !subjects.contains(&column) {
                 subjects.push(column);
             }
         }

@@ -2,10 +2,12 @@
 //!
 //! SQLite's authorizer and the bound tree name the columns (`reads`). The statement's `conditions`
 //! give `facts` about the rows that can affect its result, from which `filters` are chosen.
+//! `order` finds the tables in which an index that it does not read cannot matter either.
 
 mod conditions;
 mod facts;
 mod filters;
+mod order;
 mod reads;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -14,7 +16,8 @@ use rusqlite::Connection;
 
 use crate::bind::bind;
 use crate::schema::Schema;
-use facts::Facts;
+use facts::Uses;
+use filters::Choice;
 
 /// Choosing filters takes time that grows faster than the number of sources.
 const MAX_SOURCES: usize = 1000;
@@ -26,19 +29,33 @@ pub struct WatchPlan {
     pub definitions: BTreeMap<String, u64>,
     /// Each table, with every column that the statement uses.
     pub reads: BTreeMap<String, BTreeSet<String>>,
-    /// At most one for each table, in the order of their names.
+    /// The tables of `reads` in which the order of a scan cannot change the result or its order.
+    pub unordered: BTreeSet<String>,
+    /// If a table has any, a row of it can affect the result only if it passes one of them. They
+    /// are in the order of the tables' names.
     pub filters: Vec<RowFilter>,
+    /// Better filters for when an optional filter is kept, the best first, each with its
+    /// [`KeptFilter::marker`].
+    pub cases: Vec<(String, Vec<RowFilter>)>,
 }
 
-/// A row of `table` can affect the result only if its `column`, followed through `joins`, leads to
-/// one of `keys`.
+/// A statement with one of its optional filters kept.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct KeptFilter {
+    /// What the SQL that runs holds exactly when the filter is kept.
+    pub marker: String,
+    /// The statement without the filters that can be dropped meanwhile.
+    pub sql: String,
+}
+
+/// A row of `table` passes if its `column`, followed through `joins`, leads to one of `keys`.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct RowFilter {
-    /// An ordinary table that the statement uses once.
+    /// An ordinary table.
     pub table: String,
     /// Where the path starts; `rowid` for a rowid with no alias.
     pub column: String,
-    /// The path. Each table on it has the rest of it as its own filter.
+    /// The path. Each table on it has no filters, or the rest of the path among them.
     pub joins: Vec<Join>,
     /// Compared under the affinity and collation of the last column on the path.
     pub keys: Vec<FilterKey>,
@@ -69,16 +86,47 @@ pub enum FilterKey {
 /// The plan that holds for all of `variants`, or `None` if one of them cannot be followed.
 ///
 /// They are the spellings of one statement that SQLite accepts on `connection`, with only `?N` for
-/// placeholders and lists as `IN (?N)`. Where it has optional filters, they must include one with
-/// all of them dropped, and one with all of them kept for each sort order.
-pub fn plan(schema: &Schema, connection: &mut Connection, variants: &[&str]) -> Option<WatchPlan> {
+/// placeholders and lists as `IN (?N)`. Where it has optional filters, the first has all of them
+/// dropped, and the others have all of them kept, one for each sort order.
+pub fn plan(
+    schema: &Schema,
+    connection: &mut Connection,
+    variants: &[&str],
+    kept_filters: &[KeptFilter],
+) -> Option<WatchPlan> {
+    let bind = |sql| bind(schema, sql).filter(|tree| tree.sources.iter().len() <= MAX_SOURCES);
     let mut plan = WatchPlan::default();
-    let mut facts = Vec::new();
+    let (mut uses, mut read_whole, mut ordered) = (Vec::new(), Vec::new(), Vec::new());
     for sql in variants {
-        let tree = bind(schema, sql).filter(|tree| tree.sources.iter().len() <= MAX_SOURCES)?;
-        let read_whole = plan.add_reads(schema, &tree, connection)?;
-        facts.push(Facts::gather(&tree, &read_whole));
+        let tree = bind(sql)?;
+        read_whole.extend(plan.add_reads(schema, &tree, connection)?);
+        ordered.extend(order::tables_read_in_order(&tree));
+        uses.push(Uses::of(&tree));
     }
-    plan.filters = filters::choose(&facts);
+    let is_ordered = |name: &&String| {
+        (ordered.iter().chain(&read_whole)).any(|t| t.name.eq_ignore_ascii_case(name))
+    };
+    plan.unordered = plan
+        .reads
+        .keys()
+        .filter(|name| !is_ordered(name))
+        .cloned()
+        .collect();
+
+    let (fewest_conditions, others) = uses.split_first()?;
+    let usual = Choice::new(fewest_conditions, others, &read_whole);
+    let mut cases = Vec::new();
+    for KeptFilter { marker, sql } in kept_filters {
+        let choice = Choice::new(&Uses::of(&bind(sql)?), others, &read_whole);
+        if choice.cost < usual.cost {
+            cases.push((marker.clone(), choice));
+        }
+    }
+    cases.sort_by(|(_, a), (_, b)| a.cost.cmp(&b.cost));
+    plan.cases = (cases
+        .into_iter()
+        .map(|(marker, choice)| (marker, choice.filters)))
+    .collect();
+    plan.filters = usual.filters;
     Some(plan)
 }

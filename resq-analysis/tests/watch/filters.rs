@@ -84,7 +84,8 @@ fn equality_and_lists_filter_a_table() {
 fn other_conditions_filter_nothing() {
     let database = Database::new(CHAT);
     for condition in [
-        "id = ?1 OR name = ?2",
+        "id = ?1 OR name > ?2",
+        "NOT (id = ?1 OR name = ?2)",
         "NOT id = ?1",
         "id NOT IN (?1)",
         "id = ?1 = 0",
@@ -105,7 +106,7 @@ fn other_conditions_filter_nothing() {
         "nickname = ?1",
         "active BETWEEN 0 AND id = ?1",
         "EXISTS (SELECT 1 WHERE id = ?1) = 0",
-        "id = ?1 AND team_id IN (SELECT team_id FROM users)",
+        "id = ?1 AND team_id NOT IN (SELECT team_id FROM users)",
     ] {
         assert_variants(
             &database,
@@ -210,18 +211,60 @@ fn the_most_selective_key_wins() {
 }
 
 #[test]
-fn an_outer_joins_condition_filters_nothing() {
+fn each_side_of_an_or_gives_a_filter() {
+    assert_filters(&[
+        (
+            "SELECT * FROM users WHERE id = ?1 OR name = ?2",
+            &["users.id=?1", "users.name=?2"],
+        ),
+        (
+            "SELECT * FROM users WHERE id = ?1 OR (id = ?2 AND active) OR id = ?1",
+            &["users.id=?1,?2"],
+        ),
+        (
+            "SELECT * FROM messages JOIN users u ON u.id = user_id WHERE conversation_id = ?1 OR user_id = ?2",
+            &[MESSAGES, "messages.user_id=?2", AUTHORS, "users.id=?2"],
+        ),
+        (
+            "SELECT * FROM users WHERE id = ?2 OR id IN (SELECT user_id FROM messages WHERE conversation_id = ?1)",
+            &[MESSAGES, "users.id=?2", AUTHORS],
+        ),
+        (
+            "SELECT * FROM users u, teams t WHERE u.id = ?1 OR t.id = ?1",
+            &[],
+        ),
+    ]);
+}
+
+#[test]
+fn an_outer_joins_condition_filters_only_the_side_that_may_be_null() {
     assert_filters(&[
         (
             "SELECT * FROM messages LEFT JOIN users u ON u.id = user_id WHERE conversation_id = ?1",
-            &[MESSAGES],
+            &[MESSAGES, AUTHORS],
         ),
         (
             "SELECT * FROM messages LEFT JOIN users u ON u.id = user_id AND conversation_id = ?1",
             &[],
         ),
         (
+            "SELECT * FROM users u LEFT JOIN messages ON u.id = user_id AND conversation_id = ?1",
+            &[MESSAGES],
+        ),
+        (
+            "SELECT * FROM messages LEFT JOIN members USING (conversation_id) WHERE conversation_id = ?1",
+            &["members.conversation_id=?1", MESSAGES],
+        ),
+        (
             "SELECT * FROM messages RIGHT JOIN users u ON u.id = ?1",
+            &[],
+        ),
+        (
+            "SELECT * FROM messages RIGHT JOIN users ON conversation_id = ?1",
+            &[MESSAGES],
+        ),
+        (
+            "SELECT * FROM messages FULL JOIN users ON conversation_id = ?1",
             &[],
         ),
         (
@@ -300,16 +343,30 @@ fn filters_stay_out_of_subqueries_whose_rows_affect_each_other() {
 }
 
 #[test]
-fn a_table_used_twice_has_no_filter() {
+fn a_table_used_twice_has_the_filters_of_both_uses() {
     assert_filters(&[
         (
             "SELECT * FROM users a JOIN users b USING (team_id) WHERE a.id = ?1",
-            &[],
+            &["users.id=?1", "users.team_id users(team_id>id)=?1"],
+        ),
+        (
+            "SELECT * FROM users WHERE id = ?1 AND team_id IN (SELECT team_id FROM users)",
+            &["users.id=?1", "users.team_id users(team_id>id)=?1"],
         ),
         (
             "SELECT * FROM posts, users WHERE room = ?1 AND id = ?2",
+            &[MESSAGES, AUTHORS, "users.id=?2"],
+        ),
+        (
+            "SELECT *, (SELECT count(*) FROM messages WHERE conversation_id = ?1) FROM messages WHERE conversation_id = ?1",
             &[MESSAGES],
         ),
+    ]);
+}
+
+#[test]
+fn a_table_has_no_filter_if_one_of_its_uses_has_none() {
+    assert_filters(&[
         (
             "WITH m AS (SELECT * FROM messages) SELECT * FROM m, m n WHERE m.id = ?1",
             &[],

@@ -145,7 +145,15 @@ impl<'a> Generator<'a> {
         let column = self.column(scope);
         let key = self.pick(&["?1", "?1", "?2", "1", "2", "'1'"]);
         let not = self.pick(&["", "", "NOT"]);
-        match self.random.u8(..14) {
+        match self.random.u8(..16) {
+            14 | 15 => {
+                let one = [self.pick(scope)];
+                format!(
+                    "({} OR {})",
+                    self.condition(depth, &one),
+                    self.condition(0, &one)
+                )
+            }
             0..3 => format!("{column} = {}", self.column(scope)),
             3 => format!("{column} {not} IN ({key}, ?2)"),
             4 => format!("({column} = {key} OR {})", self.condition(0, scope)),

@@ -2,6 +2,7 @@
 
 mod filters;
 mod generator;
+mod order;
 mod reads;
 mod soundness;
 
@@ -49,7 +50,12 @@ impl Database {
         for sql in variants {
             self.connection.borrow().prepare(sql).unwrap();
         }
-        watch::plan(&self.schema, &mut self.connection.borrow_mut(), variants)
+        watch::plan(
+            &self.schema,
+            &mut self.connection.borrow_mut(),
+            variants,
+            &[],
+        )
     }
 }
 

@@ -18,6 +18,8 @@ struct Tally {
     changes: usize,
     changes_under_a_filter: usize,
     changes_under_a_path: usize,
+    changes_under_several_filters: usize,
+    changes_under_an_outer_join: usize,
     writes_ruled_out: usize,
 }
 
@@ -47,6 +49,8 @@ fn every_write_that_changes_a_result_is_caught_by_the_plan() {
     });
     assert!(tally.changes_under_a_filter > 200, "{tally:?}");
     assert!(tally.changes_under_a_path > 15, "{tally:?}");
+    assert!(tally.changes_under_several_filters > 15, "{tally:?}");
+    assert!(tally.changes_under_an_outer_join > 15, "{tally:?}");
     assert!(tally.writes_ruled_out > tally.changes, "{tally:?}");
 }
 
@@ -86,8 +90,8 @@ impl Trial<'_> {
         let mut before = self.rows(self.sql);
         for _ in 0..WRITES_PER_QUERY {
             let write = Write::random(self.choose_table(random), random);
-            let filter = (self.plan.filters.iter()).find(|filter| filter.table == write.table);
-            let leads_to_key = || filter.is_none_or(|filter| self.leads_to_key(filter, write.id));
+            let filters = self.filters_of(write.table);
+            let leads_to_key = || filters.is_empty() || self.leads_to_key(&filters, write.id);
             let old_row_matters = leads_to_key();
             self.write(&write.sql);
             let is_read = (self.plan.reads.get(write.table))
@@ -97,9 +101,12 @@ impl Trial<'_> {
             let after = self.rows(self.sql);
             if after != before {
                 assert!(is_caught, "{} is missed by {self:?}", write.sql);
-                let has_path = filter.is_some_and(|filter| !filter.joins.is_empty());
+                let has_path = filters.iter().any(|filter| !filter.joins.is_empty());
                 tally.changes += 1;
-                tally.changes_under_a_filter += usize::from(filter.is_some());
+                tally.changes_under_a_filter += usize::from(!filters.is_empty());
+                tally.changes_under_several_filters += usize::from(filters.len() > 1);
+                tally.changes_under_an_outer_join +=
+                    usize::from(!filters.is_empty() && self.sql.contains("LEFT JOIN"));
                 tally.changes_under_a_path += usize::from(has_path);
             }
             tally.writes_ruled_out += usize::from(is_read && !is_caught);
@@ -112,8 +119,9 @@ impl Trial<'_> {
         let _undone_on_drop = self.fill(random);
         let before = self.rows(self.sql);
         let mut deleted = 0;
-        for filter in &self.plan.filters {
-            let (table, kept) = (&filter.table, rows_leading_to_a_key(filter));
+        for filters in self.plan.filters.chunk_by(|a, b| a.table == b.table) {
+            let table = &filters[0].table;
+            let kept = rows_passing(&self.filters_of(table));
             self.rows(&format!("DELETE FROM {table} WHERE id NOT IN ({kept})"));
             deleted += self.connection.changes() as usize;
             assert_eq!(self.rows(self.sql), before, "`{table}` in {self:?}");
@@ -149,8 +157,12 @@ impl Trial<'_> {
         }
     }
 
-    fn leads_to_key(&self, filter: &RowFilter, id: i64) -> bool {
-        let ids = self.rows(&rows_leading_to_a_key(filter));
+    fn filters_of(&self, table: &str) -> Vec<&RowFilter> {
+        Vec::from_iter(self.plan.filters.iter().filter(|own| own.table == table))
+    }
+
+    fn leads_to_key(&self, filters: &[&RowFilter], id: i64) -> bool {
+        let ids = self.rows(&rows_passing(filters));
         ids.contains(&format!("{:?}", ValueRef::Integer(id)))
     }
 
@@ -192,6 +204,11 @@ impl<'a> Write<'a> {
             sql,
         }
     }
+}
+
+fn rows_passing(filters: &[&RowFilter]) -> String {
+    let each = filters.iter().map(|filter| rows_leading_to_a_key(filter));
+    Vec::from_iter(each).join(" UNION ")
 }
 
 /// Follows the path as the engine does: by values, which bring no affinity or collation along.

@@ -4,12 +4,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use resq_base::quote_identifier;
-use rusqlite::OptionalExtension;
 use rusqlite::types::ValueRef;
+use rusqlite::{OptionalExtension, params_from_iter};
 
 use crate::connection::config::Config;
-use crate::deps::{ColumnSet, Table, TableChange};
+use crate::deps::{ChangedRows, ColumnSet, Table, TableChange};
 use crate::value::Value;
 
 /// A longer key is not kept, so that a commit's changes stay small.
@@ -37,7 +36,7 @@ impl PreviousValues {
         {
             let column = ColumnSet::of(position);
             if rows.overwritten.overlaps(column)
-                && let Some(values) = self.read(&change.table, position, &rows.rowids)
+                && let Some(values) = self.read(&change.table, position, rows)
             {
                 rows.previous
                     .extend(values.into_iter().map(|value| (position, value)));
@@ -46,7 +45,7 @@ impl PreviousValues {
         }
     }
 
-    fn read(&mut self, table: &Table, position: usize, rowids: &[i64]) -> Option<Vec<Value>> {
+    fn read(&mut self, table: &Table, position: usize, rows: &ChangedRows) -> Option<Vec<Value>> {
         if self.connection.is_none() {
             let connection = self.config.open_reader().ok()?;
             // Any lock in the way is the writer's, which is waiting for this.
@@ -54,26 +53,25 @@ impl PreviousValues {
             self.connection = Some(connection);
         }
         let connection = self.connection.as_ref()?;
-        let column = quote_identifier(&table.columns[position].name);
-        let sql = format!(
-            "SELECT {column} FROM {} WHERE {} = ?1",
-            table.id.quoted(),
-            table.rowid_name()?
-        );
-        let _one_read_lock = (rowids.len() > 1).then(|| connection.unchecked_transaction());
-        let mut select = connection.prepare_cached(&sql).ok()?;
+        let _one_read_lock = (rows.count() > 1).then(|| connection.unchecked_transaction());
+        let mut select = (connection.prepare_cached(&table.select_by_key(position)?)).ok()?;
         let mut values = Vec::new();
-        for rowid in rowids {
-            let found = select.query_row([rowid], |row| row.get_ref(0).map(key_value));
+        let mut read = |key: &[Value]| {
+            let key = params_from_iter(key.iter().map(Value::to_rusqlite));
+            let found = select.query_row(key, |row| row.get_ref(0).map(key_value));
             if let Some(value) = found.optional().ok()? {
                 values.push(value?);
             }
-        }
+            Some(())
+        };
+        (rows.rowids.iter()).try_for_each(|rowid| read(&[Value::Integer(*rowid)]))?;
+        rows.keys.iter().try_for_each(|key| read(key))?;
         Some(values)
     }
 }
 
-fn key_value(cell: ValueRef<'_>) -> Option<Value> {
+/// `None` for a value that is too long to keep, or is not valid text.
+pub(super) fn key_value(cell: ValueRef<'_>) -> Option<Value> {
     Some(match cell {
         ValueRef::Text(bytes) | ValueRef::Blob(bytes) if bytes.len() > MOST_KEY_BYTES => {
             return None;

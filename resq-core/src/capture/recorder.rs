@@ -1,20 +1,23 @@
 //! Collects what the writer's open transaction changes, and publishes it when that ends.
 //!
-//! A statement's [`WriteSet`] says what it may change, and the update hook only narrows that to
-//! rows. Nothing undone is taken back, since too much is safe.
+//! A statement's [`WriteSet`] says what it may change, and the update hook, with triggers where it
+//! is silent, only narrows that to rows. Nothing undone is taken back, since too much is safe.
 
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use rusqlite::functions::{Context, FunctionFlags};
 use rusqlite::hooks::Action;
+use rusqlite::types::ValueRef;
 
 use super::feed::{Detail, Feed};
 use super::other_writers::OtherWriters;
-use super::previous_values::PreviousValues;
+use super::previous_values::{PreviousValues, key_value};
 use crate::connection::WriteObserver;
 use crate::connection::config::Config;
-use crate::deps::{ChangeSet, ColumnSet, TableWrite, WriteSet};
-use crate::error::Result;
+use crate::deps::{ChangeSet, ColumnSet, REPORT_FUNCTION, RowEvent, TableId, TableWrite, WriteSet};
+use crate::error::{Error, Result};
+use crate::value::Value;
 
 pub(crate) struct Recorder {
     state: State,
@@ -53,10 +56,20 @@ impl Recorder {
             has_committed: false,
             previous: PreviousValues::new(config),
         };
+        let log = Arc::new(Mutex::new(log));
+        let shared = Arc::downgrade(&log);
+        let report = move |call: &mut Context<'_>| {
+            shared
+                .upgrade()
+                .and_then(|log| log.lock().row_reported(call));
+            Ok(rusqlite::types::Null)
+        };
+        (writer.create_scalar_function(REPORT_FUNCTION, -1, FunctionFlags::SQLITE_UTF8, report))
+            .map_err(Error::from_rusqlite)?;
         Ok(Self {
             state: State::Unwritten,
             has_hooks: false,
-            log: Arc::new(Mutex::new(log)),
+            log,
             other_writers: OtherWriters::new(writer, config, feed)?,
             feed: Arc::clone(feed),
         })
@@ -114,6 +127,10 @@ impl WriteObserver for Recorder {
         log.has_committed = false;
     }
 
+    fn is_watched(&self, table: &TableId) -> bool {
+        self.feed.wanted() == Some(Detail::Rows) && self.feed.key_columns().contains_key(table)
+    }
+
     fn record_everything(&mut self) {
         self.state = State::Unknown;
     }
@@ -150,21 +167,38 @@ impl WriteObserver for Recorder {
 impl Log {
     /// Rows of shadow tables are not expected, and need not be: their owner is.
     fn row_changed(&mut self, action: Action, schema: &str, table: &str, rowid: i64) {
-        let is_it = |write: &&TableWrite| {
-            write.table.id.name().eq_ignore_ascii_case(table)
-                && write.table.id.schema().eq_ignore_ascii_case(schema)
+        let event = match action {
+            Action::SQLITE_INSERT => RowEvent::Insert,
+            Action::SQLITE_UPDATE => RowEvent::Update,
+            _ => RowEvent::Delete,
         };
-        let Some(write) = self.expected.iter().find(is_it) else {
-            return;
-        };
-        let (columns, overwritten) = match action {
-            Action::SQLITE_INSERT => (ColumnSet::ALL, ColumnSet::NONE),
-            Action::SQLITE_UPDATE => (write.updated, write.updated),
-            _ => (ColumnSet::ALL, ColumnSet::ALL),
-        };
-        self.changes
-            .table(&write.table)
-            .add_row(rowid, columns, overwritten);
+        if let Some(write) = find(&self.expected, schema, table) {
+            let (columns, overwritten) = effect(write, event);
+            (self.changes.table(&write.table)).add_row(rowid, columns, overwritten);
+        }
+    }
+
+    /// Takes the arguments of [`REPORT_FUNCTION`]. `None` if they are of no use.
+    fn row_reported(&mut self, call: &Context<'_>) -> Option<()> {
+        let key_length = call.len().checked_sub(2)?;
+        let write = find(&self.expected, "main", call.get_raw(0).as_str().ok()?)?;
+        let event = RowEvent::from_code(call.get(1).ok()?)?;
+        if !write.reports_rows || (event == RowEvent::Conflict && !write.replaces) {
+            return None;
+        }
+        let (columns, overwritten) = effect(write, event);
+        let mut key = (2..call.len()).map(|index| call.get_raw(index));
+        let change = self.changes.table(&write.table);
+        if key_length == write.table.key.len() && key_length > 0 {
+            // SQLite may yet put a default in place of NULL.
+            let value = |cell| key_value(cell).filter(|value| *value != Value::Null);
+            change.add_key(|| key.map(value).collect(), columns, overwritten);
+        } else if let (Some(ValueRef::Integer(rowid)), []) = (key.next(), &write.table.key[..]) {
+            change.add_row(rowid, columns, overwritten);
+        } else {
+            change.add_any_row(columns);
+        }
+        Some(())
     }
 
     fn committing(&mut self, feed: &Feed) {
@@ -175,5 +209,23 @@ impl Log {
                 self.previous.capture(change, columns);
             }
         }
+    }
+}
+
+fn find<'a>(writes: &'a [TableWrite], schema: &str, table: &str) -> Option<&'a TableWrite> {
+    writes.iter().find(|write| {
+        write.table.id.name().eq_ignore_ascii_case(table)
+            && write.table.id.schema().eq_ignore_ascii_case(schema)
+    })
+}
+
+/// The columns that `event` changes in one row, and those of them that lose a value.
+fn effect(write: &TableWrite, event: RowEvent) -> (ColumnSet, ColumnSet) {
+    match event {
+        // The row may take the place of one with the same key.
+        _ if write.replaces => (ColumnSet::ALL, ColumnSet::ALL),
+        RowEvent::Insert => (ColumnSet::ALL, ColumnSet::NONE),
+        RowEvent::Update => (write.updated, write.updated),
+        RowEvent::Delete | RowEvent::Conflict => (ColumnSet::ALL, ColumnSet::ALL),
     }
 }

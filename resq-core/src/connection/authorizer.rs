@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
 
 use super::config::sets_key;
-use crate::deps::{Access, TableName};
+use crate::deps::{Access, REPORT_FUNCTION, TableName};
 use crate::error::{Error, Result};
 
 /// Installed once, since setting an authorizer expires every prepared statement.
@@ -135,11 +135,12 @@ fn record(context: &AuthContext<'_>, accesses: &mut Vec<Access>) {
         } => Access::Local,
         _ => return,
     };
-    let is_write = matches!(
-        access,
-        Access::Insert { .. } | Access::Update { .. } | Access::Delete { .. }
-    );
-    if let Some(trigger) = context.accessor.filter(|_| is_write) {
+    let has_effect = match &access {
+        Access::Function { name } => name == REPORT_FUNCTION,
+        Access::Insert { .. } | Access::Update { .. } | Access::Delete { .. } => true,
+        _ => false,
+    };
+    if let Some(trigger) = context.accessor.filter(|_| has_effect) {
         let name = trigger.to_ascii_lowercase();
         accesses.push(Access::Trigger { name });
     }

@@ -74,23 +74,26 @@ impl<'a> Inspector<'a> {
             return Ok(program);
         };
         let mut instructions = statement.bind(&[])?;
+        let (mut scanned, mut counted) = (Vec::new(), Vec::new());
         while instructions.step()? {
-            let [opcode, root, schema] = [1, 3, 4].map(|column| instructions.cell(column));
-            match (opcode, root, schema) {
-                (
-                    ValueRef::Text(b"OpenRead" | b"ReopenIdx"),
-                    ValueRef::Integer(root),
-                    ValueRef::Integer(schema),
-                ) => {
-                    program
-                        .opened
-                        .push(self.catalog.table_at(schema, root).cloned());
+            let [cursor, root, schema] = [2, 3, 4].map(|column| match instructions.cell(column) {
+                ValueRef::Integer(operand) => operand,
+                _ => 0,
+            });
+            match instructions.cell(1) {
+                ValueRef::Text(b"OpenRead" | b"ReopenIdx") => {
+                    let table = self.catalog.table_at(schema, root);
+                    scanned.extend(table.map(|table| (cursor, (table.id.clone(), root))));
+                    program.opened.push(table.cloned());
                 }
-                (ValueRef::Text(b"VOpen"), ..) => program.opens_virtual_table = true,
-                (ValueRef::Text(b"Clear"), ..) => program.truncates = true,
+                ValueRef::Text(b"Count") => counted.push(cursor),
+                ValueRef::Text(b"VOpen") => program.opens_virtual_table = true,
+                ValueRef::Text(b"Clear") => program.truncates = true,
                 _ => {}
             }
         }
+        scanned.retain(|(cursor, _)| !counted.contains(cursor));
+        program.scanned = scanned.into_iter().map(|(_, tree)| tree).collect();
         Ok(program)
     }
 

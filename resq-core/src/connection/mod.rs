@@ -20,6 +20,7 @@ mod script;
 mod settle;
 mod statements;
 mod transactions;
+mod triggers;
 mod wal;
 
 use std::cell::Cell;
@@ -41,6 +42,7 @@ pub use run::Done;
 use statements::Statements;
 use transactions::Controls;
 pub(crate) use transactions::Scope;
+use triggers::Triggers;
 use wal::WalGuard;
 
 use crate::deps::{Catalog, ReadSet, Source};
@@ -64,6 +66,7 @@ pub(crate) struct Connection {
     /// The program has done something to this connection that it has not to the others.
     is_customised: bool,
     wal_guard: WalGuard,
+    triggers: Triggers,
     origin: Origin,
     is_damaged: Cell<bool>,
 }
@@ -139,6 +142,7 @@ impl Connection {
             scope: Scope::Pooled,
             is_customised: false,
             wal_guard: WalGuard::default(),
+            triggers: Triggers::default(),
             origin,
             is_damaged: Cell::new(false),
         };

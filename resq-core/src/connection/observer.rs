@@ -1,6 +1,6 @@
 //! How the writer reports its work to the layer above, which turns it into change sets.
 
-use crate::deps::WriteSet;
+use crate::deps::{TableId, WriteSet};
 
 /// Hears of each write on the writer, on the thread that holds it.
 pub(crate) trait WriteObserver: Send {
@@ -9,6 +9,9 @@ pub(crate) trait WriteObserver: Send {
 
     /// The statement that is about to run may change `writes`.
     fn expect(&mut self, writes: &WriteSet);
+
+    /// Whether a stream reads `table`, so that it is worth knowing which of its rows change.
+    fn is_watched(&self, table: &TableId) -> bool;
 
     /// Something is written whose changes are unknown.
     fn record_everything(&mut self);

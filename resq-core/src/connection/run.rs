@@ -144,7 +144,25 @@ impl Connection {
         &mut self,
         source: &Source,
         arguments: &[Argument],
+        mut read: Option<ReadCursor<'_>>,
+    ) -> Result<Done> {
+        self.update_triggers();
+        let first_read = read.as_mut().map(|read| &mut **read as ReadCursor<'_>);
+        match self.record_write(source, arguments, first_read, true) {
+            Err(error) if self.may_blame_triggers(source, &error) => {
+                self.drop_triggers();
+                self.record_write(source, arguments, read, false)
+            }
+            result => result,
+        }
+    }
+
+    fn record_write(
+        &mut self,
+        source: &Source,
+        arguments: &[Argument],
         read: Option<ReadCursor<'_>>,
+        may_add_triggers: bool,
     ) -> Result<Done> {
         self.wal_guard.make_room(&self.raw)?;
         let prepare = || Prepared::only(&self.raw, &self.authorizer, source);
@@ -159,6 +177,10 @@ impl Connection {
                     .and_then(|inspector| inspector.write_set(source.sql()))
                     .unwrap_or(WriteSet::Unknown)
             });
+            if self.triggers.request(writes, &**recorder) && may_add_triggers {
+                self.update_triggers();
+                return self.record_write(source, arguments, read, false);
+            }
             recorder.expect(writes);
         }
         let inserts = source.kind() == StatementKind::Insert;
@@ -217,6 +239,9 @@ impl Connection {
         may_write: bool,
         run: impl FnOnce(&rusqlite::Connection) -> T,
     ) -> T {
+        if may_write {
+            self.drop_triggers();
+        }
         if let Some(recorder) = self.recorder.as_mut().filter(|_| may_write) {
             recorder.record_everything();
         }

@@ -113,6 +113,12 @@ impl Statements {
         position
     }
 
+    pub(super) fn clear(&mut self) {
+        self.slots.clear();
+        self.entries.clear();
+        self.positions.clear();
+    }
+
     pub(super) fn iter_mut(&mut self) -> impl Iterator<Item = &mut Prepared> {
         let cached = self.entries.iter_mut().map(|entry| &mut entry.prepared);
         self.slots.iter_mut().flatten().chain(cached)

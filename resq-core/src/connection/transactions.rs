@@ -101,6 +101,7 @@ impl Connection {
 
     fn open_level(&mut self, is_outermost: bool) -> Result<()> {
         self.wal_guard.make_room(&self.raw)?;
+        self.update_triggers();
         self.control(if is_outermost {
             Control::BeginWrite
         } else {

@@ -23,8 +23,10 @@ pub(crate) struct TableChange {
 
 #[derive(Default)]
 pub(crate) struct ChangedRows {
-    /// Inserted, updated or deleted.
+    /// Inserted, updated or deleted, by REPLACE too.
     pub rowids: Vec<i64>,
+    /// The same for a WITHOUT ROWID table: each primary key that a row had or now has.
+    pub keys: Vec<Box<[Value]>>,
     /// Values that the rows had before, each with the position of its column.
     pub previous: Vec<(usize, Value)>,
     /// The columns that may have lost a value which is not in `previous`.
@@ -77,6 +79,12 @@ impl ChangeSet {
     }
 }
 
+impl ChangedRows {
+    pub(crate) fn count(&self) -> usize {
+        self.rowids.len() + self.keys.len()
+    }
+}
+
 impl TableChange {
     pub(crate) fn add_any_row(&mut self, columns: ColumnSet) {
         self.columns |= columns;
@@ -84,19 +92,44 @@ impl TableChange {
     }
 
     pub(crate) fn add_row(&mut self, rowid: i64, columns: ColumnSet, overwritten: ColumnSet) {
-        self.columns |= columns;
-        self.rows.take_if(|rows| rows.rowids.len() >= MOST_ROWS);
-        if let Some(rows) = &mut self.rows {
+        if let Some(rows) = self.make_room(columns, overwritten) {
             rows.rowids.push(rowid);
-            rows.overwritten |= overwritten;
         }
+    }
+
+    /// As `add_row`, in a WITHOUT ROWID table. If `key` gives none, any row may have changed.
+    pub(crate) fn add_key(
+        &mut self,
+        key: impl FnOnce() -> Option<Box<[Value]>>,
+        columns: ColumnSet,
+        overwritten: ColumnSet,
+    ) {
+        if let Some(rows) = self.make_room(columns, overwritten) {
+            match key() {
+                Some(key) => rows.keys.push(key),
+                None => self.rows = None,
+            }
+        }
+    }
+
+    fn make_room(
+        &mut self,
+        columns: ColumnSet,
+        overwritten: ColumnSet,
+    ) -> Option<&mut ChangedRows> {
+        self.columns |= columns;
+        self.rows.take_if(|rows| rows.count() >= MOST_ROWS);
+        let rows = self.rows.as_mut()?;
+        rows.overwritten |= overwritten;
+        Some(rows)
     }
 
     fn absorb(&mut self, later: Self) {
         self.columns |= later.columns;
         match (&mut self.rows, later.rows) {
-            (Some(rows), Some(later)) if rows.rowids.len() + later.rowids.len() <= MOST_ROWS => {
+            (Some(rows), Some(later)) if rows.count() + later.count() <= MOST_ROWS => {
                 rows.rowids.extend(later.rowids);
+                rows.keys.extend(later.keys);
                 rows.previous.extend(later.previous);
                 rows.overwritten |= later.overwritten;
             }

@@ -50,20 +50,33 @@ pub struct WatchPlan {
     /// Each table, ordinary or virtual, with every column that the statement uses, those of
     /// USING and NATURAL joins included.
     pub reads: &'static [(&'static str, &'static [&'static str])],
-    /// At most one for each table.
+    /// The tables of `reads` in which the order of a scan cannot change the result or its order.
+    pub unordered: &'static [&'static str],
+    /// If a table has any, a row of it can affect the result only if it passes one of them.
+    pub filters: &'static [RowFilter],
+    /// The first that applies takes the place of `filters`.
+    pub cases: &'static [FilterCase],
+}
+
+/// The row filters that hold while an optional filter is kept.
+#[derive(Debug)]
+pub struct FilterCase {
+    /// What the statement's SQL holds exactly when it is kept.
+    pub marker: &'static str,
+    /// As [`WatchPlan::filters`].
     pub filters: &'static [RowFilter],
 }
 
-/// A row of `table` can affect the result only if the value of its `column`, followed through
-/// `joins`, leads to one of `keys`.
+/// A row of `table` passes if the value of its `column`, followed through `joins`, leads to one of
+/// `keys`.
 #[derive(Debug)]
 pub struct RowFilter {
-    /// An ordinary table that the statement uses once.
+    /// An ordinary table.
     pub table: &'static str,
     /// Where the path starts; `rowid` for a rowid with no alias.
     pub column: &'static str,
-    /// The path to the column that is compared with `keys`. Each table on it has the rest of the
-    /// path as its own filter, and joined columns agree in affinity and collation.
+    /// The path to the column that is compared with `keys`. Each table on it has no filters, or
+    /// the rest of the path among them. Joined columns agree in affinity and collation.
     pub joins: &'static [Join],
     /// Compared under the affinity and collation of the last column on the path.
     pub keys: &'static [FilterKey],

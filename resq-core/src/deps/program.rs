@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::table::Table;
+use super::table::{Table, TableId};
 
 /// What a statement and its triggers do.
 #[derive(Default)]
@@ -10,6 +10,8 @@ pub(crate) struct Program {
     pub accesses: Vec<Access>,
     /// The table of each b-tree that it reads; `None` for one that the catalog lacks.
     pub opened: Vec<Option<Arc<Table>>>,
+    /// The table and root page of each b-tree in whose order it may read rows.
+    pub scanned: Vec<(TableId, i64)>,
     pub opens_virtual_table: bool,
     /// It empties a table at once, which the update hook does not report.
     pub truncates: bool,
@@ -17,6 +19,13 @@ pub(crate) struct Program {
     pub modules: Vec<String>,
     /// It is a read whose functions are all built in, and depend on their arguments alone.
     pub is_deterministic: bool,
+}
+
+impl Program {
+    pub(super) fn runs_trigger(&self, trigger: &str) -> bool {
+        (self.accesses.iter())
+            .any(|access| matches!(access, Access::Trigger { name } if name == trigger))
+    }
 }
 
 /// One thing that a statement does. Names are in lower case.

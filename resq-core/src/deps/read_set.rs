@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::catalog::Catalog;
-use super::descriptor::WatchPlan;
+use super::descriptor::{RowFilter, WatchPlan};
 use super::program::{Access, Program};
 use super::request::{Request, Source};
 use super::row_filter::{Filter, Key, Route};
@@ -22,19 +22,38 @@ pub(crate) struct ReadSet {
 pub(crate) struct TableRead {
     pub table: Arc<Table>,
     pub columns: ColumnSet,
-    filter: Option<Filter>,
+    /// A row matters only if it passes one of them. Empty if every row does.
+    filters: Vec<Filter>,
     /// A virtual table reads it too, which a filter knows nothing of.
     is_content: bool,
 }
 
 impl TableRead {
-    /// The keys that `request` waits on in this table; `None` if any row matters.
-    pub(crate) fn keys(&self, request: &Request) -> Option<(&Arc<Route>, Vec<Key>)> {
-        let filter = self.filter.as_ref()?;
-        Some((
-            &filter.route,
-            filter.keys(request.arguments.encoded().ok()?)?,
-        ))
+    /// Each route on which `request` waits in this table, with its keys. `None` if any row matters.
+    pub(crate) fn keys(&self, request: &Request) -> Option<Vec<(&Arc<Route>, Vec<Key>)>> {
+        let arguments = request.arguments.encoded().ok();
+        let filters = self.filters.iter();
+        let routes = filters.map(|filter| Some((&filter.route, filter.keys(arguments?)?)));
+        routes
+            .collect::<Option<Vec<_>>>()
+            .filter(|all| !all.is_empty())
+    }
+
+    /// Adds the columns that it does not read, but whose values can decide the order of its rows.
+    fn add_ordering_columns(&mut self, program: &Program, catalog: &Catalog) {
+        let table = &self.table;
+        // With statistics, another connection may choose any index that serves a column.
+        let plan_may_vary = catalog.table(table.id.schema(), "sqlite_stat1").is_some();
+        let (read, mut beyond_key) = (self.columns, self.columns);
+        beyond_key.remove(table.identity());
+        for index in &table.indexes {
+            let is_usable = index.columns.overlaps(read) || beyond_key == ColumnSet::NONE;
+            if (plan_may_vary && is_usable)
+                || (program.scanned).contains(&(table.id.clone(), index.root_page))
+            {
+                self.columns |= index.columns;
+            }
+        }
     }
 }
 
@@ -90,8 +109,21 @@ impl ReadSet {
         // The authorizer is silent on the columns of such a join, and on a table used only there.
         let has_hidden_reads = plan.is_none() && catalog.joins_by_name(source.sql());
         reads.add_opened(catalog, program, has_hidden_reads);
+        for read in &mut reads.tables {
+            let id = &read.table.id;
+            let is_unordered =
+                |plan: &WatchPlan| id.schema() == "main" && plan.unordered.contains(&id.name());
+            if !plan.is_some_and(is_unordered) {
+                read.add_ordering_columns(program, catalog);
+            }
+            // The key of a WITHOUT ROWID table stands in for the rowid.
+            for (position, _) in &read.table.key {
+                read.columns |= ColumnSet::of(*position);
+            }
+        }
         if let Some(plan) = plan {
-            reads.add_filters(plan, catalog);
+            let case = (plan.cases.iter()).find(|case| source.sql().contains(case.marker));
+            reads.add_filters(case.map_or(plan.filters, |case| case.filters), catalog);
         }
         reads
     }
@@ -133,7 +165,7 @@ impl ReadSet {
     fn add(&mut self, catalog: &Catalog, table: &Arc<Table>, columns: ColumnSet) {
         let sibling = |name| catalog.table(table.id.schema(), name);
         match &table.kind {
-            TableKind::Ordinary { .. } => self.entry(table).columns |= columns | table.indexed,
+            TableKind::Ordinary { .. } => self.entry(table).columns |= columns,
             TableKind::Index { content } => {
                 self.entry(table).columns = ColumnSet::ALL;
                 match content.as_deref().map(sibling) {
@@ -163,7 +195,7 @@ impl ReadSet {
             self.tables.push(TableRead {
                 table,
                 columns: ColumnSet::ROWS,
-                filter: None,
+                filters: Vec::new(),
                 is_content: false,
             });
             self.tables.len() - 1
@@ -171,14 +203,12 @@ impl ReadSet {
         &mut self.tables[position]
     }
 
-    fn add_filters(&mut self, plan: &'static WatchPlan, catalog: &Catalog) {
+    fn add_filters(&mut self, filters: &'static [RowFilter], catalog: &Catalog) {
         let in_main = |read: &&mut TableRead| read.table.id.schema() == "main" && !read.is_content;
         for read in self.tables.iter_mut().filter(in_main) {
-            let filter = plan
-                .filters
-                .iter()
-                .find(|filter| filter.table == read.table.id.name());
-            read.filter = filter.and_then(|filter| Filter::new(filter, &read.table, catalog));
+            let own = filters.iter().filter(|f| f.table == read.table.id.name());
+            let own = own.map(|filter| Filter::new(filter, &read.table, catalog));
+            read.filters = own.collect::<Option<_>>().unwrap_or_default();
         }
     }
 }

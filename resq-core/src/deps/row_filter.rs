@@ -28,13 +28,80 @@ pub(crate) struct Filter {
 #[derive(Debug)]
 pub(crate) struct Route {
     pub column_name: &'static str,
-    /// The position of the first column, and the query from rowids to its values. `None` if the
-    /// first column is the rowid.
-    pub first: Option<(usize, Source)>,
+    pub start: Start,
     pub joins: &'static [Join],
-    /// For each join, the query from a list of values to the next.
-    pub steps: Vec<Source>,
+    /// One for each join.
+    pub steps: Vec<Step>,
     comparison: Comparison,
+}
+
+/// Where the values of a route's first column come from.
+#[derive(Debug)]
+pub(crate) enum Start {
+    Rowid,
+    /// The part of a WITHOUT ROWID table's key with this index.
+    KeyPart(usize),
+    /// The position of the column, and its query: from a list of rowids, or from one key.
+    Stored(usize, Source),
+}
+
+#[derive(Debug)]
+pub(crate) struct Step {
+    /// The query from a list of values to the next.
+    pub query: Source,
+    /// If no index serves that query: one that gives a row if the table has more than `?1`.
+    pub exceeds: Option<Source>,
+}
+
+impl Start {
+    fn of(table: &Table, column: &str) -> Option<Self> {
+        let position = table.position(column);
+        let Some(position) = position.filter(|_| position != table.rowid_alias) else {
+            return table.rowid_name().map(|_| Self::Rowid);
+        };
+        if let Some(part) = table.key.iter().position(|(own, _)| *own == position) {
+            return Some(Self::KeyPart(part));
+        }
+        let sql = match table.rowid_name() {
+            Some(rowid) => format!(
+                "SELECT t.{} FROM resq_list(?1) AS l CROSS JOIN {} AS t ON t.{rowid} = l.value",
+                quote_identifier(column),
+                table.id.quoted()
+            ),
+            None => table.select_by_key(position)?,
+        };
+        ColumnSet::has_own_bit(position).then(|| Self::Stored(position, Source::run_time(&sql)))
+    }
+
+    fn place(&self) -> (Option<usize>, Option<usize>) {
+        match self {
+            Self::Rowid => (None, None),
+            Self::KeyPart(part) => (Some(*part), None),
+            Self::Stored(position, _) => (None, Some(*position)),
+        }
+    }
+}
+
+impl Step {
+    fn of(join: &Join, catalog: &Catalog) -> Option<Self> {
+        let table = catalog.table("main", join.table)?;
+        let position = table.position(join.on);
+        let is_indexed = position.is_none()
+            || position == table.rowid_alias
+            || (table.indexes.iter()).any(|index| index.finds_by == position);
+        let (name, [on, next]) = (
+            table.id.quoted(),
+            [join.on, join.next].map(quote_identifier),
+        );
+        let query = format!(
+            "SELECT DISTINCT {next} FROM {name} WHERE {on} IN (SELECT +value FROM resq_list(?1))"
+        );
+        let exceeds = format!("SELECT 1 FROM {name} LIMIT 1 OFFSET ?1");
+        Some(Self {
+            query: Source::run_time(&query),
+            exceeds: (!is_indexed).then(|| Source::run_time(&exceeds)),
+        })
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -56,38 +123,16 @@ impl Filter {
         table: &Table,
         catalog: &Catalog,
     ) -> Option<Self> {
-        let rowid = table.rowid_name()?;
-        let first = match table
-            .position(filter.column)
-            .filter(|&position| Some(position) != table.rowid_alias)
-        {
-            Some(position) if !ColumnSet::has_own_bit(position) => return None,
-            Some(position) => {
-                let (column, table) = (quote_identifier(filter.column), table.id.quoted());
-                let sql = format!(
-                    "SELECT t.{column} FROM resq_list(?1) AS l CROSS JOIN {table} AS t ON t.{rowid} = l.value"
-                );
-                Some((position, Source::run_time(&sql)))
-            }
-            None => None,
-        };
-        let step = |join: &Join| {
-            let [table, on, next] = [join.table, join.on, join.next].map(quote_identifier);
-            let sql = format!(
-                "SELECT DISTINCT {next} FROM main.{table} WHERE {on} IN (SELECT +value FROM resq_list(?1))"
-            );
-            Source::run_time(&sql)
-        };
         let comparison = match filter.joins.last() {
             Some(join) => Comparison::of(catalog.table("main", join.table)?, join.next)?,
             None => Comparison::of(table, filter.column)?,
         };
-        let steps = filter.joins.iter().map(step).collect();
+        let steps = filter.joins.iter().map(|join| Step::of(join, catalog));
         let route = Route {
             column_name: filter.column,
-            first,
+            start: Start::of(table, filter.column)?,
             joins: filter.joins,
-            steps,
+            steps: steps.collect::<Option<_>>()?,
             comparison,
         };
         Some(Self {
@@ -124,20 +169,12 @@ impl Route {
         self.comparison.key(stored.borrowed())
     }
 
-    /// Whether both lead the same rows of one table to the same keys.
+    /// Whether both lead the same rows of one table to the same keys, in the same way.
     pub(crate) fn is_same(&self, other: &Self) -> bool {
-        let position = |route: &Self| route.first.as_ref().map(|(position, _)| *position);
-        (
-            self.column_name,
-            position(self),
-            self.joins,
-            self.comparison,
-        ) == (
-            other.column_name,
-            position(other),
-            other.joins,
-            other.comparison,
-        )
+        let describe = |r: &Self| (r.column_name, r.start.place(), r.joins, r.comparison);
+        let scans = |step: &Step| step.exceeds.is_some();
+        describe(self) == describe(other)
+            && (self.steps.iter().map(scans)).eq(other.steps.iter().map(scans))
     }
 }
 

@@ -7,6 +7,8 @@ use std::sync::Arc;
 use resq_base::lexer::{Token, tokens};
 use resq_base::{Affinity, definition, quote_identifier};
 
+use super::row_triggers::{RowTrigger, RowTriggers};
+
 /// A table's schema and name, in lower case.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct TableId {
@@ -101,8 +103,24 @@ pub(crate) struct Table {
     /// Empty unless the table is ordinary.
     pub columns: Vec<TableColumn>,
     pub rowid_alias: Option<usize>,
-    /// Any of them can decide the order of rows that a query leaves open.
-    pub indexed: ColumnSet,
+    /// The columns of the primary key, each with its collation there, if it is WITHOUT ROWID.
+    pub key: Vec<(usize, String)>,
+    pub indexes: Vec<TableIndex>,
+    /// The columns that decide whether a row conflicts with another.
+    pub unique: ColumnSet,
+    /// What reports its changed rows where the update hook does not. `None` if nothing can.
+    pub change_triggers: Option<Vec<RowTrigger>>,
+    /// The same for the rows that REPLACE deletes.
+    pub victim_triggers: Option<Vec<RowTrigger>>,
+}
+
+#[derive(Debug)]
+pub(crate) struct TableIndex {
+    pub root_page: i64,
+    /// Those that its key or its WHERE clause reads.
+    pub columns: ColumnSet,
+    /// The column by whose value it can find any row.
+    pub finds_by: Option<usize>,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -138,7 +156,11 @@ impl Table {
             kind: TableKind::of(definition),
             columns: Vec::new(),
             rowid_alias: None,
-            indexed: ColumnSet::NONE,
+            key: Vec::new(),
+            indexes: Vec::new(),
+            unique: ColumnSet::NONE,
+            change_triggers: None,
+            victim_triggers: None,
         };
         if !matches!(table.kind, TableKind::Ordinary { .. }) {
             return table;
@@ -158,15 +180,69 @@ impl Table {
             });
         }
         table.rowid_alias = definition.rowid_alias;
-        for index in &definition.indexes {
-            for position in index.terms.iter().filter_map(|term| term.column) {
-                table.indexed |= ColumnSet::of(position);
-            }
-            // SQLite does not say what an index's expressions or its WHERE clause read.
-            let body = tokens(&index.sql).skip_while(|token| !token.is_symbol('('));
-            table.indexed |= mentioned(definition, body);
+        (definition.indexes.iter()).for_each(|index| table.add_index(definition, index));
+        if let Some(triggers) = RowTriggers::new(definition, table.rowid_name()) {
+            let unique =
+                (0..table.columns.len()).filter(|c| table.unique.overlaps(ColumnSet::of(*c)));
+            // Only the tables of `main` have row filters.
+            let is_usable = |triggers: &Vec<_>| schema == "main" || triggers.is_empty();
+            table.victim_triggers = triggers.for_victims(unique).filter(is_usable);
+            table.change_triggers = Some(triggers.for_changes()).filter(is_usable);
         }
         table
+    }
+
+    fn add_index(&mut self, definition: &definition::Table, index: &definition::Index) {
+        // SQLite does not say what an index's expressions or its WHERE clause read.
+        let body = tokens(&index.sql).skip_while(|token| !token.is_symbol('('));
+        let mut columns = mentioned(definition, body);
+        for term in &index.terms {
+            let Some(position) = term.column else {
+                continue;
+            };
+            columns |= ColumnSet::of(position);
+            if index.is_primary_key && definition.without_rowid {
+                self.key.push((position, term.collation.clone()));
+            }
+        }
+        if index.is_unique {
+            self.unique |= columns;
+        }
+        let first = &index.terms[0];
+        let can_find =
+            |c: &usize| !index.is_partial && self.columns[*c].collation == first.collation;
+        self.indexes.push(TableIndex {
+            root_page: index.root_page,
+            columns,
+            finds_by: first.column.filter(can_find),
+        });
+    }
+
+    /// The columns that tell its rows apart: the rowid, or the key of a WITHOUT ROWID table.
+    pub(crate) fn identity(&self) -> ColumnSet {
+        let positions = self.key.iter().map(|(position, _)| *position);
+        (positions.chain(self.rowid_alias).map(ColumnSet::of)).fold(ColumnSet::ROWS, BitOr::bitor)
+    }
+
+    /// The query for one column of the row whose rowid, or whose key, is bound to it.
+    pub(crate) fn select_by_key(&self, position: usize) -> Option<String> {
+        let name = |position: usize| quote_identifier(&self.columns[position].name);
+        let equals = |(position, collation): &(usize, String)| {
+            format!(
+                "{} = ? COLLATE {}",
+                name(*position),
+                quote_identifier(collation)
+            )
+        };
+        let condition = match &self.key[..] {
+            [] => format!("{} = ?", self.rowid_name()?),
+            key => Vec::from_iter(key.iter().map(equals)).join(" AND "),
+        };
+        Some(format!(
+            "SELECT {} FROM {} WHERE {condition}",
+            name(position),
+            self.id.quoted()
+        ))
     }
 
     pub(crate) fn position(&self, column: &str) -> Option<usize> {

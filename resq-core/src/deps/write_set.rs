@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::catalog::Catalog;
 use super::program::{Access, Program};
+use super::row_triggers::{RowEvent, RowTrigger};
 use super::table::{ColumnSet, Table, TableKind, says_replace};
 
 pub(crate) enum WriteSet {
@@ -17,8 +18,12 @@ pub(crate) struct TableWrite {
     pub updated: ColumnSet,
     /// What it may change in any way.
     pub changed: ColumnSet,
-    /// Whether the update hook reports every row that it changes.
+    /// Whether it may delete the rows that a written row conflicts with.
+    pub replaces: bool,
+    /// Whether the update hook and the triggers report every row that it changes.
     pub reports_rows: bool,
+    /// The triggers with which they would.
+    pub missing_triggers: Vec<RowTrigger>,
 }
 
 impl WriteSet {
@@ -45,7 +50,7 @@ impl WriteSet {
                 });
             let write = match table {
                 Some(table) if table.kind != TableKind::Opaque => {
-                    TableWrite::of(table, access, may_replace, program.truncates)
+                    TableWrite::of(table, access, may_replace, program)
                 }
                 None if catalog.is_view(&name.name) => continue,
                 _ => return Self::Unknown,
@@ -54,57 +59,76 @@ impl WriteSet {
                 .iter_mut()
                 .find(|known| known.table.id == write.table.id)
             {
-                Some(known) => known.merge(&write),
+                Some(known) => known.merge(write),
                 None => writes.push(write),
             }
         }
         // AUTOINCREMENT's counter moves unannounced, and even for a row that is then ignored.
         let mut opened = program.opened.iter().flatten();
         if let Some(counters) = opened.find(|table| table.id.name() == "sqlite_sequence") {
-            writes.push(TableWrite {
-                table: Arc::clone(counters),
-                updated: ColumnSet::ALL,
-                changed: ColumnSet::ALL,
-                reports_rows: false,
-            });
+            writes.push(TableWrite::of_any_row(counters));
         }
         Self::Known(writes.into())
     }
 }
 
 impl TableWrite {
-    fn of(table: &Arc<Table>, access: &Access, may_replace: bool, truncates: bool) -> Self {
-        let (updated, hides_rows) = match (&table.kind, access) {
-            (TableKind::Ordinary { .. }, Access::Delete { .. }) => (ColumnSet::NONE, truncates),
-            (TableKind::Ordinary { replaces, .. }, Access::Update { column, .. }) => {
-                let updated = table.with_generated(table.column_set(column));
-                // The hook names neither a row's old rowid nor the rows that REPLACE removes.
-                (
-                    updated,
-                    updated.overlaps(ColumnSet::ROWS) || may_replace || *replaces,
-                )
-            }
-            (TableKind::Ordinary { replaces, .. }, _) => {
-                (ColumnSet::NONE, may_replace || *replaces)
-            }
-            _ => (ColumnSet::NONE, true),
-        };
-        let only_updates = matches!(access, Access::Update { .. }) && !hides_rows;
+    fn of_any_row(table: &Arc<Table>) -> Self {
         Self {
             table: Arc::clone(table),
-            updated,
-            changed: if only_updates {
-                updated
-            } else {
-                ColumnSet::ALL
-            },
-            reports_rows: !hides_rows && table.rowid_name().is_some(),
+            updated: ColumnSet::ALL,
+            changed: ColumnSet::ALL,
+            replaces: false,
+            reports_rows: false,
+            missing_triggers: Vec::new(),
         }
     }
 
-    fn merge(&mut self, other: &Self) {
+    fn of(table: &Arc<Table>, access: &Access, may_replace: bool, program: &Program) -> Self {
+        let mut write = Self::of_any_row(table);
+        let TableKind::Ordinary { replaces, .. } = table.kind else {
+            return write;
+        };
+        write.updated = ColumnSet::NONE;
+        let (event, can_conflict, hides_rows) = match access {
+            Access::Update { column, .. } => {
+                write.updated = table.with_generated(table.column_set(column));
+                // The hook does not name a row's old rowid.
+                let sets_rowid = write.updated.overlaps(ColumnSet::ROWS);
+                (
+                    RowEvent::Update,
+                    write.updated.overlaps(table.unique),
+                    sets_rowid,
+                )
+            }
+            Access::Delete { .. } => (RowEvent::Delete, false, program.truncates),
+            _ => (RowEvent::Insert, true, false),
+        };
+        write.replaces = can_conflict && (may_replace || replaces);
+        if event == RowEvent::Update && !write.replaces && !hides_rows {
+            write.changed = write.updated;
+        }
+        let victims = match write.replaces {
+            true => table.victim_triggers.as_deref(),
+            false => Some(&[][..]),
+        };
+        if let (Some(changes), Some(victims), false) = (&table.change_triggers, victims, hides_rows)
+        {
+            let needed = changes.iter().chain(victims);
+            let is_in_place = |t: &RowTrigger| t.event != event || program.runs_trigger(&t.name);
+            write.reports_rows = needed.clone().all(is_in_place);
+            if !write.reports_rows {
+                write.missing_triggers = needed.cloned().collect();
+            }
+        }
+        write
+    }
+
+    fn merge(&mut self, mut other: Self) {
         self.updated |= other.updated;
         self.changed |= other.changed;
+        self.replaces |= other.replaces;
         self.reports_rows &= other.reports_rows;
+        self.missing_triggers.append(&mut other.missing_triggers);
     }
 }

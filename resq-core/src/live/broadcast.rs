@@ -99,6 +99,13 @@ impl Broadcast {
         contain_panic(|| drop(item));
     }
 
+    /// The stamp of the item, if that is an error which SQLite reported.
+    pub(crate) fn failed_at(&self) -> Option<Stamp> {
+        let state = self.state.lock();
+        let (item, stamp) = state.item.as_ref()?;
+        item.as_ref().err()?.sqlite_code().map(|_| *stamp)
+    }
+
     fn is_same(&self, a: &Item, b: &Item) -> bool {
         match (a, b) {
             (Ok(a), Ok(b)) => (self.are_equal)(a, b),

@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
-use crate::deps::{ColumnSet, ReadSet, Request, TableRead};
+use crate::deps::{ColumnSet, ReadSet, Request, Route, TableRead};
 
 /// The answer of [`Subscription::watching`](crate::Subscription::watching). A change of schema, or
 /// a commit by another connection, runs every stream again whatever it watches.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Watching {
-    /// The tables that it reads; for several queries, those of each in turn.
+    /// The tables that it reads; for several queries, those of each in turn. A table is listed
+    /// once for each way in which its rows can match, as with `a = ? OR b = ?`.
     pub tables: Vec<WatchedTable>,
     /// It also reads something that cannot be followed, so every commit runs it.
     pub every_commit: bool,
@@ -23,8 +24,8 @@ pub struct WatchedTable {
     pub schema: String,
     /// The table.
     pub name: String,
-    /// The columns whose updates matter: those that it reads, and indexed ones, which can decide
-    /// the order of its rows. Empty for a virtual table.
+    /// The columns whose updates matter: those that it reads, and those of an index that can
+    /// decide the order of its rows. Empty for a virtual table.
     pub columns: Vec<String>,
     /// Which rows matter.
     pub precision: Precision,
@@ -54,7 +55,7 @@ impl Watching {
             reads
                 .tables
                 .iter()
-                .map(|read| WatchedTable::of(request, read))
+                .flat_map(|read| WatchedTable::of(request, read))
         });
         Self {
             tables: tables.collect(),
@@ -64,30 +65,28 @@ impl Watching {
 }
 
 impl WatchedTable {
-    fn of(request: &Request, read: &TableRead) -> Self {
+    fn of(request: &Request, read: &TableRead) -> Vec<Self> {
         let table = &read.table;
         let is_watched = |position: &usize| read.columns.overlaps(ColumnSet::of(*position));
         let watched = (0..table.columns.len()).filter(is_watched);
         let columns: Vec<_> = watched
             .map(|position| table.columns[position].name.clone())
             .collect();
-        let precision = match read.keys(request) {
-            Some((route, _)) => Precision::Rows {
-                column: route.column_name.to_owned(),
-                through: route
-                    .joins
-                    .iter()
-                    .map(|join| join.table.to_owned())
-                    .collect(),
-            },
-            None if columns.len() == table.columns.len() => Precision::Table,
-            None => Precision::Columns,
+        let by_rows = |(route, _): (&Arc<Route>, _)| Precision::Rows {
+            column: route.column_name.to_owned(),
+            through: route.joins.iter().map(|j| j.table.to_owned()).collect(),
         };
-        Self {
+        let precisions = match read.keys(request) {
+            Some(routes) => routes.into_iter().map(by_rows).collect(),
+            None if columns.len() == table.columns.len() => vec![Precision::Table],
+            None => vec![Precision::Columns],
+        };
+        let watched = |precision| Self {
             schema: table.id.schema().to_owned(),
             name: table.id.name().to_owned(),
-            columns,
+            columns: columns.clone(),
             precision,
-        }
+        };
+        precisions.into_iter().map(watched).collect()
     }
 }

@@ -33,6 +33,18 @@ pub enum ValueRef<'a> {
 }
 
 impl Value {
+    /// As an argument of a statement that rusqlite runs.
+    pub(crate) fn to_rusqlite(&self) -> rusqlite::types::ToSqlOutput<'_> {
+        use rusqlite::types::{ToSqlOutput, ValueRef};
+        ToSqlOutput::Borrowed(match self {
+            Self::Null => ValueRef::Null,
+            Self::Integer(integer) => ValueRef::Integer(*integer),
+            Self::Real(real) => ValueRef::Real(*real),
+            Self::Text(text) => ValueRef::Text(text.as_bytes()),
+            Self::Blob(bytes) => ValueRef::Blob(bytes),
+        })
+    }
+
     #[inline]
     pub(crate) fn borrowed(&self) -> ValueRef<'_> {
         match self {

@@ -7,7 +7,7 @@ use super::{queries, writes};
 use crate::probe::Probe;
 
 /// Names that a statement on the theme mentions.
-pub const THEMES: [&[&str]; 10] = [
+pub const THEMES: [&[&str]; 11] = [
     &["users", "claims", "signups"],
     &["messages", "users", "teams"],
     &["rooms", "topics", "UPDATE messages"],
@@ -17,6 +17,7 @@ pub const THEMES: [&[&str]; 10] = [
     &["inbox", "outbox", "purges", "letters"],
     &["names", "users SET", "inbox SET"],
     &["settings", "tickets", "sqlite_sequence"],
+    &["shares"],
     &["note", "page", "boxes"],
 ];
 

@@ -28,7 +28,7 @@ const fn table(name: &'static str, columns: &'static [(&'static str, Domain)]) -
 const MAIL: &[(&str, Domain)] = &[("id", Id), ("owner", Key), ("body", Word)];
 
 /// Parents come before their children.
-pub const TABLES: [Table; 12] = [
+pub const TABLES: [Table; 13] = [
     table("teams", &[("id", Key), ("name", Word)]),
     table(
         "users",
@@ -63,6 +63,15 @@ pub const TABLES: [Table; 12] = [
         ],
     ),
     table("settings", &[("name", Word), ("owner", Key), ("value", Id)]),
+    table(
+        "shares",
+        &[
+            ("folder", Key),
+            ("name", Word),
+            ("owner", Key),
+            ("token", Id),
+        ],
+    ),
     table("seats", &[("id", Id), ("code", Id), ("owner", Key)]),
     table(
         "cells",

@@ -73,6 +73,7 @@ fn special(random: &mut Rng) -> String {
         format!("INSERT OR IGNORE INTO tickets (code) VALUES ({key})"),
         format!("REPLACE INTO notes (rowid, body) VALUES ({id}, {word})"),
         format!("DELETE FROM notes WHERE rowid = {id}"),
+        format!("REPLACE INTO shares VALUES ({key}, {word}, {id} % 3 + 1, nullif({id}, 8))"),
         format!("REPLACE INTO boxes VALUES ({id}, {key}, 3)"),
         format!("UPDATE items SET size = {id}, weight = 9 - weight WHERE id % 2 = {key} % 2"),
         format!("UPDATE items SET price = price + 10 * ({key} - 2)"),
@@ -85,6 +86,9 @@ pub fn ddl(random: &mut Rng) -> String {
     let scripts = [
         "CREATE INDEX inbox_by_owner ON inbox (owner, body)",
         "DROP INDEX inbox_by_owner",
+        "DROP INDEX IF EXISTS one_each; DELETE FROM shares WHERE token NOT IN (SELECT min(token) FROM shares GROUP BY folder, owner);
+         CREATE UNIQUE INDEX one_each ON shares (folder, owner) WHERE owner > 1",
+        "DROP INDEX one_each",
         "CREATE TRIGGER echo AFTER UPDATE ON rooms BEGIN UPDATE seats SET owner = new.room; END",
         "DROP TRIGGER echo",
         "DROP VIEW names; CREATE VIEW names AS SELECT owner AS id, body AS name FROM inbox",

@@ -1,7 +1,7 @@
 //! Reads what the last commit added to the log.
 
 use foldhash::HashMap;
-use rusqlite::types::{ToSqlOutput, ValueRef};
+use rusqlite::types::ValueRef;
 
 use super::triggers::{AT_RISK, DELETED, Followed, INSERTED, LOG, UPDATED};
 use crate::value::Value;
@@ -67,7 +67,7 @@ fn settle_risks(
     }
     for position in at_risk.into_values() {
         let entry = &mut entries[position];
-        let key = rusqlite::params_from_iter(entry.key.iter().map(bound));
+        let key = rusqlite::params_from_iter(entry.key.iter().map(Value::to_rusqlite));
         if !writer
             .prepare_cached(&followed[entry.source].has_row())?
             .exists(key)?
@@ -87,15 +87,5 @@ fn key_value(cell: ValueRef<'_>) -> Option<Value> {
         ValueRef::Real(real) => Value::Real(real),
         ValueRef::Text(text) => Value::Text(str::from_utf8(text).ok()?.to_owned()),
         ValueRef::Blob(bytes) => Value::Blob(bytes.to_vec()),
-    })
-}
-
-fn bound(value: &Value) -> ToSqlOutput<'_> {
-    ToSqlOutput::Borrowed(match value {
-        Value::Null => ValueRef::Null,
-        Value::Integer(integer) => ValueRef::Integer(*integer),
-        Value::Real(real) => ValueRef::Real(*real),
-        Value::Text(text) => ValueRef::Text(text.as_bytes()),
-        Value::Blob(bytes) => ValueRef::Blob(bytes),
     })
 }

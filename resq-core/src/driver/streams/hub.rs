@@ -35,6 +35,8 @@ pub(super) struct Hub {
     sender: Sender<Message>,
     streams: HashMap<StreamId, Arc<SharedStream>>,
     index: Index,
+    /// The streams whose run failed while a commit that their row filters passed over was made.
+    overtaken: Vec<StreamId>,
     pool_jobs: HashMap<StreamId, Arc<dyn Job>>,
     /// Keeps the writer publishing while there are streams.
     watch: Option<Watch>,
@@ -60,6 +62,7 @@ impl Hub {
             sender: sender.clone(),
             streams: HashMap::default(),
             index: Index::default(),
+            overtaken: Vec::new(),
             pool_jobs: HashMap::default(),
             watch: None,
             connection: None,
@@ -133,13 +136,31 @@ impl Hub {
     fn step(&mut self, event: Event) {
         match event {
             Event::Dropped(id) => self.remove(id),
-            Event::Ran(Run { stream: id, .. }) | Event::Recalled(id) => {
-                _ = self.pool_jobs.remove(&id)
+            Event::Ran(Run { stream: id, .. }) => {
+                self.pool_jobs.remove(&id);
+                self.note_failure(id);
             }
+            Event::Recalled(id) => _ = self.pool_jobs.remove(&id),
             _ => {}
         }
         self.actions
             .extend(self.scheduler.step(event, Instant::now()));
+    }
+
+    /// A row that is in no result can still make a query fail, as malformed JSON does. So the row
+    /// filters of a stream count only while it holds no such error.
+    fn note_failure(&mut self, id: StreamId) {
+        let Some(stream) = self.streams.get(&id) else {
+            return;
+        };
+        let failed_at = stream.broadcast.failed_at();
+        for reads in stream.reads() {
+            self.index.set_failed(id, &reads, failed_at.is_some());
+            if failed_at.is_some_and(|stamp| !self.services.feed.is_untouched(&reads, stamp)) {
+                self.overtaken.push(id);
+                let _ = self.sender.send(Message::Committed);
+            }
+        }
     }
 
     fn perform(&mut self, action: Action) -> Option<Event> {
@@ -147,7 +168,10 @@ impl Hub {
         match action {
             Action::CheckOtherWriters => Some(Event::Checked(self.check_other_writers())),
             Action::TakeChanges { assume_everything } => {
-                let affected = self.take_changes(assume_everything);
+                let mut affected = self.take_changes(assume_everything);
+                for id in self.overtaken.drain(..) {
+                    affected.get_or_insert_default().push(id);
+                }
                 if let Some(columns) = self.index.new_key_columns() {
                     self.services.feed.set_key_columns(columns);
                 }

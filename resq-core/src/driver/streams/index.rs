@@ -9,7 +9,7 @@ use foldhash::HashMap;
 use crate::capture::KeyColumns;
 use crate::connection::Connection;
 use crate::deps::{
-    ChangeSet, ColumnSet, Key, ReadSet, Request, Route, Source, TableChange, TableId,
+    ChangeSet, ColumnSet, Key, ReadSet, Request, Route, Source, Start, TableChange, TableId,
 };
 use crate::live::protocol::StreamId;
 use crate::row::Row;
@@ -20,11 +20,17 @@ const MOST_VALUES: usize = 16_384;
 /// Finding the keys is given up when it takes longer than running the group's streams might.
 const SEARCH_TIME: Duration = Duration::from_millis(100);
 const SEARCH_TIME_PER_STREAM: Duration = Duration::from_micros(50);
+/// A join with no index is followed only while a scan of its table costs less than that, since
+/// every other stream waits for it.
+const SCANNED_ROWS: usize = 1000;
+const SCANNED_ROWS_PER_STREAM: usize = 300;
 
 #[derive(Default)]
 pub(crate) struct Index {
     tables: HashMap<TableId, Vec<Group>>,
     on_every_commit: BTreeSet<StreamId>,
+    /// The streams that hold one of SQLite's errors, which any row may have caused.
+    failed: HashMap<TableId, BTreeSet<StreamId>>,
     have_routes_changed: bool,
 }
 
@@ -51,11 +57,23 @@ impl Index {
     /// Takes the same arguments as `insert` did.
     pub(crate) fn remove(&mut self, id: StreamId, request: &Request, reads: &ReadSet) {
         self.on_every_commit.remove(&id);
+        self.set_failed(id, reads, false);
         self.edit_groups(request, reads, |group, keys| {
             keys.into_iter()
                 .for_each(|key| _ = group.members.remove(&(key, id)));
             group.streams -= 1;
         });
+    }
+
+    /// While it has failed, a stream runs for any change to its tables.
+    pub(crate) fn set_failed(&mut self, id: StreamId, reads: &ReadSet, has_failed: bool) {
+        for table in reads.tables.iter().map(|read| &read.table.id) {
+            if has_failed {
+                self.failed.entry(table.clone()).or_default().insert(id);
+            } else if let Some(failed) = self.failed.get_mut(table) {
+                failed.remove(&id);
+            }
+        }
     }
 
     fn edit_groups(
@@ -64,8 +82,16 @@ impl Index {
         reads: &ReadSet,
         edit: impl Fn(&mut Group, Vec<Key>),
     ) {
-        for read in &reads.tables {
-            let (route, keys) = read.keys(request).unzip();
+        let places = reads
+            .tables
+            .iter()
+            .flat_map(|read| match read.keys(request) {
+                Some(routes) => {
+                    Vec::from_iter(routes.into_iter().map(|(r, keys)| (read, Some(r), keys)))
+                }
+                None => vec![(read, None, vec![Key::default()])],
+            });
+        for (read, route, keys) in places {
             let groups = self.tables.entry(read.table.id.clone()).or_default();
             let known = groups
                 .iter()
@@ -79,10 +105,7 @@ impl Index {
                 });
                 groups.len() - 1
             });
-            edit(
-                &mut groups[position],
-                keys.unwrap_or_else(|| vec![Key::default()]),
-            );
+            edit(&mut groups[position], keys);
             let is_empty = groups[position].streams == 0;
             if is_empty {
                 groups.swap_remove(position);
@@ -90,22 +113,23 @@ impl Index {
             if groups.is_empty() {
                 self.tables.remove(&read.table.id);
             }
-            self.have_routes_changed |= route.is_some() && (known.is_none() || is_empty);
+            self.have_routes_changed |= known.is_none() || is_empty;
         }
     }
 
-    /// The columns whose old values the writer must keep, if they have changed since the last call.
+    /// The watched tables, with the columns whose old values the writer must keep, if they have
+    /// changed since the last call.
     pub(crate) fn new_key_columns(&mut self) -> Option<KeyColumns> {
         let of_table = |(table, groups): (&TableId, &Vec<Group>)| {
             let routes = groups.iter().filter_map(|group| group.route.as_deref());
             let columns: Vec<_> = routes
-                .filter(|route| route.first.is_some())
+                .filter(|route| matches!(route.start, Start::Stored(..)))
                 .map(|route| route.column_name)
                 .collect();
-            (!columns.is_empty()).then(|| (table.clone(), columns))
+            (table.clone(), columns)
         };
         std::mem::take(&mut self.have_routes_changed)
-            .then(|| self.tables.iter().filter_map(of_table).collect())
+            .then(|| self.tables.iter().map(of_table).collect())
     }
 
     /// The streams to run again, some more than once, and how many were spared.
@@ -117,6 +141,7 @@ impl Index {
         let mut affected: Vec<_> = self.on_every_commit.iter().copied().collect();
         let mut spared = 0;
         for change in &changes.tables {
+            affected.extend(self.failed.get(&change.table.id).into_iter().flatten());
             for group in self.tables.get(&change.table.id).into_iter().flatten() {
                 let before = affected.len();
                 if group.columns.overlaps(change.columns) {
@@ -164,34 +189,56 @@ impl Group {
         let (route, rows) = (self.route.as_ref()?, change.rows.as_ref()?);
         let patience = SEARCH_TIME + SEARCH_TIME_PER_STREAM * u32::try_from(self.streams).ok()?;
         let deadline = Instant::now() + patience;
-        let mut values: Vec<_> = rows.rowids.iter().copied().map(Value::Integer).collect();
-        if let Some((position, from_rowids)) = &route.first {
-            if rows.overwritten.overlaps(ColumnSet::of(*position)) {
+        let mut ask = |query: &Source, arguments| ask(query, arguments, deadline, connection);
+        let rowids = || rows.rowids.iter().copied().map(Value::Integer).collect();
+        let mut values = match route.start {
+            Start::Rowid => rowids(),
+            Start::KeyPart(part) => {
+                (rows.keys.iter().map(|key| key.get(part).cloned())).collect::<Option<_>>()?
+            }
+            Start::Stored(position, _) if rows.overwritten.overlaps(ColumnSet::of(position)) => {
                 return None;
             }
-            values = follow(from_rowids, values, deadline, connection)?;
-            let previous = rows
-                .previous
-                .iter()
-                .filter(|(column, _)| column == position);
-            values.extend(previous.map(|(_, value)| value.clone()));
-        }
+            Start::Stored(position, ref query) => {
+                let previous = rows.previous.iter().filter(|(own, _)| *own == position);
+                let mut values = Vec::from_iter(previous.map(|(_, value)| value.clone()));
+                if !rows.rowids.is_empty() {
+                    values.extend(ask(query, Arguments::of_list(rowids()))?);
+                }
+                for key in &rows.keys {
+                    values.extend(ask(query, arguments(key))?);
+                }
+                values
+            }
+        };
+        let most_rows =
+            i64::try_from(SCANNED_ROWS + SCANNED_ROWS_PER_STREAM * self.streams).ok()?;
         for step in &route.steps {
-            values = follow(step, values, deadline, connection)?;
+            if let Some(exceeds) = &step.exceeds {
+                ask(exceeds, arguments(&[Value::Integer(most_rows)])).filter(Vec::is_empty)?;
+            }
+            values = ask(&step.query, Arguments::of_list(values))?;
         }
         Some(values.iter().map(|value| route.key(value)).collect())
     }
 }
 
-fn follow(
-    step: &Source,
-    values: Vec<Value>,
+fn arguments(values: &[Value]) -> Arguments {
+    let mut arguments = Arguments::default();
+    (values.iter()).for_each(|value| arguments.push("key", Ok(value.clone())));
+    arguments
+}
+
+/// The values that `query` gives; `None` if it fails, gives too many or passes the deadline.
+fn ask(
+    query: &Source,
+    arguments: Arguments,
     deadline: Instant,
     connection: &mut Connection,
 ) -> Option<Vec<Value>> {
     let request = Request {
-        source: step.clone(),
-        arguments: Arguments::of_list(values),
+        source: query.clone(),
+        arguments,
     };
     let read = |connection: &mut Connection| {
         connection.fetch(&request, |cursor| Value::read_rows(cursor, MOST_VALUES))
