@@ -3,6 +3,7 @@
 //! The examples share one crate, so each names its schema. In your own crate, put the files in
 //! `migrations/` and leave `schema = ...` out.
 
+mod model;
 mod routes;
 #[cfg(test)]
 mod tests;

@@ -4,40 +4,21 @@ use axum::extract::{Path, Query, State};
 use axum::http::{StatusCode, header};
 use axum::response::sse::{Event, KeepAlive, Sse};
 use axum::response::{Html, IntoResponse, Response};
-use axum::routing::{get, post, put};
-use axum::{BoxError, Json, Router};
+use axum::routing::{get, patch, post};
+use axum::{Json, Router};
 use futures_util::{Stream, StreamExt};
-use resq::{Change, Database, Diff, ErrorKind, Row, Value, query, stream};
-use serde::{Deserialize, Serialize};
-use serde_json::json;
+use resq::{Database, ErrorKind, Table, query, stream};
+use serde::Deserialize;
 
-#[derive(Value, Serialize, Deserialize, Clone, Copy, PartialEq)]
-#[resq(rename_all = "lowercase")]
-#[serde(rename_all = "lowercase")]
-enum Lane {
-    Todo,
-    Doing,
-    Done,
-}
+use crate::model::{Card, Lane, NewTask, Task};
 
-#[derive(Row, Serialize, PartialEq)]
-#[resq(schema = "board", table = "tasks")]
-struct Task {
-    id: i64,
-    title: String,
-    lane: Lane,
-}
+const FAILED: &str = "The database failed; see the server's log.";
 
-#[derive(Row, Deserialize)]
-#[resq(schema = "board", table = "tasks", returns = Task)]
-struct NewTask {
-    title: String,
-}
-
+/// Only the fields that were edited, so that two editors do not undo each other.
 #[derive(Deserialize)]
 struct Edit {
-    title: String,
-    lane: Lane,
+    title: Option<String>,
+    lane: Option<Lane>,
 }
 
 #[derive(Deserialize)]
@@ -46,12 +27,15 @@ struct Search {
 }
 
 pub fn router(db: Database) -> Router {
+    let script = |text: &'static str| get(([(header::CONTENT_TYPE, "text/javascript")], text));
     Router::new()
         .route("/", get(Html(include_str!("index.html"))))
+        .route("/page.js", script(include_str!("page.js")))
+        .route("/feed.js", script(include_str!("feed.js")))
         .route("/events", get(events))
         .route("/search", get(search))
         .route("/tasks", post(add))
-        .route("/tasks/{id}", put(edit).delete(remove))
+        .route("/tasks/{id}", patch(edit).delete(remove))
         .with_state(db)
 }
 
@@ -67,63 +51,47 @@ async fn edit(
     Path(id): Path<i64>,
     Json(Edit { title, lane }): Json<Edit>,
 ) -> Result<StatusCode, Failure> {
-    Task { id, title, lane }.update(&db).await?;
+    if title.is_some() || lane.is_some() {
+        let update = query!(
+            schema = "board",
+            "UPDATE tasks SET {title = :title}, {lane = :lane} WHERE id = :id RETURNING id"
+        );
+        update.fetch_one(&db).await?;
+    }
     Ok(StatusCode::NO_CONTENT)
 }
 
 async fn remove(State(db): State<Database>, Path(id): Path<i64>) -> Result<StatusCode, Failure> {
-    query!(
-        schema = "board",
-        "DELETE FROM tasks WHERE id = :id RETURNING id"
-    )
-    .fetch_one(&db)
-    .await?;
+    Task::delete_by_key(&db, id).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
 async fn search(
     State(db): State<Database>,
     Query(Search { q }): Query<Search>,
-) -> Result<impl IntoResponse, Failure> {
+) -> Result<Json<Vec<Card>>, Failure> {
     let found = query!(
         schema = "board",
-        "SELECT t.id, t.title, t.lane FROM task_search JOIN tasks t ON t.id = task_search.rowid
-         WHERE task_search MATCH :prefixes ORDER BY rank",
-        prefixes = prefix_query(&q),
+        Card,
+        "SELECT t.* FROM task_search JOIN tasks t ON t.id = task_search.rowid
+         WHERE task_search MATCH :words ORDER BY rank",
+        words = resq::fts5_query(&q),
     );
-    Ok((
-        [(header::CONTENT_TYPE, "application/json")],
-        found.fetch_json(&db).await?,
-    ))
+    Ok(Json(found.fetch_all(&db).await?))
 }
 
-/// FTS5 has a query language of its own, even in a bound value. Quoting keeps each word a word.
-fn prefix_query(text: &str) -> String {
-    let words = text.split(|c: char| c.is_whitespace() || c.is_control());
-    let quoted: Vec<_> = words
-        .map(|word| format!("\"{}\"*", word.replace('"', "\"\"")))
-        .collect();
-    quoted.join(" ")
-}
-
-/// All tabs share one live query, and each gets the changes since its own last event.
-async fn events(State(db): State<Database>) -> Sse<impl Stream<Item = Result<Event, BoxError>>> {
-    let tasks = stream!(schema = "board", Task, "SELECT * FROM tasks ORDER BY id").subscribe(&db);
-    let events = tasks
-        .diffs(|task| task.id)
-        .map(|diff| Ok(Event::default().json_data(changes(&diff?))?));
-    Sse::new(events).keep_alive(KeepAlive::default())
-}
-
-fn changes(diff: &Diff<Task>) -> Vec<serde_json::Value> {
-    let describe = |change: &Change| match *change {
-        Change::Removed { from } => json!({ "remove": diff.before()[from].id }),
-        // The page orders cards by id, so it has no use for positions.
-        Change::Inserted { to } | Change::Updated { to, .. } | Change::Moved { to, .. } => {
-            json!({ "put": diff.after()[to] })
+/// All listeners share one live query, and each gets the changes since its own last event.
+async fn events(State(db): State<Database>) -> Sse<impl Stream<Item = Result<Event, axum::Error>>> {
+    let cards = stream!(schema = "board", Card, "SELECT * FROM tasks ORDER BY id").subscribe(&db);
+    let events = cards.diffs(|card| card.id).map(|diff| match diff {
+        Ok(diff) => Event::default().json_data(diff),
+        // The stream goes on after an error.
+        Err(error) => {
+            eprintln!("{error}");
+            Ok(Event::default().event("failure").data(FAILED))
         }
-    };
-    diff.changes().iter().map(describe).collect()
+    });
+    Sse::new(events).keep_alive(KeepAlive::default())
 }
 
 struct Failure(resq::Error);
@@ -144,10 +112,7 @@ impl IntoResponse for Failure {
             ),
             _ => {
                 eprintln!("{}", self.0);
-                (
-                    StatusCode::INTERNAL_SERVER_ERROR,
-                    "The database failed; see the server's log.",
-                )
+                (StatusCode::INTERNAL_SERVER_ERROR, FAILED)
             }
         }
         .into_response()

@@ -89,48 +89,49 @@ impl Board {
     }
 }
 
-fn put(id: i64, title: &str, lane: &str) -> Value {
-    json!([{ "put": { "id": id, "title": title, "lane": lane } }])
+/// The diff that puts the first task on an empty board.
+fn inserted(title: &str) -> Value {
+    let row = json!({ "id": 1, "title": title, "lane": "todo" });
+    json!({ "len": 1, "changes": [{ "op": "inserted", "to": 0, "row": row }] })
+}
+
+fn empty() -> Value {
+    json!({ "len": 0, "changes": [] })
 }
 
 #[test]
 fn an_edit_reaches_every_tab() {
     let board = Board::start();
     let mut first = board.tab();
-    assert_eq!(first(), json!([]));
+    assert_eq!(first(), empty());
     assert_eq!(board.add("Write <b>it</b>"), 201);
-    assert_eq!(first(), put(1, "Write <b>it</b>", "todo"));
+    assert_eq!(first(), inserted("Write <b>it</b>"));
 
     let mut second = board.tab();
-    assert_eq!(second(), put(1, "Write <b>it</b>", "todo"));
-    assert_eq!(
-        board
-            .send(
-                "PUT",
-                "/tasks/1",
-                &json!({ "title": "Ship", "lane": "done" })
-            )
-            .0,
-        204
-    );
-    assert_eq!(
-        [first(), second()],
-        [put(1, "Ship", "done"), put(1, "Ship", "done")]
-    );
+    assert_eq!(second(), inserted("Write <b>it</b>"));
+    let edit = json!({ "title": "Ship", "lane": "done" });
+    assert_eq!(board.send("PATCH", "/tasks/1", &edit).0, 204);
+    let row = json!({ "id": 1, "title": "Ship", "lane": "done" });
+    let updated =
+        json!({ "len": 1, "changes": [{ "op": "updated", "from": 0, "to": 0, "row": row }] });
+    assert_eq!([first(), second()], [updated.clone(), updated]);
     assert_eq!(board.send("DELETE", "/tasks/1", &Value::Null).0, 204);
-    assert_eq!(second(), json!([{ "remove": 1 }]));
+    assert_eq!(
+        second(),
+        json!({ "len": 0, "changes": [{ "op": "removed", "from": 0 }] })
+    );
 }
 
 #[test]
 fn another_connections_edit_reaches_the_tab_and_the_search() {
     let board = Board::start();
     let mut tab = board.tab();
-    assert_eq!(tab(), json!([]));
+    assert_eq!(tab(), empty());
     let other = resq::rusqlite::Connection::open(board.folder.path().join("board.db")).unwrap();
     other
         .execute_batch("INSERT INTO tasks (title) VALUES ('From outside')")
         .unwrap();
-    assert_eq!(tab(), put(1, "From outside", "todo"));
+    assert_eq!(tab(), inserted("From outside"));
     assert_eq!(board.search("outs"), ["From outside"]);
 }
 
@@ -169,7 +170,11 @@ fn mistakes_get_their_reason() {
     );
     assert_eq!(
         board
-            .send("PUT", "/tasks/9", &json!({ "title": "x", "lane": "done" }))
+            .send(
+                "PATCH",
+                "/tasks/9",
+                &json!({ "title": "x", "lane": "done" })
+            )
             .0,
         404
     );
