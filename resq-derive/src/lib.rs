@@ -1,6 +1,7 @@
 //! The `Row` and `Value` derives of resq. Depend on `resq`, not on this crate.
 
 mod attributes;
+mod derive_row;
 mod header;
 mod row;
 mod table;
@@ -15,7 +16,7 @@ use syn::{DeriveInput, parse_macro_input};
 #[expect(missing_docs, reason = "documented where `resq` exports it")]
 #[proc_macro_derive(Row, attributes(resq))]
 pub fn derive_row(input: TokenStream) -> TokenStream {
-    row::derive(&parse_macro_input!(input as DeriveInput), &resq_path()).into()
+    derive_row::derive(&parse_macro_input!(input as DeriveInput), &resq_path()).into()
 }
 
 #[expect(missing_docs, reason = "documented where `resq` exports it")]

@@ -49,7 +49,7 @@ pub(crate) enum Role {
 }
 
 impl<'a> Model<'a> {
-    pub(super) fn new(input: &'a DeriveInput) -> Result<Self> {
+    pub(crate) fn new(input: &'a DeriveInput) -> Result<Self> {
         let Data::Struct(DataStruct {
             fields: Fields::Named(fields),
             ..

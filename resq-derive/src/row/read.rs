@@ -7,7 +7,7 @@ use syn::spanned::Spanned;
 use super::{Field, Model, Role, shape};
 use crate::header::Header;
 
-pub(super) fn expand(model: &Model, header: &Header, resq: &TokenStream) -> TokenStream {
+pub(crate) fn expand(model: &Model, header: &Header, resq: &TokenStream) -> TokenStream {
     let Header {
         parameters,
         this,
@@ -43,7 +43,7 @@ pub(super) fn expand(model: &Model, header: &Header, resq: &TokenStream) -> Toke
 }
 
 /// Stands beside an error, so that the queries that name the struct report nothing more.
-pub(super) fn stub(header: &Header, resq: &TokenStream) -> TokenStream {
+pub(crate) fn stub(header: &Header, resq: &TokenStream) -> TokenStream {
     let Header {
         parameters,
         this,

@@ -38,7 +38,7 @@ pub(super) fn constant(model: &Model, types: &[TokenStream], resq: &TokenStream)
 }
 
 /// The impl of `Concrete`, which lets `query!` check the struct at compile time.
-pub(super) fn concrete(model: &Model, header: &Header, resq: &TokenStream) -> TokenStream {
+pub(crate) fn concrete(model: &Model, header: &Header, resq: &TokenStream) -> TokenStream {
     let Header {
         parameters,
         this,
