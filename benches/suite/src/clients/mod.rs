@@ -25,6 +25,7 @@ pub enum Library {
     Resq,
     ResqBlocking,
     ResqCached,
+    ResqClosure,
     ResqWithoutCache,
     TokioRusqlite,
     Sqlx,
@@ -49,9 +50,10 @@ impl Handle {
     async fn open(library: Library, path: &Path) -> Result<Self> {
         Ok(match library {
             Library::Rusqlite => Self::Rusqlite(connect(path)?),
-            Library::Resq | Library::ResqCached | Library::ResqWithoutCache => {
-                Self::Resq(Resq::open(library, path).await?)
-            }
+            Library::Resq
+            | Library::ResqCached
+            | Library::ResqClosure
+            | Library::ResqWithoutCache => Self::Resq(Resq::open(library, path).await?),
             Library::ResqBlocking => Self::ResqBlocking(Resq::open(library, path).await?),
             Library::TokioRusqlite => Self::TokioRusqlite(connect(path)?.into()),
             Library::Sqlx => Self::Sqlx(sqlx::open(path).await?),

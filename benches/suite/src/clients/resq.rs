@@ -65,6 +65,21 @@ impl Client for Resq {
             Op::Write(write) => {
                 Answer::Changed(finish!(write.for_resq().execute(db)).rows_affected)
             }
+            Op::Transaction(writes) if self.library == Library::ResqClosure => {
+                let writes = writes.clone();
+                let transaction = db.transaction(async move |mut transaction| {
+                    let mut changed = 0;
+                    for write in writes.iter() {
+                        changed += write
+                            .for_resq()
+                            .execute(&mut transaction)
+                            .await?
+                            .rows_affected;
+                    }
+                    Ok::<_, resq::Error>(changed)
+                });
+                Answer::Changed(transaction.await?)
+            }
             Op::Transaction(writes) => {
                 let (mut transaction, mut changed) = (finish!(db.begin()), 0);
                 for write in writes.iter() {

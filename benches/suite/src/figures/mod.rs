@@ -6,6 +6,7 @@ mod growth;
 mod idle;
 mod other_process;
 mod soak;
+mod strain;
 mod streams;
 mod temporary;
 
@@ -32,6 +33,11 @@ pub const ALL: &[Study] = &[
     Study { name: "guard-idle", title: "CPU of an idle database", is_default: true, run: idle::database },
     Study { name: "guard-poll", title: "The longest single poll", is_default: true, run: executor::longest_polls },
     Study { name: "guard-growth", title: "Ten times the data", is_default: true, run: growth::tenfold },
+    Study { name: "guard-dropped-calls", title: "Dropping queued calls, newest first", is_default: true, run: strain::dropped_calls },
+    Study { name: "guard-script", title: "A long script", is_default: true, run: strain::long_script },
+    Study { name: "guard-large-rows", title: "`fetch` of small rows and then 2 MB rows", is_default: true, run: strain::large_rows },
+    Study { name: "guard-log", title: "Steady writes under overlapping 3-second reads", is_default: true, run: strain::limited_log },
+    Study { name: "background", title: "Edits beside a saturating sync", is_default: true, run: strain::edit_beside_sync },
     Study { name: "stream-latency", title: "Write to emission among 10,000 join streams", is_default: true, run: streams::latency },
     Study { name: "stream-writes", title: "Writes beside 1,000 streams on other keys", is_default: true, run: streams::bystanders },
     Study { name: "stream-owners", title: "200 awaited updates under 100 streams by owner", is_default: true, run: streams::owners },

@@ -16,6 +16,7 @@ const RUSQLITE_AGAIN: Contender = contender("rusqlite-again", Library::Rusqlite)
 const RESQ: Contender = contender("resq", Library::Resq);
 const RESQ_AGAIN: Contender = contender("resq-again", Library::Resq);
 const BLOCKING: Contender = contender("resq-blocking", Library::ResqBlocking);
+const CLOSURE: Contender = contender("resq-closure", Library::ResqClosure);
 const CACHED: Contender = contender("resq-cached", Library::ResqCached);
 const CACHE_OFF: Contender = contender("resq-cache-off", Library::ResqWithoutCache);
 const TOKIO_RUSQLITE: Contender = contender("tokio-rusqlite", Library::TokioRusqlite);
@@ -86,11 +87,14 @@ fn reads() -> Vec<Lane> {
 fn writes() -> Vec<Lane> {
     vec![
         lane("write", "Single write", 1000, update).within(1.5).ahead(1.0),
-        lane("transaction", "1,000 statements in a transaction", 2, |s| s.transaction(1000)).within(1.5),
-        lane("batch-1000", "A batch of 1,000 rows", 3, |s| s.batch(1000)).within(1.1),
+        lane("transaction", "1,000 statements in a transaction", 2, |s| s.transaction(1000))
+            .among(&[RUSQLITE, RESQ, CLOSURE, TOKIO_RUSQLITE, DIESEL, SQLX])
+            .within(1.5)
+            .hold(CLOSURE, &[RUSQLITE], TimeAtMost(1.05)),
+        lane("batch-1000", "A batch of 1,000 rows", 3, |s| s.batch(1000)).within(0.9),
         Lane { rounds: 8, ..lane("batch-100000", "A batch of 100,000 rows", 1, |s| s.batch(100_000)) }
             .among(&[RUSQLITE, RESQ, TOKIO_RUSQLITE])
-            .within(1.1),
+            .within(0.9),
     ]
 }
 
@@ -117,8 +121,8 @@ fn workloads() -> Vec<Lane> {
         writing
             .under(MANY)
             .hold(RESQ, &[TOKIO_RUSQLITE], ThroughputAtLeast(2.0)),
-        chat("chat", "Chat, one task").ahead(3.0),
-        chat("chat-32", "Chat, 32 tasks").under(MANY).ahead(3.0),
+        chat("chat", "Chat, one task").within(1.3).ahead(1.0),
+        chat("chat-32", "Chat, 32 tasks").under(MANY).ahead(1.0),
         feed("feed", "Feed, one task").ahead(1.5),
         feed("feed-32", "Feed, 32 tasks").under(MANY).ahead(1.5),
     ]
@@ -132,7 +136,7 @@ fn cache() -> Vec<Lane> {
     vec![
         hit(lane("cache-point", "Cache: one point read, repeated", 4000, |_| Op::One(Read::Point { id: 1 }))),
         hit(lane("cache-page", "Cache: one page of 20 rows, repeated", 2000, |_| Op::All(Read::Range { after: 0, last: 20 }))),
-        miss(lane("cache-new-sql", "Cache: SQL that never repeats", 1000, Source::new_sql)),
+        miss(lane("cache-new-sql", "Cache: SQL that never repeats", 1000, Source::new_sql)).within(1.4),
         miss(lane("cache-new-arguments", "Cache: arguments that never repeat", 2000, Source::new_arguments)),
         miss(lane("cache-alternating", "Cache: a read and a write in turn", 2000, Source::alternate)),
         miss(lane("cache-impure", "Cache: an impure function", 2000, |_| Op::One(Read::Impure { id: 1 }))),
