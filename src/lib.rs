@@ -99,3 +99,19 @@ mod readme {}
 #[cfg(doctest)]
 #[doc = include_str!("../docs/production.md")]
 mod production_page {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/encryption.md")]
+mod encryption_page {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/replication.md")]
+mod replication_page {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/recipes/sync.md")]
+mod sync_page {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/recipes/axum.md")]
+mod axum_page {}

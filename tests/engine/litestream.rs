@@ -23,7 +23,7 @@ fn replicate(path: &Path) -> (PathBuf, Process) {
         path.with_file_name("litestream.yml"),
         path.with_file_name("replica"),
     );
-    // The settings in docs/production.md, but it syncs and truncates often enough to meet the load.
+    // The settings in docs/replication.md, but it syncs and truncates often enough to meet the load.
     let text = format!(
         "
 dbs:
