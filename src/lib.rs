@@ -41,7 +41,7 @@ pub use resq_core::*;
 #[doc(hidden)]
 pub mod __private {
     pub use resq_core::__private::*;
-    pub use resq_macros::{encodings, for_column, migrations, query, stream};
+    pub use resq_macros::{encodings, for_column, migrations, query, schema, stream};
 }
 
 #[cfg(doctest)]
@@ -91,6 +91,18 @@ mod types_page {}
 #[cfg(doctest)]
 #[doc = include_str!("../docs/coming-from-sqlx.md")]
 mod coming_from_sqlx_page {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/coming-from-diesel.md")]
+mod coming_from_diesel_page {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/coming-from-rusqlite.md")]
+mod coming_from_rusqlite_page {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/command.md")]
+mod command_page {}
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

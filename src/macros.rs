@@ -155,3 +155,21 @@ macro_rules! for_column {
         $crate::__private::for_column!($crate, $($input)*)
     };
 }
+
+/// Embeds the crate's schema and the types of its columns, as a [`Schema`](crate::Schema) to
+/// [check](crate::Database::check) a database against.
+///
+/// `schema!(schema = "name")` embeds another schema. Every type that `resq.toml` maps must be in
+/// reach and implement [`Decode`](crate::Decode), or it does not compile.
+///
+/// ```
+/// let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().wait()?;
+/// assert_eq!(db.check(resq::schema!()).wait()?, []);
+/// # Ok::<(), resq::Error>(())
+/// ```
+#[macro_export]
+macro_rules! schema {
+    ($($input:tt)*) => {
+        $crate::__private::schema!($crate, $($input)*)
+    };
+}

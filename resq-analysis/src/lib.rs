@@ -21,7 +21,7 @@ pub mod watch;
 
 pub use check::{CheckedColumn, CheckedQuery, Request, check, expand_fragments};
 pub use diagnostic::{Diagnostic, Subject, did_you_mean, excerpt, one_of};
-pub use project::{Project, ProjectError};
+pub use project::{Project, ProjectError, open_untouched};
 pub use schema::{
     Affinity, Column, Declarations, ForeignKey, FunctionKind, FunctionSignature, Schema, SqlType,
     StatedEncodings, Table, TableKind, Type,

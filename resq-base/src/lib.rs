@@ -1,6 +1,7 @@
 //! What resq's macros and its engine must agree on. Depend on `resq`, not on this crate.
 
 mod affinity;
+pub mod check;
 mod column_facts;
 pub mod definition;
 pub mod encoding;
@@ -10,6 +11,7 @@ mod list;
 pub mod math;
 pub mod migrate;
 mod names;
+pub mod objects;
 mod odd_space;
 mod quoting;
 mod statement_kind;

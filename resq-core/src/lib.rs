@@ -14,6 +14,7 @@ mod value;
 pub use api::backup::BackupProgress;
 pub use api::builder::Builder;
 pub use api::call::Call;
+pub use api::check::Schema;
 pub use api::database::Database;
 pub use api::diffs::Diffs;
 pub use api::executor::Executor;
@@ -32,6 +33,7 @@ pub use connection::config::Synchronous;
 pub use deps::RowChange;
 pub use error::{BoxError, Error, ErrorKind, Result};
 pub use live::{Change, Diff, Precision, WatchedTable, Watching};
+pub use resq_base::check::{Finding, FindingKind};
 pub use row::{Row, Rows};
 /// The rusqlite that resq runs on. It follows its own versions, not resq's promise of compatibility.
 pub use rusqlite;
@@ -43,6 +45,7 @@ pub mod __private {
     pub use resq_base::StatementKind;
     pub use serde;
 
+    pub use crate::api::check::{schema, try_decode};
     pub use crate::api::live_query::live;
     pub use crate::api::migrations::{migrations, with_encodings, with_modes};
     pub use crate::api::query::{batch, batch_returning, query, variant};

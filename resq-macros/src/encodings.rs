@@ -110,7 +110,7 @@ impl ForColumn {
 }
 
 /// `value`, in a block that has Cargo watch the schema's files.
-fn tracked(project: &Project, value: &TokenStream) -> TokenStream {
+pub(crate) fn tracked(project: &Project, value: &TokenStream) -> TokenStream {
     let files = project.take_untracked_files();
     let tracking = files.iter().map(|path| schema::track(path));
     quote!({ #(#tracking)* #value })

@@ -4,6 +4,7 @@
 //! user's tokens and holds the documentation.
 
 mod choices;
+mod embedded_schema;
 mod encodings;
 mod invocation;
 mod migrations;
@@ -34,6 +35,12 @@ pub fn stream(input: TokenStream) -> TokenStream {
 #[proc_macro]
 pub fn migrations(input: TokenStream) -> TokenStream {
     finish(syn::parse(input).and_then(|call| migrations::expand(&call)))
+}
+
+#[doc(hidden)]
+#[proc_macro]
+pub fn schema(input: TokenStream) -> TokenStream {
+    finish(syn::parse(input).and_then(|call| embedded_schema::expand(&call)))
 }
 
 #[doc(hidden)]

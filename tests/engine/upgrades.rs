@@ -194,3 +194,35 @@ fn a_dump_leaves_foreign_keys_on_and_the_pragma_alone_turns_them_off() -> resq::
     db.execute_script("DELETE FROM lists").wait()?;
     add_orphan().map(drop)
 }
+
+#[derive(Debug, resq::Value)]
+pub enum Role {
+    Admin,
+}
+
+#[test]
+fn a_check_reads_a_mapped_column_with_its_own_type() -> resq::Result<()> {
+    let db = Database::open_temporary().wait()?;
+    db.execute_script(include_str!("members.sql")).wait()?;
+    let add = |role| {
+        query!(
+            schema = "members",
+            "INSERT INTO members (role) VALUES (:role)"
+        )
+    };
+    add(Role::Admin).execute(&db).wait()?;
+    assert_eq!(db.check(resq::schema!(schema = "members")).wait()?, []);
+
+    db.execute_script("INSERT INTO members VALUES (5, 'owner')")
+        .wait()?;
+    let findings = db.check(resq::schema!(schema = "members")).wait()?;
+    let [finding] = &findings[..] else {
+        panic!("{findings:?}")
+    };
+    assert_eq!(finding.kind, resq::FindingKind::Unreadable);
+    assert_eq!(
+        (finding.rows, finding.sample_key.as_deref()),
+        (1, Some("id = 5"))
+    );
+    Ok(())
+}

@@ -37,9 +37,12 @@ pub(super) fn recreate(connection: &Connection, definitions: &[String]) -> Resul
     Ok(())
 }
 
-fn open_untouched(path: &Path) -> Result<Connection> {
-    let flags = OpenFlags::SQLITE_OPEN_READ_ONLY;
-    if log_of(path).exists() {
+/// Opens a database to read it, and leaves no file beside it.
+pub fn open_untouched(path: &Path) -> Result<Connection> {
+    let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+    let mut journal = path.as_os_str().to_owned();
+    journal.push("-journal");
+    if log_of(path).exists() || Path::new(&journal).exists() {
         return Connection::open_with_flags(path, flags);
     }
     // Even a read-only connection would leave `-wal` and `-shm` files beside a WAL database.

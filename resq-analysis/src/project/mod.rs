@@ -5,6 +5,7 @@ mod content;
 mod crate_paths;
 mod database;
 mod declarations;
+mod expected;
 mod hazards;
 mod schema;
 mod stand_ins;
@@ -24,6 +25,7 @@ use crate::schema::Schema;
 use crate::warning::Warning;
 use config::{Settings, Source};
 use content::Content;
+pub use database::open_untouched;
 
 const CONFIG_FILE: &str = "resq.toml";
 /// A schema that takes more steps of SQLite's virtual machine than this is taken never to end.
@@ -141,7 +143,7 @@ impl Project {
     }
 
     /// Whether the crate has neither a `migrations` folder nor a source in `resq.toml`.
-    pub(crate) fn is_absent(&self) -> bool {
+    pub fn is_absent(&self) -> bool {
         self.recipe.content == Content::Absent
     }
 

@@ -176,16 +176,7 @@ impl<C: Borrow<Column>> Table<C> {
 
     /// The tokens of each column's definition, and then of each of the table's constraints.
     pub fn clauses(&self) -> Vec<Vec<Token<'_>>> {
-        let (mut clauses, mut depth) = (Vec::<Vec<_>>::new(), 0);
-        for token in tokens(&self.sql) {
-            depth += i32::from(token.is_symbol('(')) - i32::from(token.is_symbol(')'));
-            if depth == 1 && (token.is_symbol('(') || token.is_symbol(',')) {
-                clauses.push(Vec::new());
-            } else if let Some(clause) = clauses.last_mut().filter(|_| depth > 0) {
-                clause.push(token);
-            }
-        }
-        clauses
+        clauses(&self.sql)
     }
 
     /// The same table, with another description of each column.
@@ -205,4 +196,18 @@ impl<C: Borrow<Column>> Table<C> {
             triggers: self.triggers,
         }
     }
+}
+
+/// [`Table::clauses`], for the statement `sql`.
+pub(crate) fn clauses(sql: &str) -> Vec<Vec<Token<'_>>> {
+    let (mut clauses, mut depth) = (Vec::<Vec<_>>::new(), 0);
+    for token in tokens(sql) {
+        depth += i32::from(token.is_symbol('(')) - i32::from(token.is_symbol(')'));
+        if depth == 1 && (token.is_symbol('(') || token.is_symbol(',')) {
+            clauses.push(Vec::new());
+        } else if let Some(clause) = clauses.last_mut().filter(|_| depth > 0) {
+            clause.push(token);
+        }
+    }
+    clauses
 }

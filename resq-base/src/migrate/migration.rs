@@ -8,6 +8,7 @@ use siphasher::sip::SipHasher13;
 use super::script::with_unix_line_ends;
 use super::sections::{comments, without_down_sections};
 use crate::lexer::tokens;
+use crate::quoting::hexadecimal;
 
 /// One migration file.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -81,8 +82,4 @@ impl Migration {
         let windows = unix.replace('\n', "\r\n");
         [self.sql.clone(), unix.into_owned(), windows]
     }
-}
-
-fn hexadecimal(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }

@@ -3,6 +3,7 @@
 pub(crate) mod backup;
 pub(crate) mod builder;
 pub(crate) mod call;
+pub(crate) mod check;
 pub(crate) mod closure;
 pub(crate) mod database;
 pub(crate) mod diffs;

@@ -1,0 +1,253 @@
+//! What two schemas cannot tell, and the user must: what is renamed, what may be dropped, and what
+//! existing rows get.
+
+use resq_analysis::did_you_mean;
+use resq_base::definition::{Column, Table, TableKind};
+use resq_base::lexer::tokens;
+use resq_base::quote_if_needed;
+
+use super::{Snapshot, Writer, indexes_another_table};
+use crate::outcome::{Failure, Result};
+
+/// The options `--rename`, `--drop` and `--fill`, as they were typed.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Instructions {
+    pub renames: Vec<(String, String)>,
+    pub drops: Vec<String>,
+    pub fills: Vec<(String, String)>,
+}
+
+/// A table, or one of its columns, in lower case.
+type Path = (String, Option<String>);
+
+/// The drops and fills, by the names that hold after the renames.
+pub(super) struct Choices {
+    drops: Vec<Path>,
+    fills: Vec<(Path, String)>,
+}
+
+impl Instructions {
+    /// Writes the renames, and finds what the other options refer to. A column's table can go by
+    /// either of its names.
+    pub(super) fn apply(&self, writer: &mut Writer<'_>, wanted: &Snapshot) -> Result<Choices> {
+        let before = Snapshot::of(writer.connection)?;
+        let (of_tables, of_columns): (Vec<_>, Vec<_>) =
+            (self.renames.iter()).partition(|(old, _)| {
+                before
+                    .tables()
+                    .any(|table| table.name.eq_ignore_ascii_case(old))
+            });
+        let with_new_table = |text: &str| {
+            let renamed = of_tables
+                .iter()
+                .find_map(|(old, new)| Some(format!("{new}.{}", column_in(text, old)?)));
+            renamed.unwrap_or_else(|| text.to_owned())
+        };
+        for (old, new) in &of_tables {
+            let (table, _) = find(wanted, new, "--rename", "the wanted schema")?;
+            writer.run(&format!(
+                "ALTER TABLE {} RENAME TO {}",
+                quote_if_needed(old),
+                quote_if_needed(&table.name)
+            ))?;
+        }
+        for (old, new) in of_columns {
+            let now = Snapshot::of(writer.connection)?;
+            let (table, Some(column)) =
+                find(&now, &with_new_table(old), "--rename", "today's schema")?
+            else {
+                return Err(Failure::usage(format!(
+                    "`--rename` names the table `{old}` twice"
+                )));
+            };
+            let new = with_new_table(new);
+            let new = format!(
+                "{}.{}",
+                table.name,
+                column_in(&new, &table.name).unwrap_or(&new)
+            );
+            let (_, heir) = find(wanted, &new, "--rename", "the wanted schema")?;
+            let [table, old, new] = [&table.name, &column.name, &heir.unwrap_or(column).name]
+                .map(|n| quote_if_needed(n));
+            writer.run(&format!("ALTER TABLE {table} RENAME COLUMN {old} TO {new}"))?;
+        }
+
+        let now = Snapshot::of(writer.connection)?;
+        let mut choices = Choices {
+            drops: Vec::new(),
+            fills: Vec::new(),
+        };
+        for text in &self.drops {
+            let (table, column) = find(&now, &with_new_table(text), "--drop", "today's schema")?;
+            choices
+                .drops
+                .push(path(&table.name, column.map(|column| &*column.name)));
+        }
+        for (text, sql) in &self.fills {
+            let (table, column) =
+                find(wanted, &with_new_table(text), "--fill", "the wanted schema")?;
+            let is_there = now
+                .tables()
+                .any(|old| old.name.eq_ignore_ascii_case(&table.name));
+            let Some(column) = column.filter(|column| is_there && !column.generated) else {
+                return Err(Failure::usage(format!(
+                    "`--fill` takes a column that is not generated, in a table that exists today; `{text}` is not one"
+                )));
+            };
+            if !is_one_expression(sql) {
+                return Err(Failure::usage(format!(
+                    "`--fill` takes one SQL expression, such as `'text'` or `0`, not `{sql}`"
+                )));
+            }
+            choices
+                .fills
+                .push((path(&table.name, Some(&column.name)), sql.clone()));
+        }
+        Ok(choices)
+    }
+}
+
+impl Choices {
+    /// Whether the data of `table`, or of its `column`, may go.
+    pub(super) fn drops(&self, table: &str, column: Option<&str>) -> bool {
+        self.drops.contains(&path(table, column))
+    }
+
+    pub(super) fn fill(&self, table: &str, column: &str) -> Option<&str> {
+        let wanted = path(table, Some(column));
+        (self.fills.iter().find(|(path, _)| *path == wanted)).map(|(_, sql)| sql.as_str())
+    }
+
+    /// Fails, naming each one, if data would go that may not, or rows would lack a value.
+    pub(super) fn refuse_losses(&self, old: &Snapshot, wanted: &Snapshot) -> Result<()> {
+        let mut questions = Vec::new();
+        for object in old.tables().filter(|table| !self.drops(&table.name, None)) {
+            let name = &object.name;
+            match (old.described(object), wanted.described(object)) {
+                (Some(old), _) if indexes_another_table(old) => {}
+                (Some(old), Some(new)) if object.namesake(&wanted.objects).is_some_and(|o| !o.is_same_as(object)) => {
+                    questions.extend(self.questions_about(old, new));
+                }
+                (Some(old), Some(new)) => questions.extend(self.unfilled(old, new)),
+                _ => questions.push(format!(
+                    "the table `{name}` is not in the wanted schema: pass `--drop {name}`, or `--rename {name}=NEW`"
+                )),
+            }
+        }
+        if questions.is_empty() {
+            return Ok(());
+        }
+        Err(Failure::new(format!(
+            "the two schemas do not say what becomes of all the data, so nothing was written\n  {}",
+            questions.join("\n  ")
+        )))
+    }
+
+    fn questions_about(&self, old: &Table, new: &Table) -> Vec<String> {
+        let table = &old.name;
+        if !can_be_read_back(old) || indexes_another_table(new) {
+            return vec![format!(
+                "the rows of `{table}` cannot be copied into its new form: pass `--drop {table}` to start it empty"
+            )];
+        }
+        let stored = (old.columns.iter())
+            .filter(|c| !c.generated && !c.hidden && !self.drops(table, Some(&c.name)));
+        let lost = stored.filter_map(|Column { name, .. }| match new.column(name) {
+            Some(column) if !column.generated => None,
+            Some(_) => Some(format!("`{table}.{name}` becomes a generated column, and loses its values: pass `--drop {table}.{name}`")),
+            None => Some(format!(
+                "the column `{table}.{name}` is not in the wanted schema: pass `--drop {table}.{name}`, or `--rename {table}.{name}=NEW`"
+            )),
+        });
+        lost.chain(self.unfilled(old, new)).collect()
+    }
+
+    fn unfilled(&self, old: &Table, new: &Table) -> Vec<String> {
+        let table = &new.name;
+        let needs_value = |(position, column): &(usize, &Column)| {
+            let is_new =
+                old.column(&column.name).is_none() || self.drops(table, Some(&column.name));
+            let has_default =
+                (column.default.as_ref()).is_some_and(|sql| !sql.eq_ignore_ascii_case("NULL"));
+            let has_value = has_default || column.generated || new.rowid_alias == Some(*position);
+            is_new && column.not_null && !has_value && self.fill(table, &column.name).is_none()
+        };
+        let question = |(_, Column { name, .. }): (usize, &Column)| {
+            format!(
+                "the new column `{table}.{name}` is NOT NULL and has no default: unless it is a rename, pass `--fill {table}.{name}=SQL`"
+            )
+        };
+        new.columns
+            .iter()
+            .enumerate()
+            .filter(needs_value)
+            .map(question)
+            .collect()
+    }
+}
+
+/// Whether selecting from `table` gives all that was put in. A contentless index gives NULL.
+fn can_be_read_back(table: &Table) -> bool {
+    let words: Vec<_> = tokens(&table.sql)
+        .map(|token| token.unquoted().to_ascii_lowercase())
+        .collect();
+    let is_contentless = words
+        .windows(3)
+        .any(|option| option == ["content", "=", ""]);
+    table.kind == TableKind::Ordinary || !is_contentless
+}
+
+fn is_one_expression(sql: &str) -> bool {
+    let mut depth = 0;
+    let stays_inside = tokens(sql).all(|token| {
+        depth += i32::from(token.is_symbol('(')) - i32::from(token.is_symbol(')'));
+        depth >= 0 && !token.is_symbol(';') && (depth > 0 || !token.is_symbol(','))
+    });
+    // A comment or an open quote at its end would swallow what follows.
+    let is_closed = tokens(&format!("{sql} ;"))
+        .last()
+        .is_some_and(|last| last.is_symbol(';'));
+    stays_inside && depth == 0 && is_closed
+}
+
+fn path(table: &str, column: Option<&str>) -> Path {
+    (
+        table.to_ascii_lowercase(),
+        column.map(str::to_ascii_lowercase),
+    )
+}
+
+/// What follows `table.` in `text`.
+fn column_in<'a>(text: &'a str, table: &str) -> Option<&'a str> {
+    let (start, rest) = text.split_at_checked(table.len())?;
+    rest.strip_prefix('.')
+        .filter(|_| start.eq_ignore_ascii_case(table))
+}
+
+/// The table or column of `schema` that `text` names. Either name may itself hold a dot.
+fn find<'a>(
+    schema: &'a Snapshot,
+    text: &str,
+    option: &str,
+    side: &str,
+) -> Result<(&'a Table, Option<&'a Column>)> {
+    let mut known = Vec::new();
+    for table in schema
+        .tables()
+        .filter_map(|object| schema.described(object))
+    {
+        known.push((table.name.clone(), (table, None)));
+        let columns = table.columns.iter();
+        known.extend(columns.map(|c| (format!("{}.{}", table.name, c.name), (table, Some(c)))));
+    }
+    let found = known
+        .iter()
+        .find(|(name, _)| name.eq_ignore_ascii_case(text));
+    found.map(|(_, found)| *found).ok_or_else(|| {
+        let way_out = did_you_mean(text, known.iter().map(|(name, _)| name))
+            .unwrap_or_else(|| "write a table, or `table.column`".to_owned());
+        Failure::usage(format!(
+            "`{option}` names `{text}`, which is not in {side}; {way_out}"
+        ))
+    })
+}
