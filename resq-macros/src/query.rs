@@ -125,7 +125,8 @@ impl Expander<'_> {
             Input::Flag(parameter) => {
                 flags += 1;
                 let (name, value) = (switch(Switch::Flag(flags)), self.value(parameter)?);
-                Ok(quote!(let #name = ::core::convert::identity::<bool>(#value);))
+                let krate = &self.call.krate;
+                Ok(quote!(let #name = #krate::__private::argument::Flag::is_on(&(#value));))
             }
             Input::Sort(argument) => {
                 let (name, index) = (chosen(*argument), &self.choices_of(*argument).index);

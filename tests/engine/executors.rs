@@ -231,3 +231,11 @@ async fn every_way_to_run_a_query_works_in_a_closure() {
     });
     assert_eq!(call.await, Ok(1));
 }
+
+#[test]
+fn a_started_closure_keeps_its_place_in_the_queue() {
+    let db = database();
+    drop(db.transaction(async |tx| add_team(tx, "a").await).start());
+    add_team(&db, "b").wait().unwrap();
+    assert_eq!(teams(&db), ["a", "b"]);
+}

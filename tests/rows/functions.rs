@@ -1,4 +1,4 @@
-//! SQLite's math functions, and searching by prefix.
+//! The math functions, and searching by prefix.
 
 use resq::rusqlite::functions::FunctionFlags;
 use resq::{Database, Value, sql};

@@ -152,3 +152,26 @@ fn a_type_parameter_inside_a_value_does_not_stop_the_check() {
     let row: (String, CustomerId) = inferred.fetch_one(&database()).wait().unwrap();
     assert_eq!(row, ("Ada".into(), CustomerId(1)));
 }
+
+#[test]
+fn a_struct_from_the_schema_has_the_mapped_types() {
+    use resq::Table;
+
+    #[resq::table("orders", schema = "rows_mapped", patch = OrderPatch)]
+    struct Order;
+
+    let (db, placed) = (database(), jiff::Timestamp::UNIX_EPOCH);
+    let patch = OrderPatch {
+        placed: Some(placed),
+        ..OrderPatch::default()
+    };
+    patch.apply(&db, OrderId(5)).wait().unwrap();
+    let order = Order::page(&db, Some(OrderId(4)), 1)
+        .wait()
+        .unwrap()
+        .remove(0);
+    assert_eq!(
+        (order.customer, order.quantity, order.placed),
+        (CustomerId(1), 3_u16, placed)
+    );
+}

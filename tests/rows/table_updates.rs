@@ -9,7 +9,8 @@ use crate::database;
 #[resq(table = "Artist", schema = "rows")]
 #[resq(patch = #[derive(Debug, PartialEq, Serialize, Deserialize)] ArtistPatch)]
 struct Artist {
-    artist_id: i64,
+    #[resq(rename = "ArtistId")]
+    id: i64,
     name: String,
     country: Option<String>,
 }
@@ -84,7 +85,7 @@ fn an_update_of_nothing_writes_nothing_and_still_needs_its_row() {
         ErrorKind::NoRows
     );
     let other = Artist {
-        artist_id: 2,
+        id: 2,
         ..ada.clone()
     };
     assert_eq!(failure(other.update_changed(&db, &ada)), ErrorKind::Misuse);

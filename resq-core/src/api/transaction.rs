@@ -75,6 +75,18 @@ impl<'a> Transaction<'a> {
 
     /// [`Database::transaction`](crate::Database::transaction), nested in this one as a savepoint.
     /// This transaction goes on whether or not `work` succeeds.
+    ///
+    /// ```
+    /// # #[tokio::main] async fn main() -> resq::Result<()> {
+    /// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().await?;
+    /// let mut tx = db.begin().await?;
+    /// let attempt = tx.transaction(async |tx| {
+    ///     resq::query!("INSERT INTO users (name, team) VALUES ('Ada', 99)").execute(tx).await
+    /// });
+    /// assert_eq!(attempt.await.unwrap_err().kind(), resq::ErrorKind::ForeignKeyViolation);
+    /// tx.commit().await?;
+    /// # Ok(()) }
+    /// ```
     pub fn transaction<T, E>(
         &mut self,
         work: impl AsyncFnOnce(&mut Transaction<'_>) -> Result<T, E> + Send + 'static,
@@ -98,6 +110,16 @@ impl<'a> Transaction<'a> {
     }
 
     /// Runs every query, or none; the transaction goes on either way.
+    ///
+    /// ```
+    /// # #[tokio::main] async fn main() -> resq::Result<()> {
+    /// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().await?;
+    /// let mut tx = db.begin().await?;
+    /// let inserts = ["Ada", "Bo"].map(|name| resq::query!("INSERT INTO users (name) VALUES (:name)"));
+    /// assert_eq!(tx.batch(inserts).await?.rows_affected, 2);
+    /// tx.commit().await?;
+    /// # Ok(()) }
+    /// ```
     pub fn batch<T: 'static>(
         &mut self,
         queries: impl IntoIterator<Item = impl Into<Query<T>>>,

@@ -110,3 +110,26 @@ macro_rules! pointers {
     )*};
 }
 pointers!(&L, &mut L, Box<L>, Rc<L>, Arc<L>);
+
+/// What can follow the IF in a pair of braces.
+#[diagnostic::on_unimplemented(
+    message = "a flag after IF is a `bool`, but this one is `{Self}`",
+    label = "wrong type"
+)]
+pub trait Flag {
+    /// Whether the braces are kept.
+    fn is_on(&self) -> bool;
+}
+
+impl Flag for bool {
+    fn is_on(&self) -> bool {
+        *self
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<F: Flag> Flag for &F {
+    fn is_on(&self) -> bool {
+        F::is_on(self)
+    }
+}

@@ -165,6 +165,7 @@ impl Keyed<'_> {
             _ => (quote!((#(#names),*)), quote!((#(#owned),*))),
         };
         quote! {
+            #[diagnostic::do_not_recommend]
             impl<#(#names: #bounds),*> #hidden::KeyedBy<#any> for #this {
                 fn with_key<__R>(
                     key: &#any,

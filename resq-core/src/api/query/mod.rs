@@ -27,6 +27,27 @@ use crate::value::Arguments;
 ///
 /// On `&db`, a statement that writes goes to the writer and any other to a reader. If an INSERT,
 /// UPDATE or DELETE run with a `fetch` method fails, also in decoding its rows, none of it is kept.
+///
+/// ```
+/// # #[tokio::main] async fn main() -> resq::Result<()> {
+/// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().await?;
+/// let insert = resq::query!("INSERT INTO users (name) VALUES ('Ada')");
+/// assert_eq!(insert.execute(&db).await?.last_insert_rowid, Some(1));
+///
+/// let names = resq::query!(String, "SELECT name FROM users");
+/// assert_eq!(names.clone().fetch_all(&db).await?, ["Ada"]);
+/// assert_eq!(names.clone().fetch_one(&db).await?, "Ada");
+/// assert_eq!(names.clone().fetch_json(&db).await?, br#"[{"name":"Ada"}]"#);
+///
+/// let mut rows = names.fetch(&db);
+/// while let Some(name) = rows.next().await {
+///     assert_eq!(name?, "Ada");
+/// }
+/// # Ok(()) }
+/// ```
+///
+/// A run fails with an [`Error`] whose kind names the cause, such as a violated constraint or a
+/// value that does not fit its Rust type.
 #[must_use = "a query does nothing until you run it"]
 pub struct Query<T> {
     pub(crate) request: Request,
@@ -140,7 +161,7 @@ impl<T: Send + 'static> Query<T> {
     }
 
     /// The rows one at a time, in bounded memory. The stream keeps a connection until it ends or
-    /// is dropped.
+    /// is dropped. In a transaction's closure, all rows are read before the first is given.
     pub fn fetch<'a>(self, on: impl Executor<'a>) -> RowStream<'a, T> {
         RowStream::new(self, on)
     }

@@ -32,9 +32,11 @@ use crate::row::Rows;
 /// Team::upsert_all(&db, (1..=5).map(|id| Team { id, name: format!("team {id}") })).await?;
 /// assert_eq!(Team::count(&db).await?, 5);
 ///
+/// let mut count = Team::live_count(&db);
 /// Team::delete_by_key(&db, 1).await?;
 /// Team::delete_by_keys(&db, [4, 5]).await?;
 /// assert!(!Team::exists(&db, 1).await?);
+/// assert_eq!(count.fresh().await?, 2);
 ///
 /// let first = Team::page(&db, None, 1).await?;
 /// let second = Team::page(&db, Some(first[0].id), 1).await?;
