@@ -46,3 +46,9 @@ CREATE TABLE posts (
     score REAL NOT NULL,
     summary TEXT
 );
+
+CREATE TABLE members (
+    conversation INTEGER NOT NULL,
+    member INTEGER NOT NULL,
+    PRIMARY KEY (conversation, member)
+) WITHOUT ROWID;

@@ -4,6 +4,7 @@ mod builds;
 mod executor;
 mod growth;
 mod idle;
+mod neighbours;
 mod other_process;
 mod soak;
 mod strain;
@@ -41,6 +42,8 @@ pub const ALL: &[Study] = &[
     Study { name: "stream-latency", title: "Write to emission among 10,000 join streams", is_default: true, run: streams::latency },
     Study { name: "stream-writes", title: "Writes beside 1,000 streams on other keys", is_default: true, run: streams::bystanders },
     Study { name: "stream-owners", title: "200 awaited updates under 100 streams by owner", is_default: true, run: streams::owners },
+    Study { name: "stream-unindexed", title: "Write to emission beside a join with no index, on 500,000 rows", is_default: true, run: neighbours::unindexed_join },
+    Study { name: "stream-without-rowid", title: "Writes to a WITHOUT ROWID table that a stream reads", is_default: true, run: neighbours::without_rowid },
     Study { name: "stream-idle", title: "Memory and CPU of idle streams", is_default: true, run: idle::streams },
     Study { name: "stream-other-process", title: "Another process's commit to its emission", is_default: true, run: other_process::latency },
     Study { name: "temporary", title: "A temporary database with 100 migrations", is_default: true, run: temporary::migrated },
