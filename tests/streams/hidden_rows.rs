@@ -5,6 +5,7 @@ use resq::sql;
 
 use crate::fixture::{Fixture, wait, wait_until};
 use crate::precision::Streams;
+use crate::probe::Probe;
 
 fn shares() -> Streams {
     let mut streams = Streams::of(
@@ -43,6 +44,24 @@ fn a_row_without_a_rowid_wakes_the_streams_of_its_old_and_new_values() {
         2
     );
     assert_eq!(streams.runs("DELETE FROM shares WHERE folder = 2"), 1);
+}
+
+#[test]
+fn a_key_is_reported_as_it_is_stored() {
+    let in_folder = |folder| checked!("SELECT name FROM shares WHERE folder = ?", folder);
+    let mut streams = Streams::of([7, 8, 9].map(in_folder));
+    assert_eq!(
+        streams.runs("INSERT INTO shares VALUES ('7', 'a', 1, 1)"),
+        1
+    );
+    assert_eq!(streams.runs("UPDATE shares SET folder = '8.0'"), 2);
+}
+
+#[test]
+fn run_time_sql_needs_no_triggers() {
+    let mut streams = Streams::of([Probe::run_time("SELECT name FROM shares")]);
+    assert_eq!(streams.runs("INSERT INTO shares VALUES (1, 'a', 1, 1)"), 1);
+    assert_eq!(triggers(&streams.db), 0);
 }
 
 #[test]
@@ -133,8 +152,10 @@ fn another_connection_can_redefine_or_drop_a_table_that_has_them() {
     streams.db.foreign().execute_batch(redefine).unwrap();
     streams.runs("INSERT INTO shares VALUES (1, 'a', 1)");
     streams.runs("INSERT INTO shares VALUES (2, 'b', 1)");
-    assert_eq!(triggers(&streams.db), 3);
+    assert_eq!(triggers(&streams.db), 0);
 
+    let mut streams = shares();
+    assert_eq!(triggers(&streams.db), 3);
     streams
         .db
         .foreign()

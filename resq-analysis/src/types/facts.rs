@@ -1,4 +1,8 @@
 //! What is known about the current row, and what follows from it.
+//!
+//! Take `a LEFT JOIN b ON b.x = a.y WHERE b.z > 0`. The WHERE clause gives the [`Term`] "`b.z` is
+//! not NULL", and with it "`b` has a row". The join has left a [`Rule`]: where `a` and `b` both have
+//! rows, the ON condition holds. So the [`Facts`] of the result columns say that `a.y` is not NULL.
 
 use std::rc::Rc;
 

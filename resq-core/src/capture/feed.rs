@@ -14,7 +14,7 @@ use crate::sqlite::{HeaderSample, WalHeaders};
 /// Tables share this many stamps; a clash only retires a cached result early.
 const BUCKETS: usize = 512;
 
-/// For each table that streams read, the columns that they are keyed on.
+/// For each table that a `stream!` reads, the columns that they are keyed on.
 pub(crate) type KeyColumns = HashMap<TableId, Vec<&'static str>, foldhash::fast::RandomState>;
 
 /// The number of changes published so far.

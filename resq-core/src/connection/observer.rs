@@ -10,7 +10,7 @@ pub(crate) trait WriteObserver: Send {
     /// The statement that is about to run may change `writes`.
     fn expect(&mut self, writes: &WriteSet);
 
-    /// Whether a stream reads `table`, so that it is worth knowing which of its rows change.
+    /// Whether a `stream!` reads `table`, so that it is worth knowing which of its rows change.
     fn is_watched(&self, table: &TableId) -> bool;
 
     /// Something is written whose changes are unknown.

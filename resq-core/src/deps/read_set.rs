@@ -16,6 +16,8 @@ pub(crate) struct ReadSet {
     pub follows_every_commit: bool,
     /// Its result depends on the database alone, and not on the time or on chance.
     pub is_deterministic: bool,
+    /// It was planned at compile time, so that knowing which rows changed can save it work.
+    pub is_planned: bool,
 }
 
 #[derive(Debug)]
@@ -93,6 +95,7 @@ impl ReadSet {
 
         let mut reads = Self {
             is_deterministic: program.is_deterministic,
+            is_planned: plan.is_some(),
             ..Self::default()
         };
         for access in &program.accesses {

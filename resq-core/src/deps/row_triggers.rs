@@ -78,10 +78,8 @@ impl<'a> RowTriggers<'a> {
 
     /// Those that report the victims of REPLACE. `None` if a unique index hides its victims, and
     /// none are needed if the only possible victim has the new row's rowid.
-    pub(super) fn for_victims(
-        &self,
-        updated: impl Iterator<Item = usize>,
-    ) -> Option<Vec<RowTrigger>> {
+    /// `unique` are the columns that its unique indexes read.
+    pub(super) fn for_victims(&self, unique: &[usize]) -> Option<Vec<RowTrigger>> {
         let alias = self.table.rowid_alias;
         let has_rowid =
             |index: &Index| alias.is_some() && index.terms.iter().any(|t| t.column == alias);
@@ -93,8 +91,15 @@ impl<'a> RowTriggers<'a> {
         if searches.is_empty() {
             return Some(Vec::new());
         }
+        // UPDATE OF does not fire when only the inputs of a generated column are set.
+        if unique
+            .iter()
+            .any(|column| self.table.columns[*column].generated)
+        {
+            return None;
+        }
         let body = searches.join("; ");
-        let columns = Vec::from_iter(updated.map(|column| self.column(column))).join(", ");
+        let columns = Vec::from_iter(unique.iter().map(|column| self.column(*column))).join(", ");
         Some(vec![
             self.trigger(RowEvent::Insert, "INSERT", &body),
             self.trigger(RowEvent::Update, &format!("UPDATE OF {columns}"), &body),
@@ -106,9 +111,6 @@ impl<'a> RowTriggers<'a> {
         let (mut conditions, mut statements) = (Vec::new(), Vec::new());
         for term in &index.terms {
             let (declared, name) = (&self.table.columns[term.column?], self.column(term.column?));
-            if declared.generated {
-                return None;
-            }
             let collation = quote_identifier(&term.collation);
             conditions.push(format!("{name} = new.{name} COLLATE {collation}"));
             // REPLACE puts the default in place of NULL after the trigger. No key means any row.

@@ -186,7 +186,9 @@ impl Table {
                 (0..table.columns.len()).filter(|c| table.unique.overlaps(ColumnSet::of(*c)));
             // Only the tables of `main` have row filters.
             let is_usable = |triggers: &Vec<_>| schema == "main" || triggers.is_empty();
-            table.victim_triggers = triggers.for_victims(unique).filter(is_usable);
+            table.victim_triggers = triggers
+                .for_victims(&Vec::from_iter(unique))
+                .filter(is_usable);
             table.change_triggers = Some(triggers.for_changes()).filter(is_usable);
         }
         table

@@ -37,6 +37,7 @@ pub(crate) struct Index {
 /// The streams that watch one table in the same way.
 struct Group {
     columns: ColumnSet,
+    is_planned: bool,
     route: Option<Arc<Route>>,
     /// Without a route, all keys are the default.
     members: BTreeSet<(Key, StreamId)>,
@@ -93,12 +94,13 @@ impl Index {
             });
         for (read, route, keys) in places {
             let groups = self.tables.entry(read.table.id.clone()).or_default();
-            let known = groups
-                .iter()
-                .position(|group| group.is(read.columns, route));
+            let known = groups.iter().position(|group| {
+                group.is_planned == reads.is_planned && group.is(read.columns, route)
+            });
             let position = known.unwrap_or_else(|| {
                 groups.push(Group {
                     columns: read.columns,
+                    is_planned: reads.is_planned,
                     route: route.cloned(),
                     members: BTreeSet::new(),
                     streams: 0,
@@ -117,8 +119,8 @@ impl Index {
         }
     }
 
-    /// The watched tables, with the columns whose old values the writer must keep, if they have
-    /// changed since the last call.
+    /// The tables whose changed rows are worth knowing, with the columns whose old values the
+    /// writer must keep. `None` if they are the same as at the last call.
     pub(crate) fn new_key_columns(&mut self) -> Option<KeyColumns> {
         let of_table = |(table, groups): (&TableId, &Vec<Group>)| {
             let routes = groups.iter().filter_map(|group| group.route.as_deref());
@@ -126,10 +128,10 @@ impl Index {
                 .filter(|route| matches!(route.start, Start::Stored(..)))
                 .map(|route| route.column_name)
                 .collect();
-            (table.clone(), columns)
+            (groups.iter().any(|group| group.is_planned)).then(|| (table.clone(), columns))
         };
         std::mem::take(&mut self.have_routes_changed)
-            .then(|| self.tables.iter().map(of_table).collect())
+            .then(|| self.tables.iter().filter_map(of_table).collect())
     }
 
     /// The streams to run again, some more than once, and how many were spared.
