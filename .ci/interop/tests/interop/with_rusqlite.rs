@@ -30,16 +30,27 @@ fn run<T>(thing: &Thing, run: impl FnOnce(&[&dyn ToSql]) -> T) -> T {
 }
 
 fn read(row: &Row<'_>) -> rusqlite::Result<Thing> {
-    let (id, at, naive, day, clock, time_at, time_naive, time_clock, status, level, doc) =
-        row.try_into()?;
-    let status = match String::as_str(&status) {
+    let (id, at, naive, day, clock, time_at, time_naive, time_clock, status, level, doc): (
+        _,
+        _,
+        _,
+        _,
+        _,
+        _,
+        _,
+        _,
+        String,
+        i32,
+        _,
+    ) = row.try_into()?;
+    let status = match status.as_str() {
         "open" => Status::Open,
         "on_hold" => Status::OnHold,
         other => panic!("{other}"),
     };
     let level = [Level::Low, Level::High]
         .into_iter()
-        .find(|known| i32::eq(&(*known as i32), &level))
+        .find(|known| *known as i32 == level)
         .unwrap();
     Ok(Thing {
         id,
@@ -56,27 +67,33 @@ fn read(row: &Row<'_>) -> rusqlite::Result<Thing> {
     })
 }
 
-/// Both write `value`, and then both find and read it twice.
-fn share<T>(rusqlite: &Connection, db: &resq::Database, value: T) -> anyhow::Result<()>
+/// Both write one value, each from its own type, and then both find and read it twice.
+fn share<T, U>(
+    rusqlite: &Connection,
+    db: &resq::Database,
+    value: T,
+    theirs: U,
+) -> anyhow::Result<()>
 where
-    T: ToSql + FromSql + resq::Encode + resq::Row + Copy + PartialEq + Debug + Send + 'static,
+    T: resq::Encode + resq::Row + Copy + PartialEq + Debug + Send + 'static,
+    U: ToSql + FromSql + Copy + PartialEq + Debug,
 {
     let (insert, find) = (
         "INSERT INTO instants VALUES (?)",
         "SELECT at FROM instants WHERE at = ?",
     );
     rusqlite.execute("DELETE FROM instants", [])?;
-    rusqlite.execute(insert, [value])?;
+    rusqlite.execute(insert, [theirs])?;
     resq::sql(insert).bind(value).execute(db).wait()?;
     assert_eq!(
         resq::sql(find).bind(value).fetch_all::<T>(db).wait()?,
         [value; 2]
     );
-    let found: Result<Vec<T>, _> = rusqlite
+    let found: Result<Vec<U>, _> = rusqlite
         .prepare(find)?
-        .query_map([value], |row| row.get(0))?
+        .query_map([theirs], |row| row.get(0))?
         .collect();
-    assert_eq!(found?, [value; 2]);
+    assert_eq!(found?, [theirs; 2]);
     Ok(())
 }
 
@@ -105,13 +122,17 @@ fn rusqlite_and_resq_share_a_file() -> anyhow::Result<()> {
             jiff::Timestamp::from_nanosecond(thing.time_at.unix_timestamp_nanos()).unwrap();
         let civil = jiff::tz::Offset::UTC.to_datetime(instant);
         let offset = chrono::FixedOffset::east_opt(thing.time_at.offset().whole_seconds()).unwrap();
-        share(&rusqlite, &db, instant)?;
-        share(&rusqlite, &db, civil)?;
-        share(&rusqlite, &db, civil.date())?;
-        share(&rusqlite, &db, civil.time())?;
-        share(&rusqlite, &db, thing.time_at.to_utc())?;
-        share(&rusqlite, &db, thing.at.with_timezone(&offset))?;
-        share(&rusqlite, &db, thing.at.with_timezone(&chrono::Local))?;
+        let old_instant: rusqlite_jiff::Timestamp = instant.to_string().parse().unwrap();
+        let old_civil: rusqlite_jiff::civil::DateTime = civil.to_string().parse().unwrap();
+        share(&rusqlite, &db, instant, old_instant)?;
+        share(&rusqlite, &db, civil, old_civil)?;
+        share(&rusqlite, &db, civil.date(), old_civil.date())?;
+        share(&rusqlite, &db, civil.time(), old_civil.time())?;
+        let (utc, fixed) = (thing.time_at.to_utc(), thing.at.with_timezone(&offset));
+        let local = thing.at.with_timezone(&chrono::Local);
+        share(&rusqlite, &db, utc, utc)?;
+        share(&rusqlite, &db, fixed, fixed)?;
+        share(&rusqlite, &db, local, local)?;
     }
     Ok(())
 }
