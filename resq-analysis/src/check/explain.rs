@@ -47,7 +47,7 @@ const KEYWORDS: &[&str] = &[
 const BEFORE_TABLE: [&str; 4] = ["FROM", "INTO", "JOIN", "UPDATE"];
 
 /// A message, and the bytes of the SQL that it is about.
-type Explanation = (String, Range<usize>);
+pub(super) type Explanation = (String, Range<usize>);
 
 /// Why SQLite did not prepare a statement.
 pub(super) struct Refusal<'a> {
@@ -111,58 +111,6 @@ impl Refusal<'_> {
                 None => resq_base::with_limit(self.message),
             };
             (message, token.range())
-        }
-    }
-
-    /// A syntax error at an alias that needs quotes, or a missing column whose alias has an override.
-    fn bad_alias(&self) -> Option<Explanation> {
-        if let Some(missing) = self.message.strip_prefix("no such column: ") {
-            let name = missing.rsplit('.').next()?;
-            let overrides = |alias: &&Token<'_>| {
-                let text = alias.unquoted();
-                let suffix = text.strip_prefix(name).unwrap_or_default();
-                alias.kind == TokenKind::QuotedName && suffix.starts_with(['!', '?', ':'])
-            };
-            let aliases = self.tokens.windows(2).filter(|two| two[0].is_word("AS"));
-            let alias = aliases.map(|two| &two[1]).find(overrides)?;
-            let message = format!(
-                "no column `{missing}`; an override works only in the outermost SELECT, so write \
-                 `AS {name}` here and move it there"
-            );
-            return Some((message, alias.range()));
-        }
-        let at = self.pointed_at()?;
-        let is_syntax =
-            self.message.starts_with("near ") || self.message.starts_with("unrecognized");
-        match self.tokens[..=at] {
-            [.., keyword, alias, suffix]
-                if is_syntax
-                    && keyword.is_word("AS")
-                    && suffix.start == alias.range().end
-                    && suffix.text.starts_with(['!', ':']) =>
-            {
-                let message = format!(
-                    "an override stands in double quotes, as in `AS \"{0}!\"` or `AS \"{0}: u32\"`",
-                    alias.unquoted()
-                );
-                Some((message, alias.start..suffix.range().end))
-            }
-            [.., keyword, alias]
-                if is_syntax
-                    && keyword.is_word("AS")
-                    && alias.kind == TokenKind::Word
-                    && self
-                        .tokens
-                        .get(at + 1)
-                        .is_none_or(|next| next.is_symbol(',') || next.is_word("FROM")) =>
-            {
-                let message = format!(
-                    "syntax error; `{0}` is a keyword, so write \"{0}\"",
-                    alias.text
-                );
-                Some((message, alias.range()))
-            }
-            _ => None,
         }
     }
 
@@ -387,7 +335,7 @@ impl Refusal<'_> {
             && pairs.any(|two| two[0].text.eq_ignore_ascii_case(name.text) && two[1].is_symbol('.'))
     }
 
-    fn pointed_at(&self) -> Option<usize> {
+    pub(super) fn pointed_at(&self) -> Option<usize> {
         (self.tokens.iter()).position(|token| Some(token.start) == self.offset)
     }
 

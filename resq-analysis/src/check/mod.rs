@@ -1,5 +1,6 @@
 //! Has SQLite judge a query, then types it.
 
+mod aliases;
 mod explain;
 mod field_names;
 mod foreign_functions;

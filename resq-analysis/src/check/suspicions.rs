@@ -25,6 +25,13 @@ pub(super) fn warnings(sql: &str, rendered: &Rendered, suspicions: &[Suspicion])
                  as integers and drop the fraction",
                 real_division(written),
             ),
+            SuspicionKind::MixedEncodings => Warning::new(
+                WarningKind::MixedEncodings,
+                place,
+                "a column with a `stored` encoding meets a value in another form here, and SQLite \
+                 converts neither",
+                "bind the value as an argument, or convert it to the column's form in the SQL",
+            ),
             SuspicionKind::JsonWithBlob => Warning::new(
                 WarningKind::JsonWithBlob,
                 place,

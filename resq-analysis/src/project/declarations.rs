@@ -1,5 +1,6 @@
 //! Warns about columns whose declaration is legal and does not do what it says.
 
+use resq_base::encoding::time::{Library, TimeKind};
 use resq_base::encoding::{Encoding, ValueKind, Verdict, judge, type_name};
 use resq_base::lexer::{TokenKind, tokens};
 use resq_base::{Affinity, OddSpace};
@@ -113,6 +114,7 @@ fn default_type(name: &str, column: &Column, on: &Connection) -> Option<(String,
         (SqlType::Integer | SqlType::Boolean, Value::Real(_)) => "a real",
         (SqlType::Text | SqlType::Blob, Value::Integer(_) | Value::Real(_)) => "a number",
         (SqlType::Text, Value::Blob(_)) => "a blob",
+        (SqlType::Text, Value::Text(text)) if is_quoted_now(column, text) => "a word in quotes",
         _ if is_in_other_form(column, &value) => "a time in another form",
         _ => return None,
     };
@@ -140,7 +142,7 @@ fn default_type(name: &str, column: &Column, on: &Connection) -> Option<(String,
 /// What a column of this affinity makes of `default`.
 fn stored_default(default: &str, affinity: Affinity, on: &Connection) -> Option<Value> {
     // A fixed time, since some defaults give a whole number at some instants.
-    let expression = default.replace("'now'", "'2024-05-06 07:08:09.123'");
+    let expression = default.replace("('now'", "('2024-05-06 07:08:09.123'");
     let value = on
         .query_row(&format!("SELECT {expression}"), [], |row| row.get(0))
         .ok()?;
@@ -170,6 +172,10 @@ fn is_in_other_form(column: &Column, value: &Value) -> bool {
         (Some(Encoding::Sqlite | Encoding::Rfc3339 | Encoding::Rfc3339Ms), _) => {
             judge(None, format, cell) != Verdict::Matches
         }
+        // What sqlx writes depends on the Rust type, so only a mapping can show a difference.
+        (Some(Encoding::Sqlx), ValueRef::Text(_)) if is_zoned_as_rfc3339(column) => {
+            judge(kind_of(column), format, cell) != Verdict::Matches
+        }
         // Seconds since 1970 stay below this for three thousand years, and milliseconds passed it in 1973.
         (Some(Encoding::UnixMs), ValueRef::Integer(number)) => {
             (1_000_000_000..100_000_000_000).contains(&number)
@@ -178,10 +184,24 @@ fn is_in_other_form(column: &Column, value: &Value) -> bool {
     }
 }
 
+/// Whether sqlx writes the column's mapped type as `rfc3339` does.
+fn is_zoned_as_rfc3339(column: &Column) -> bool {
+    matches!(kind_of(column), Some(ValueKind::Time(ty))
+        if ty.library != Library::Time && matches!(ty.kind, TimeKind::Utc | TimeKind::Local | TimeKind::Offset))
+}
+
+/// Whether `text` was meant to be the time of the insert.
+fn is_quoted_now(column: &Column, text: &str) -> bool {
+    text.eq_ignore_ascii_case("CURRENT_TIMESTAMP")
+        || (text.eq_ignore_ascii_case("now") && column.affinity == Affinity::Numeric)
+}
+
 /// The default that says the same in the column's own type.
 fn better_default(column: &Column, default: &str) -> Option<&'static str> {
     let first = tokens(default).next()?;
-    let is_now = first.is_word("CURRENT_TIMESTAMP")
+    let is_now = ["CURRENT_TIMESTAMP", "now"]
+        .iter()
+        .any(|word| first.unquoted().eq_ignore_ascii_case(word))
         || [
             "datetime('now')",
             "unixepoch()",
@@ -194,6 +214,9 @@ fn better_default(column: &Column, default: &str) -> Option<&'static str> {
         match (column.format().encoding, column.ty.base, text.as_deref()) {
             (Some(Encoding::UnixMs), ..) if is_now => {
                 "(CAST(unixepoch('subsec') * 1000 AS INTEGER))"
+            }
+            (Some(Encoding::Sqlx), ..) if is_now && is_zoned_as_rfc3339(column) => {
+                "(strftime('%FT%T+00:00'))"
             }
             (Some(Encoding::Rfc3339), ..) if is_now => "(strftime('%FT%T+00:00'))",
             (Some(Encoding::Rfc3339Ms), ..) if is_now => "(strftime('%FT%H:%M:%fZ'))",

@@ -1,5 +1,7 @@
 //! Calls of scalar functions, built in or the user's own.
 
+use resq_base::encoding::Encoding;
+
 use super::Analysis;
 use super::dates::{DateCall, NOW, year_of};
 use super::domain::{Class, Domain};
@@ -88,6 +90,16 @@ impl<'q> Analysis<'q, '_> {
                 self.parameters.relate(&time.domain, &Domain::of(class));
             }
             date.refine(&mut value);
+        }
+        match (name, value.domain.class) {
+            ("datetime" | "current_timestamp", _) => {
+                value.domain.date_form = Some(Encoding::Sqlite)
+            }
+            ("julianday", _) => value.domain.date_form = Some(Encoding::Julian),
+            ("unixepoch", Class::Integer) => value.domain.date_form = Some(Encoding::Unix),
+            // A real would otherwise be taken for a Julian day.
+            ("unixepoch", _) => value.domain.encoding = Some(Encoding::Unix),
+            _ => {}
         }
         self.refine(name, arguments, &mut value);
         Some(value)

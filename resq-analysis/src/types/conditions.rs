@@ -102,6 +102,8 @@ impl<'q> Analysis<'q, '_> {
             || (right.is_from_json() && holds_blobs(left))
         {
             self.suspected = Some(SuspicionKind::JsonWithBlob);
+        } else if left.clashes_with(right) || right.clashes_with(left) {
+            self.suspected = Some(SuspicionKind::MixedEncodings);
         }
     }
 

@@ -129,6 +129,10 @@ pub(super) struct Domain {
     pub mapping: Mapping,
     /// How times, UUIDs and JSON are stored in it, where `class` does not decide.
     pub encoding: Option<Encoding>,
+    /// Whether it was computed from values with an encoding, and no longer has a known one.
+    pub lost_encoding: bool,
+    /// The form in which one of SQLite's date functions gives it.
+    pub date_form: Option<Encoding>,
     /// Whether it is typed as real, but comes from a column that keeps whole numbers as integers.
     pub hides_integers: bool,
     pub nullable: bool,
@@ -144,6 +148,8 @@ impl Domain {
             class,
             mapping: Mapping::Plain,
             encoding: None,
+            lost_encoding: false,
+            date_form: None,
             hides_integers: false,
             nullable: false,
             nonzero: false,
@@ -183,8 +189,13 @@ impl Domain {
         self.encoding = match (self.encoding, other.encoding) {
             (_, theirs) if yields(self) => theirs,
             (ours, theirs) if ours == theirs || yields(other) => ours,
-            _ => None,
+            _ => {
+                self.lost_encoding |= self.own_form().or(other.own_form()).is_some();
+                None
+            }
         };
+        self.lost_encoding |= other.lost_encoding;
+        self.date_form = self.date_form.filter(|_| other.date_form == self.date_form);
         self.hides_integers |= other.hides_integers;
         self.mapping = match (&self.mapping, &other.mapping) {
             _ if !keeps_base(self) || !keeps_base(other) => Mapping::Plain,
@@ -219,6 +230,9 @@ impl Domain {
             class: self.class.numeric(),
             mapping: Mapping::computed([self]),
             encoding: self.time_unit().filter(|_| path != Path::Scaled),
+            lost_encoding: self.lost_encoding
+                || (path == Path::Scaled && self.time_unit().is_some()),
+            date_form: self.date_form.filter(|_| path != Path::Scaled),
             hides_integers: self.hides_integers,
             nullable: self.nullable,
             nonzero: self.nonzero,
@@ -231,6 +245,28 @@ impl Domain {
         use Encoding::{Julian, Unix, UnixMs};
         self.encoding
             .filter(|encoding| matches!(encoding, Unix | UnixMs | Julian))
+    }
+
+    /// Its encoding, if that is one form which only `stored` can give.
+    fn own_form(&self) -> Option<Encoding> {
+        let is_implied = |encoding: &Encoding| {
+            encoding.is_library() || matches!(encoding, Encoding::Text | Encoding::Bytes)
+        };
+        self.encoding.filter(|encoding| !is_implied(encoding))
+    }
+
+    /// Whether it has a stated form, and the values of `other` are known to have another.
+    pub fn clashes_with(&self, other: &Self) -> bool {
+        let is_plain_column = !other.is_neutral() && other.flows.is_empty();
+        let is_text = |side: &Self| side.class == Class::Text;
+        match (self.own_form(), other.own_form().or(other.date_form)) {
+            (Some(ours), Some(theirs)) => ours != theirs,
+            _ => {
+                let is_not_text =
+                    self.time_unit().is_some() || self.encoding == Some(Encoding::Bytes);
+                is_not_text && is_plain_column && is_text(other)
+            }
+        }
     }
 
     /// The same values, taken out of a JSON document. A UUID is text there.

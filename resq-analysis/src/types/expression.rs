@@ -146,9 +146,12 @@ impl<'q> Analysis<'q, '_> {
         let are_integers = may_be_integer(&ours) && may_be_integer(&theirs);
         // A time plus a duration is a time, and the difference of two times has their unit.
         let encoding = ours.encoding.or(theirs.encoding);
+        let lost_encoding = ours.lost_encoding || theirs.lost_encoding;
+        let date_form = ours.date_form.xor(theirs.date_form);
         let mut domain = ours;
         domain.include(&theirs);
-        domain.encoding = encoding;
+        (domain.encoding, domain.lost_encoding, domain.date_form) =
+            (encoding, lost_encoding, date_form);
         domain.hides_integers &= are_integers;
         if symbol == '/' && domain.hides_integers {
             self.suspected = Some(SuspicionKind::IntegerDivision);
@@ -193,6 +196,10 @@ impl<'q> Analysis<'q, '_> {
         };
         let operation = Term::named("cast").with(Term::named(name));
         let mut value = Value::strict(operation, class, &[&operand]);
+        if class.is_number() {
+            value.domain.encoding = operand.domain.time_unit();
+            value.domain.lost_encoding = operand.domain.lost_encoding;
+        }
         value.domain.nonzero = operand.domain.nonzero
             && (from.is_integer() || class == Class::Real)
             && class.is_number();

@@ -24,6 +24,8 @@ struct Use {
     encoding: Option<Encoding>,
     /// Whether something is computed from it first.
     is_computed: bool,
+    /// Whether no form of a time is known to suit it.
+    has_no_form: bool,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -123,6 +125,7 @@ impl Parameters {
                 mapping,
                 encoding,
                 is_computed: flow.path != Path::Direct,
+                has_no_form: target.lost_encoding || target.class == Class::Digits,
             });
         }
     }
@@ -176,6 +179,7 @@ impl Parameter {
         let is_bytes = UuidForm::under(ty.format()) == UuidForm::Bytes;
         self.is_mixed = differ(direct.map(|usage| usage.base))
             || differ(deciding.iter())
+            || self.uses.iter().any(|usage| usage.has_no_form)
             || (is_json && is_bytes && (ty.base == SqlType::Blob || ty.encoding.is_some()));
     }
 

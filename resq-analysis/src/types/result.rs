@@ -47,4 +47,6 @@ pub(crate) enum SuspicionKind {
     IntegerDivision,
     /// A value from JSON is compared with a blob.
     JsonWithBlob,
+    /// A value meets a column that has another encoding.
+    MixedEncodings,
 }

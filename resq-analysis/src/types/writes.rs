@@ -2,11 +2,11 @@
 
 use resq_base::lexer::{TokenKind, tokens};
 
-use super::Analysis;
 use super::domain::{Class, Domain};
 use super::facts::Facts;
 use super::relation::{Field, Relation};
 use super::scope::Scope;
+use super::{Analysis, SuspicionKind};
 use crate::bind::{Action, Change, Source, SourceId, Write};
 use crate::schema::{Table, TableKind};
 
@@ -54,6 +54,7 @@ impl<'q> Analysis<'q, '_> {
                         allowed.nullable |= target.is_generated_key(column);
                         self.store(&value.domain, &allowed, filled.get_mut(column));
                     }
+                    self.place_suspicion(rows.span);
                 }
                 for (excluded, change) in upserts {
                     let proposed = self.row_scope(*excluded, target.relation.clone(), &root)?;
@@ -103,12 +104,16 @@ impl<'q> Analysis<'q, '_> {
                     filled.get_mut(column),
                 );
             }
+            self.place_suspicion(values.span);
         }
         Some(())
     }
 
     fn store(&mut self, value: &Domain, allowed: &Domain, is_filled: Option<&mut bool>) {
         self.parameters.store(value, allowed);
+        if value.flows.is_empty() && allowed.clashes_with(value) {
+            self.suspected = Some(SuspicionKind::MixedEncodings);
+        }
         if let Some(is_filled) = is_filled {
             *is_filled = !value.nullable;
         }

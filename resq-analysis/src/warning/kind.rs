@@ -57,6 +57,8 @@ warning_kinds! {
     IntegerDivision = "integer_division",
     /// A comparison of a value from JSON with a blob.
     JsonWithBlob = "json_with_blob",
+    /// A value that is compared with or stored in a column of another encoding.
+    MixedEncodings = "mixed_encodings",
 
     // Rows.
 }

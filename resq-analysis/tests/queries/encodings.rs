@@ -76,7 +76,9 @@ fn a_unit_survives_adding_but_not_scaling() {
     assert_encodings(STORED, &[
         ("SELECT at + 1000, avg(at), at / 1000, date(seen) FROM events", "unix_ms unix_ms - - <-"),
         ("SELECT 1 FROM events WHERE at > :a - 1000 AND :b - at < 5", "- <- unix_ms unix_ms"),
-        ("SELECT 1 FROM events WHERE at > :a * 1000 AND at / 1000 > :b", "- <- - -"),
+        ("SELECT 1 FROM events WHERE at > :a * 1000 AND at / 1000 > :b", "- <- - mixed"),
+        ("SELECT 1 FROM events WHERE CAST(at AS INTEGER) > :a AND unixepoch(seen, 'subsec') > :b", "- <- unix_ms unix"),
+        ("SELECT 1 FROM events WHERE coalesce(at, made) > :a AND strftime('%s', seen) > :b", "- <- mixed mixed"),
     ]);
 }
 
@@ -141,5 +143,23 @@ fn a_wrong_setting_is_refused_with_the_right_ones() {
     ] {
         let refusal = folder(config).refusal();
         assert!(refusal.contains(expected), "{config}: {refusal}");
+    }
+}
+
+#[test]
+#[rustfmt::skip]
+fn a_value_in_another_form_than_its_column_is_warned_of() {
+    let project = folder(STORED).load();
+    for (sql, count) in [
+        ("DELETE FROM events WHERE at > unixepoch() - 60 OR seen > datetime('now')", 2),
+        ("DELETE FROM events WHERE at = seen OR id = body", 2),
+        ("UPDATE events SET at = CURRENT_TIMESTAMP, seen = CURRENT_TIMESTAMP", 2),
+        ("INSERT INTO events (at) VALUES (unixepoch())", 1),
+        ("DELETE FROM events WHERE at > unixepoch() * 1000 OR at > 5 OR at > :a OR seen > '2024'", 0),
+        ("UPDATE events SET at = at + 1, seen = strftime('%FT%T+00:00'), made = unixepoch()", 0),
+        ("DELETE FROM events WHERE id IN (SELECT event FROM notes) AND date(seen) = date()", 0),
+    ] {
+        let warnings = check(&project, request(sql, &[])).unwrap().warnings;
+        assert_eq!(warnings.len(), count, "{sql}: {warnings:?}");
     }
 }

@@ -39,6 +39,8 @@ fn a_default_of_another_type_is_warned_of_and_its_fix_is_not() {
         ("REAL", "(datetime('now'))", ""),
         ("BOOLEAN", "'false'", ""),
         ("BLOB", "''", ""),
+        ("DATETIME", "'now'", ""),
+        ("TEXT", "'CURRENT_TIMESTAMP'", ""),
         ("DATETIME", "(strftime('%s', 'now'))", ""),
         ("DATETIME", "CURRENT_TIMESTAMP", "rfc3339"),
         ("TEXT", "CURRENT_TIMESTAMP", "rfc3339_ms"),
@@ -52,6 +54,10 @@ fn a_default_of_another_type_is_warned_of_and_its_fix_is_not() {
         let fix = warning.fix.split('`').nth(1).unwrap();
         assert_eq!(schema_warnings(&format!("x {declared} {fix}"), &config), [], "{fix}");
     }
+    let zoned = "encodings = 'sqlx'\ntypes.DATETIME = 'chrono::DateTime<chrono::Utc>'";
+    let fix = schema_warnings("x DATETIME DEFAULT CURRENT_TIMESTAMP", zoned).remove(0).fix;
+    assert_eq!(schema_warnings(&format!("x DATETIME {}", fix.split('`').nth(1).unwrap()), zoned), []);
+
     let sound = "a INT DEFAULT '7', b REAL DEFAULT 0, c TEXT DEFAULT 0, d BOOL DEFAULT TRUE, e DEFAULT 'x',
                  f DATETIME DEFAULT CURRENT_TIMESTAMP, g INT DEFAULT NULL, h INT DEFAULT (strftime('%s')),
                  i JSON DEFAULT '[]', j INT DEFAULT 1.0";

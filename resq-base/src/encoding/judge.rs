@@ -56,7 +56,8 @@ pub fn judge(kind: Option<ValueKind>, format: Format, cell: ValueRef<'_>) -> Ver
 /// What to do about `table.column`, whose cells the encodings `fixes` would match.
 pub fn advice(column: &str, fixes: &[Encoding]) -> String {
     let Some(first) = fixes.first() else {
-        return "no `stored` setting writes that form, so rewrite those cells in a migration"
+        return "no `stored` setting writes that form, so rewrite those cells in a migration, as \
+                \"Encodings\" in the manual's page on values shows"
             .into();
     };
     let mut advice =
@@ -207,6 +208,8 @@ mod tests {
         let now = ValueRef::Text(b"2024-05-06 01:00:00");
         assert_eq!(verdict("jiff::Timestamp", "TEXT", now), Verdict::Matches);
         assert_eq!(verdict("", "TEXT", now), Verdict::Matches);
+        let noon = verdict("jiff::Timestamp", "", ValueRef::Integer(2_460_437));
+        assert!(matches!(noon, Verdict::Unreadable(reason) if reason.contains("Julian day")));
         let prose = ValueRef::Text(b"not a time at all");
         assert_eq!(verdict("", "TEXT", prose), Verdict::Matches);
         for rust in ["jiff::Timestamp", "uuid::Uuid", "serde_json::Value"] {

@@ -11,7 +11,7 @@ use rusqlite::types::{Value, ValueRef};
 
 use self::calendar::SECONDS_PER_DAY;
 use self::form::Form;
-use super::{Encoding, Format};
+use super::{Class, Encoding, Format};
 
 /// The years 0 to 9999, which are all that SQLite knows, in Unix seconds.
 const KNOWN_SECONDS: Range<i64> = -62_167_219_200..253_402_300_800;
@@ -132,6 +132,7 @@ impl Time {
         let is_julian = format.encoding == Some(Encoding::Julian) || JULIAN_NOONS.contains(&number);
         match form {
             Form::Julian if is_julian => Self::from_real(number as f64, form, format),
+            Form::Text(_) if is_julian && format.class == Class::Other => Err(AMBIGUOUS),
             Form::Milliseconds => Ok((Self::from_milliseconds(number).ok_or(UNKNOWN_YEAR)?, true)),
             _ => {
                 let time = Self::from_milliseconds(number.saturating_mul(1000));
@@ -174,6 +175,9 @@ impl Time {
 }
 
 const NOT_SECONDS: &str = "as Unix seconds, the number is outside the years 0 to 9999; if it counts \
-                           milliseconds, set `stored = \"unix_ms\"` for the column in resq.toml";
+                           milliseconds, set `stored = \"unix_ms\"` for the column in resq.toml; an \
+                           expression that loses that setting must divide by 1000.0";
+const AMBIGUOUS: &str = "the integer can be the Julian day of a noon, or Unix seconds early in 1970; \
+                         select `datetime(x)` for the first, or `datetime(x, 'unixepoch')`";
 const NOT_JULIAN: &str = "as a Julian day, the number is outside the years 0 to 9999; if it counts \
                           seconds, set `stored = \"unix\"` for the column in resq.toml";
