@@ -78,7 +78,15 @@ pub fn objects(connection: &Connection) -> rusqlite::Result<Vec<Object>> {
         })
     };
     let mut all = (statement.query_map([], read)?).collect::<rusqlite::Result<Vec<_>>>()?;
-    all.retain(|object| !is_bookkeeping(&object.table));
+    // dbmate's name for its history is plain enough for a program to have taken it too.
+    let is_programs = |object: &Object| {
+        object.name == "schema_migrations"
+            && object
+                .parts()
+                .is_some_and(|p| p.column("version").is_none())
+    };
+    let has_namesake = all.iter().any(is_programs);
+    all.retain(|o| !is_bookkeeping(&o.table) || (has_namesake && o.table == "schema_migrations"));
     Ok(all)
 }
 

@@ -431,3 +431,46 @@ fn mistakes_have_their_own_exit_codes_and_name_their_cause() {
         &["--trial", "--allow-out-of-order", "Exit codes"],
     );
 }
+
+#[test]
+fn a_name_can_pass_from_one_table_or_column_to_another() {
+    let tables = "CREATE TABLE t (a, b); CREATE TABLE u (a, b)";
+    let folder = Crate::with(tables);
+    folder.execute("INSERT INTO t VALUES (1, 2); INSERT INTO u VALUES (3, 4)");
+    folder.migrate_to(tables, "--rename t.a=b --rename t.b=a");
+    assert_eq!(folder.select("SELECT a || b FROM t"), "21");
+    folder.write("schema.sql", "CREATE TABLE t (b)");
+    let options = "--rename u=t --rename u.a=b --drop u.b";
+    folder.expect(
+        &format!("new next --to schema.sql {options}"),
+        2,
+        &["`--drop t`"],
+    );
+    folder.migrate_to("CREATE TABLE t (b)", &format!("{options} --drop t"));
+    assert_eq!(folder.select("SELECT group_concat(b) FROM t"), "3");
+}
+
+#[test]
+fn new_tells_of_what_the_wanted_schema_will_not_do() {
+    let folder = Crate::with("CREATE TABLE t (a)");
+    folder.write("schema.sql", "CREATE TABLE t (a, b NOT NULL)");
+    folder.expect(
+        "new next --to schema.sql --fill t.b=text",
+        2,
+        &["its own quotes"],
+    );
+    folder.write(
+        "schema.sql",
+        "CREATE TABLE t (a, b TEXT\u{a0}NOT\u{a0}NULL); INSERT INTO t VALUES (1, 2);
+         CREATE VIEW v AS SELECT absent FROM t",
+    );
+    let parts = ["puts rows in `t`", "`v` cannot be read", "allow(odd_space)"];
+    folder.expect("new next --to schema.sql", 0, &parts);
+    folder.write("resq.toml", "types = { 't.a' = 'u8' }");
+    folder.write("schema.sql", "CREATE TABLE u (a)");
+    folder.expect(
+        "new next --to schema.sql --drop t",
+        0,
+        &["mend this: in resq.toml"],
+    );
+}

@@ -226,3 +226,31 @@ fn a_check_reads_a_mapped_column_with_its_own_type() -> resq::Result<()> {
     );
     Ok(())
 }
+
+/// It compiles only if rustc warns at the crate's first use of the schema, and at no later one.
+#[deny(deprecated, unfulfilled_lint_expectations)]
+mod a_warning_is_shown_once {
+    use super::*;
+
+    #[expect(deprecated)]
+    fn first_use() -> Migrations {
+        migrations!(schema = "warned")
+    }
+
+    #[test]
+    fn and_what_it_warns_of_happens() -> resq::Result<()> {
+        let db = Database::builder()
+            .migrations(first_use().up_to(1))
+            .open_temporary()
+            .wait()?;
+        query!(schema = "warned", "INSERT INTO notes (id) VALUES (1)")
+            .execute(&db)
+            .wait()?;
+        let error = db
+            .migrate(migrations!(schema = "warned"))
+            .wait()
+            .unwrap_err();
+        assert!(error.to_string().contains("Cannot add a NOT NULL column"));
+        Ok(())
+    }
+}

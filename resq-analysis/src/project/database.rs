@@ -1,5 +1,7 @@
 //! Copies the schema of an existing database, and leaves the database as it was.
 
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use rusqlite::{Connection, OpenFlags, Result};
@@ -40,9 +42,7 @@ pub(super) fn recreate(connection: &Connection, definitions: &[String]) -> Resul
 /// Opens a database to read it, and leaves no file beside it.
 pub fn open_untouched(path: &Path) -> Result<Connection> {
     let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-    let mut journal = path.as_os_str().to_owned();
-    journal.push("-journal");
-    if log_of(path).exists() || Path::new(&journal).exists() {
+    if log_of(path).exists() || !is_in_wal_mode(path) {
         return Connection::open_with_flags(path, flags);
     }
     // Even a read-only connection would leave `-wal` and `-shm` files beside a WAL database.
@@ -51,4 +51,11 @@ pub fn open_untouched(path: &Path) -> Result<Connection> {
         .replace('#', "%23");
     let uri = format!("file:{escaped}?immutable=1");
     Connection::open_with_flags(uri, flags | OpenFlags::SQLITE_OPEN_URI)
+}
+
+fn is_in_wal_mode(path: &Path) -> bool {
+    // The header's last byte here is the file format's write version, which is 2 for WAL.
+    let mut header = [0; 19];
+    let read = File::open(path).and_then(|mut file| file.read_exact(&mut header));
+    read.is_ok() && header.last() == Some(&2)
 }

@@ -26,15 +26,14 @@ pub fn run(root: &Path, schema_name: Option<&str>, request: &New) -> Result<Outc
     };
     let Draft { sql, mut notes } = match &request.wanted {
         Some(path) => match generate(&project, path, request)? {
-            draft if draft.sql.is_empty() => {
+            Draft { sql, notes } if sql.is_empty() => {
                 let line = format!(
                     "The migrations already give the schema in `{}`.",
                     path.display()
                 );
-                return Ok(Outcome::new(
-                    [line],
-                    json!({ "path": null, "sql": "", "notes": [] }),
-                ));
+                let json = json!({ "path": null, "sql": sql, "notes": notes });
+                let notes = notes.iter().map(|note| format!("note: {note}"));
+                return Ok(Outcome::new([line].into_iter().chain(notes), json));
             }
             draft => draft,
         },
@@ -45,6 +44,7 @@ pub fn run(root: &Path, schema_name: Option<&str>, request: &New) -> Result<Outc
         sql.trim_end().to_owned()
     } else {
         write(&path, &sql).context(format_args!("cannot write `{}`", path.display()))?;
+        notes.extend(next_build(root, schema_name, &path));
         notes.extend(alert_cargo(root, &folder, migrations));
         format!("Created {}", shown(&path).display())
     };
@@ -68,6 +68,17 @@ fn generate(project: &Project, wanted: &Path, request: &New) -> Result<Draft> {
         &wanted,
         &request.instructions,
     )
+}
+
+/// What the next build will say because of the new migration at `path`.
+fn next_build(root: &Path, schema_name: Option<&str>, path: &Path) -> Vec<String> {
+    match Project::load(root, schema_name) {
+        Ok(project) => (project.warnings().iter())
+            .filter(|report| (report.location.iter()).any(|(file, _)| root.join(file) == path))
+            .map(|report| format!("the compiler will warn that {report}"))
+            .collect(),
+        Err(error) => vec![format!("before the next build, mend this: {error}")],
+    }
 }
 
 /// `name` as every file system and every migration tool accepts it.

@@ -1,13 +1,19 @@
 //! What two schemas cannot tell, and the user must: what is renamed, what may be dropped, and what
 //! existing rows get.
 
+use std::collections::BTreeMap;
+
 use resq_analysis::did_you_mean;
 use resq_base::definition::{Column, Table, TableKind};
 use resq_base::lexer::tokens;
 use resq_base::quote_if_needed;
 
+use super::renames::Renames;
 use super::{Snapshot, Writer, indexes_another_table};
 use crate::outcome::{Failure, Result};
+
+const TODAY: &str = "today's schema";
+const WANTED: &str = "the wanted schema";
 
 /// The options `--rename`, `--drop` and `--fill`, as they were typed.
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -31,79 +37,78 @@ impl Instructions {
     /// either of its names.
     pub(super) fn apply(&self, writer: &mut Writer<'_>, wanted: &Snapshot) -> Result<Choices> {
         let before = Snapshot::of(writer.connection)?;
-        let (of_tables, of_columns): (Vec<_>, Vec<_>) =
-            (self.renames.iter()).partition(|(old, _)| {
-                before
-                    .tables()
-                    .any(|table| table.name.eq_ignore_ascii_case(old))
-            });
-        let with_new_table = |text: &str| {
-            let renamed = of_tables
-                .iter()
-                .find_map(|(old, new)| Some(format!("{new}.{}", column_in(text, old)?)));
-            renamed.unwrap_or_else(|| text.to_owned())
-        };
-        for (old, new) in &of_tables {
-            let (table, _) = find(wanted, new, "--rename", "the wanted schema")?;
-            writer.run(&format!(
-                "ALTER TABLE {} RENAME TO {}",
-                quote_if_needed(old),
-                quote_if_needed(&table.name)
-            ))?;
+        let is_table = |text: &str| before.tables().any(|t| t.name.eq_ignore_ascii_case(text));
+        let mut tables = Renames::of(before.tables().map(|table| &table.name));
+        for (old, new) in self.renames.iter().filter(|(old, _)| is_table(old)) {
+            tables.rename(old, &find(wanted, new, "--rename", WANTED)?.0.name);
         }
-        for (old, new) in of_columns {
-            let now = Snapshot::of(writer.connection)?;
-            let (table, Some(column)) =
-                find(&now, &with_new_table(old), "--rename", "today's schema")?
-            else {
-                return Err(Failure::usage(format!(
-                    "`--rename` names the table `{old}` twice"
-                )));
-            };
-            let new = with_new_table(new);
-            let new = format!(
-                "{}.{}",
-                table.name,
-                column_in(&new, &table.name).unwrap_or(&new)
-            );
-            let (_, heir) = find(wanted, &new, "--rename", "the wanted schema")?;
-            let [table, old, new] = [&table.name, &column.name, &heir.unwrap_or(column).name]
-                .map(|n| quote_if_needed(n));
-            writer.run(&format!("ALTER TABLE {table} RENAME COLUMN {old} TO {new}"))?;
+        let renamed_tables = || self.renames.iter().filter(|(old, _)| is_table(old));
+        let existing = |text: &str, option: &str| {
+            let by_old_name = renamed_tables()
+                .find_map(|(old, new)| Some(format!("{old}.{}", column_in(text, new)?)));
+            let found = by_old_name.and_then(|text| find(&before, &text, option, TODAY).ok());
+            found.map_or_else(|| find(&before, text, option, TODAY), Ok)
+        };
+        let mut columns = BTreeMap::new();
+        for (old, new) in self.renames.iter().filter(|(old, _)| !is_table(old)) {
+            let (table, column) = existing(old, "--rename")?;
+            let heir = tables.wanted_name(&table.name);
+            let new = (column_in(new, heir).or_else(|| column_in(new, &table.name))).unwrap_or(new);
+            let (_, new) = find(wanted, &format!("{heir}.{new}"), "--rename", WANTED)?;
+            let all = || Renames::of(table.columns.iter().map(|column| &column.name));
+            if let (Some(old), Some(new)) = (column, new) {
+                (columns.entry(&table.name).or_insert_with(all)).rename(&old.name, &new.name);
+            }
+        }
+        let drops: Vec<_> =
+            (self.drops.iter().map(|text| existing(text, "--drop"))).collect::<Result<_>>()?;
+        let is_dropped = |table: &str, column: Option<&str>| {
+            (drops.iter()).any(|(t, c)| t.name == table && c.map(|c| &*c.name) == column)
+        };
+
+        for (table, renames) in &mut columns {
+            let statement = format!("ALTER TABLE {} RENAME COLUMN", quote_if_needed(table));
+            let may_go = |column: &str| is_dropped(table, Some(column));
+            for [old, new] in renames.steps(&format!("{table}."), may_go)? {
+                writer.run(&format!("{statement} {old} TO {new}"))?;
+            }
+        }
+        for [old, new] in tables.steps("", |table| is_dropped(table, None))? {
+            writer.run(&format!("ALTER TABLE {old} RENAME TO {new}"))?;
         }
 
-        let now = Snapshot::of(writer.connection)?;
-        let mut choices = Choices {
-            drops: Vec::new(),
-            fills: Vec::new(),
+        let now_called = |(table, column): &(&Table, Option<&Column>)| {
+            let column = column.map(|Column { name, .. }| {
+                (columns.get(&table.name)).map_or(&**name, |renames| renames.present_name(name))
+            });
+            path(tables.present_name(&table.name), column)
         };
-        for text in &self.drops {
-            let (table, column) = find(&now, &with_new_table(text), "--drop", "today's schema")?;
-            choices
-                .drops
-                .push(path(&table.name, column.map(|column| &*column.name)));
-        }
-        for (text, sql) in &self.fills {
-            let (table, column) =
-                find(wanted, &with_new_table(text), "--fill", "the wanted schema")?;
-            let is_there = now
-                .tables()
-                .any(|old| old.name.eq_ignore_ascii_case(&table.name));
-            let Some(column) = column.filter(|column| is_there && !column.generated) else {
-                return Err(Failure::usage(format!(
-                    "`--fill` takes a column that is not generated, in a table that exists today; `{text}` is not one"
-                )));
+        let fill = |(text, sql): &(String, String)| {
+            let by_new_name = renamed_tables()
+                .find_map(|(old, new)| Some(format!("{new}.{}", column_in(text, old)?)));
+            let found = find(wanted, text, "--fill", WANTED)
+                .or_else(|error| find(wanted, &by_new_name.ok_or(error)?, "--fill", WANTED))?;
+            let is_there = |table: &str| {
+                (before.tables())
+                    .any(|old| tables.present_name(&old.name).eq_ignore_ascii_case(table))
             };
-            if !is_one_expression(sql) {
-                return Err(Failure::usage(format!(
+            match found {
+                _ if !is_one_expression(sql) => Err(Failure::usage(format!(
                     "`--fill` takes one SQL expression, such as `'text'` or `0`, not `{sql}`"
-                )));
+                ))),
+                (table, Some(column)) if is_there(&table.name) && !column.generated => {
+                    Ok((path(&table.name, Some(&column.name)), sql.clone()))
+                }
+                _ => Err(Failure::usage(format!(
+                    "`--fill` takes a column that is not generated, in a table that exists today; \
+                     `{text}` is not one"
+                ))),
             }
-            choices
-                .fills
-                .push((path(&table.name, Some(&column.name)), sql.clone()));
-        }
-        Ok(choices)
+        };
+        Ok(Choices {
+            drops: drops.iter().map(now_called).collect(),
+            fills: self.fills.iter().map(fill).collect::<Result<_>>()?,
+        })
     }
 }
 

@@ -4,21 +4,26 @@
 //! through the schema, says what ALTER TABLE can do, and shows at the end that the result is right.
 
 mod alter;
+mod change;
 mod instructions;
 #[cfg(test)]
 mod property;
 mod rebuild;
+mod renames;
+mod writer;
 
 use resq_base::definition::{self, Table, TableKind};
 use resq_base::lexer::tokens;
+use resq_base::migrate::is_bookkeeping;
 use resq_base::objects::{Object, objects};
 use resq_base::quote_if_needed;
 use rusqlite::Connection;
 
 pub use instructions::Instructions;
 
-use crate::outcome::{Context, Failure, Result};
-use instructions::Choices;
+use crate::outcome::Result;
+use change::Change;
+use writer::Writer;
 
 /// A generated migration.
 #[derive(Debug, Default)]
@@ -38,7 +43,7 @@ pub fn generate(
     current.execute_batch("PRAGMA foreign_keys = OFF")?;
     settle_quotes(current);
     settle_quotes(wanted);
-    let wanted = Snapshot::of(wanted)?;
+    let (notes, wanted) = (remarks_on(wanted)?, Snapshot::of(wanted)?);
     let mut writer = Writer {
         connection: current,
         draft: Draft::default(),
@@ -111,7 +116,29 @@ pub fn generate(
             writer.run(&format!("INSERT INTO {name} ({name}) VALUES ('rebuild')"))?;
         }
     }
-    writer.finish(&wanted)
+    let mut draft = writer.finish(&wanted)?;
+    draft.notes.extend(notes);
+    Ok(draft)
+}
+
+/// What the wanted schema holds that its author is unlikely to get as meant.
+fn remarks_on(wanted: &Connection) -> Result<Vec<String>> {
+    let mut notes = Vec::new();
+    for table in definition::tables(wanted, "main")? {
+        let name = &table.name;
+        let select = wanted.prepare(&format!("SELECT * FROM {}", quote_if_needed(name)));
+        match (&table.kind, select.and_then(|mut select| select.exists([]))) {
+            (TableKind::View, Err(error)) => {
+                notes.push(format!("the view `{name}` cannot be read: {error}"))
+            }
+            (TableKind::Ordinary, Ok(true)) if !is_bookkeeping(name) => notes.push(format!(
+                "the wanted schema puts rows in `{name}`; only definitions are compared, so add \
+                 any new rows to the migration yourself"
+            )),
+            _ => {}
+        }
+    }
+    Ok(notes)
 }
 
 /// A string in double quotes looks like a name. SQLite respells those across the schema whenever
@@ -136,10 +163,6 @@ fn indexes_another_table(table: &Table) -> bool {
         && table.content_option().is_some()
 }
 
-fn mentions(sql: &str, name: &str) -> bool {
-    tokens(sql).any(|token| token.unquoted().eq_ignore_ascii_case(name))
-}
-
 /// A schema at one moment.
 struct Snapshot {
     objects: Vec<Object>,
@@ -162,221 +185,5 @@ impl Snapshot {
     fn described(&self, object: &Object) -> Option<&Table> {
         object.namesake(&self.objects)?;
         (self.descriptions.iter()).find(|table| table.name.eq_ignore_ascii_case(&object.name))
-    }
-}
-
-/// A table that stays, and is not as it is wanted.
-struct Change<'a> {
-    old: &'a Object,
-    new: &'a Object,
-    old_table: &'a Table,
-    new_table: &'a Table,
-    choices: &'a Choices,
-}
-
-impl<'a> Change<'a> {
-    fn of(
-        old: &'a Object,
-        current: &'a Snapshot,
-        wanted: &'a Snapshot,
-        choices: &'a Choices,
-    ) -> Option<Self> {
-        let change = Self {
-            old,
-            new: old.namesake(&wanted.objects)?,
-            old_table: current.described(old)?,
-            new_table: wanted.described(old)?,
-            choices,
-        };
-        (!old.is_same_as(change.new) || change.rewrites_values()).then_some(change)
-    }
-
-    /// Whether the user has asked for other values in a column of the new table.
-    fn rewrites_values(&self) -> bool {
-        let table = &self.new.name;
-        self.new_table.columns.iter().any(|column| {
-            self.choices.fill(table, &column.name).is_some()
-                || self.choices.drops(table, Some(&column.name))
-        })
-    }
-
-    fn only_adds_columns(&self) -> bool {
-        alter::statements(self).is_some_and(|all| all.iter().all(alter::Alteration::adds_column))
-    }
-
-    /// The ways in which existing rows may fail the new definition, or be changed by it.
-    fn notes(&self) -> Vec<String> {
-        let (table, mut notes) = (&self.new.name, Vec::new());
-        for new in &self.new_table.columns {
-            let name = &new.name;
-            let Some(old) = self.old_table.column(name).filter(|_| !new.generated) else {
-                continue;
-            };
-            if new.not_null && !old.not_null && self.choices.fill(table, name).is_none() {
-                notes.push(format!(
-                    "`{table}.{name}` becomes NOT NULL, which will fail where it holds NULL; \
-                     `--fill {table}.{name}=SQL` gives those rows a value"
-                ));
-            }
-            if new.affinity != old.affinity && new.affinity != resq_base::Affinity::Blob {
-                let ty = &new.declared_type;
-                notes.push(format!(
-                    "`{table}.{name}` becomes {ty}, and SQLite will convert the values that it can"
-                ));
-            }
-        }
-        let rules = ["UNIQUE", "PRIMARY", "CHECK", "REFERENCES", "STRICT"];
-        let has_rule =
-            |sql: &str| tokens(sql).any(|token| rules.iter().any(|rule| token.is_word(rule)));
-        if let (Some(old), Some(new)) = (self.old.parts(), self.new.parts()) {
-            let columns = (new.columns.iter())
-                .filter(|column| {
-                    old.column(&column.name)
-                        .is_none_or(|c| c.clause != column.clause)
-                })
-                .map(|column| &column.clause);
-            let mut added = columns.chain(
-                new.constraints
-                    .iter()
-                    .filter(|c| !old.constraints.contains(c)),
-            );
-            if added.any(|clause| has_rule(&clause.sql))
-                || (self.new_table.strict && !self.old_table.strict)
-            {
-                notes.push(format!(
-                    "`{table}` gets a constraint that existing rows may break"
-                ));
-            }
-        }
-        notes
-    }
-}
-
-/// Runs statements on the current schema, and keeps their text.
-struct Writer<'a> {
-    connection: &'a Connection,
-    draft: Draft,
-}
-
-impl Writer<'_> {
-    fn run(&mut self, sql: &str) -> Result<()> {
-        let sql = terminated(sql);
-        (self.connection.execute_batch(&sql))
-            .map_err(|error| match error {
-                rusqlite::Error::SqlInputError { msg, .. } => Failure::new(msg),
-                error => Failure::new(error),
-            })
-            .context(format_args!("the migration would fail at `{sql}`"))?;
-        self.draft.sql += &format!("{sql}\n");
-        Ok(())
-    }
-
-    fn start_paragraph(&mut self) {
-        if !self.draft.sql.is_empty() && !self.draft.sql.ends_with("\n\n") {
-            self.draft.sql.push('\n');
-        }
-    }
-
-    /// Drops the indexes, views and triggers that are not wanted as they are, and the views and
-    /// triggers that rest on those or on the `disturbed` tables.
-    fn drop_dependents(
-        &mut self,
-        old: &Snapshot,
-        wanted: &Snapshot,
-        disturbed: Vec<&Object>,
-    ) -> Result<()> {
-        let is_unwanted = |object: &Object| {
-            object
-                .namesake(&wanted.objects)
-                .is_none_or(|new| !new.is_same_as(object))
-        };
-        let is_broken = |view: &Object| {
-            old.described(view)
-                .is_some_and(|table| table.kind == TableKind::View && table.columns.is_empty())
-        };
-        let has_disturbance = !disturbed.is_empty();
-        let mut going = disturbed;
-        let must_go = |object: &Object, going: &[&Object]| match object.kind.as_str() {
-            "table" => false,
-            "index" => is_unwanted(object),
-            _ => {
-                is_unwanted(object)
-                    || (has_disturbance && is_broken(object))
-                    || going.iter().any(|other| {
-                        other.kind != "trigger" && mentions(object.after_name(), &other.name)
-                    })
-            }
-        };
-        while let Some(next) =
-            (old.objects.iter()).find(|o| !going.contains(o) && must_go(o, &going))
-        {
-            going.push(next);
-        }
-        self.start_paragraph();
-        for object in old
-            .objects
-            .iter()
-            .rev()
-            .filter(|o| o.kind != "table" && going.contains(o))
-        {
-            self.run(&format!(
-                "DROP {} {}",
-                object.kind.to_uppercase(),
-                quote_if_needed(&object.name)
-            ))?;
-        }
-        Ok(())
-    }
-
-    /// Creates the wanted objects of these `kinds` that are not there, and gives them.
-    fn create_missing<'w>(
-        &mut self,
-        wanted: &'w Snapshot,
-        kinds: &[&str],
-    ) -> Result<Vec<&'w Object>> {
-        let present = objects(self.connection)?;
-        let missing: Vec<_> = (wanted.objects.iter())
-            .filter(|object| kinds.contains(&&*object.kind) && object.namesake(&present).is_none())
-            .collect();
-        self.start_paragraph();
-        for object in &missing {
-            if object.kind != "index" {
-                self.start_paragraph();
-            }
-            self.run(&object.sql)?;
-        }
-        Ok(missing)
-    }
-
-    fn finish(mut self, wanted: &Snapshot) -> Result<Draft> {
-        let reached = objects(self.connection)?;
-        let is_unmatched = |object: &&Object, others: &[Object]| {
-            object
-                .namesake(others)
-                .is_none_or(|o| !o.is_same_as(object))
-        };
-        let stray = (wanted
-            .objects
-            .iter()
-            .find(|object| is_unmatched(object, &reached)))
-        .or_else(|| {
-            reached
-                .iter()
-                .find(|object| is_unmatched(object, &wanted.objects))
-        });
-        if let Some(Object { kind, name, .. }) = stray {
-            return Err(Failure::new(format!(
-                "cannot work out the statements that give the {kind} `{name}` its wanted form; \
-                 write that part in a migration of its own"
-            )));
-        }
-        if self.draft.sql.ends_with("\n\n") {
-            self.draft.sql.pop();
-        }
-        if !self.draft.notes.is_empty() {
-            let advice = "try it on real data with `resq migrate FILE --trial`";
-            self.draft.notes.push(advice.to_owned());
-        }
-        Ok(self.draft)
     }
 }

@@ -1,12 +1,12 @@
 //! Changes a table by filling a new one and putting it in the old one's place.
 
-use resq_base::definition::Table;
+use resq_base::definition::{Column, Table};
 use resq_base::lexer::tokens;
 use resq_base::objects::objects;
 use resq_base::{quote_if_needed, quote_text};
 
 use super::{Change, Snapshot, Writer, indexes_another_table};
-use crate::outcome::Result;
+use crate::outcome::{Failure, Result};
 
 /// The views and triggers that name the table must have been dropped. Its indexes go with it.
 pub(super) fn write(writer: &mut Writer<'_>, change: &Change<'_>, wanted: &Snapshot) -> Result<()> {
@@ -36,42 +36,35 @@ pub(super) fn write(writer: &mut Writer<'_>, change: &Change<'_>, wanted: &Snaps
     let (targets, values): (Vec<_>, Vec<_>) = copied(change).into_iter().unzip();
     // Otherwise an ON CONFLICT clause in the new table could drop rows in silence.
     let has_conflict_clause = tokens(&change.new.sql).any(|token| token.is_word("CONFLICT"));
-    writer.run(&format!(
+    let copied = writer.run(&format!(
         "INSERT {}INTO {interim} ({})\n    SELECT {} FROM {name}",
         if has_conflict_clause { "OR ABORT " } else { "" },
         targets.join(", "),
         values.join(", ")
-    ))?;
+    ));
+    copied.map_err(|failure| match failure.message.contains("no such column") {
+        true => Failure::usage(format!(
+            "{}; `--fill` takes SQL, so text needs its own quotes: `--fill \"t.c='text'\"`",
+            failure.message
+        )),
+        false => failure,
+    })?;
 
-    let drops = |column: &resq_base::definition::Column| {
-        column.generated || change.choices.drops(&change.old.name, Some(&column.name))
+    // The compiler would warn of these losses, which the user has asked for.
+    let is_let_go = |column: &Column| {
+        change.choices.drops(&change.old.name, Some(&column.name))
+            || (column.generated && change.new_table.column(&column.name).is_none())
     };
-    let loses_mark = counts(change.old_table) && !counts(change.new_table);
-    let meant: Vec<_> = [
-        (
-            change
-                .old_table
-                .columns
-                .iter()
-                .any(|c| drops(c) && !is_still_generated(change, c)),
-            "lost_data",
-        ),
-        (loses_mark, "lost_autoincrement"),
-    ]
-    .into_iter()
-    .filter_map(|(is_meant, warning)| is_meant.then_some(warning))
-    .collect();
-    let comment = match meant.join(", ") {
-        names if names.is_empty() => names,
-        names => format!("-- resq: allow({names})\n"),
-    };
+    let mut comment = String::new();
+    if change.old_table.columns.iter().any(is_let_go) {
+        comment += "-- resq: allow(lost_data)\n";
+    }
+    if counts(change.old_table) && !counts(change.new_table) {
+        comment += "-- resq: allow(lost_autoincrement)\n";
+    }
     writer.run(&format!("{comment}DROP TABLE {name}"))?;
     // References follow a renamed table, so it is the new one that is renamed.
     writer.run(&format!("ALTER TABLE {interim} RENAME TO {name}"))
-}
-
-fn is_still_generated(change: &Change<'_>, old: &resq_base::definition::Column) -> bool {
-    old.generated && change.new_table.column(&old.name).is_some()
 }
 
 /// The wanted `CREATE`, for the name `interim`. A CHECK can name its own table before a column.
