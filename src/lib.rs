@@ -73,6 +73,10 @@ mod testing_page {}
 mod streams_page {}
 
 #[cfg(doctest)]
+#[doc = include_str!("../docs/maintained-streams.md")]
+mod maintained_streams_page {}
+
+#[cfg(doctest)]
 #[doc = include_str!("../docs/migrations.md")]
 mod migrations_page {}
 

@@ -12,6 +12,7 @@ pub mod bind;
 mod check;
 mod diagnostic;
 mod parse;
+pub mod patch;
 mod project;
 mod schema;
 mod template;

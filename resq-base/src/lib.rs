@@ -13,6 +13,7 @@ pub mod migrate;
 mod names;
 pub mod objects;
 mod odd_space;
+pub mod patch;
 mod quoting;
 mod statement_kind;
 

@@ -29,10 +29,10 @@ pub use api::subscription::Subscription;
 pub use api::table::Table;
 pub use api::transaction::{Snapshot, Transaction};
 pub use connection::Done;
-pub use connection::config::Synchronous;
+pub use connection::config::{Patching, Synchronous};
 pub use deps::RowChange;
 pub use error::{BoxError, Error, ErrorKind, Result};
-pub use live::{Change, Diff, Precision, WatchedTable, Watching};
+pub use live::{Change, Diff, Maintenance, Precision, WatchedTable, Watching};
 pub use resq_base::check::{Finding, FindingKind};
 pub use row::{Row, Rows};
 /// The rusqlite that resq runs on. It follows its own versions, not resq's promise of compatibility.

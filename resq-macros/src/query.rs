@@ -39,7 +39,8 @@ pub(crate) fn expand(mut call: Invocation, mode: Mode) -> syn::Result<TokenStrea
     };
     let checked = resq_analysis::check(&project, request).map_err(|d| expander.error(&d))?;
     let plan = (mode == Mode::Live).then(|| checked.watch_plan(&project));
-    let query = expander.query(&checked, mode, plan.flatten().as_ref())?;
+    let patches = (mode == Mode::Live).then(|| checked.patch_plans(&project));
+    let query = expander.query(&checked, mode, plan.flatten().as_ref(), patches)?;
     let files = project.take_untracked_files();
     let tracking = (files.iter().chain(&call.sql.file)).map(|path| schema::track(path));
     let (sql, mut reports) = (&call.sql, project.take_warnings());
@@ -76,6 +77,7 @@ impl Expander<'_> {
         checked: &CheckedQuery,
         mode: Mode,
         plan: Option<&WatchPlan>,
+        patches: Option<String>,
     ) -> syn::Result<TokenStream> {
         let Invocation { krate, .. } = self.call;
         let private = quote!(#krate::__private);
@@ -96,6 +98,7 @@ impl Expander<'_> {
             query = quote!(#private::live(#query));
         }
         let plan = watch::emit(&private, plan);
+        let patches = patches.map(|plans| quote!(.patched_by(#plans)));
         let mutable = (!checked.parameters.is_empty()).then(|| quote!(mut));
         // Items have no hygiene, so they are in a block that the user's expressions are outside.
         Ok(quote! {
@@ -108,7 +111,7 @@ impl Expander<'_> {
                     #private::StatementKind::#kind,
                     #columns,
                     #plan,
-                );
+                )#patches;
                 #query
             }
         })

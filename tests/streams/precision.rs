@@ -20,13 +20,14 @@ impl Streams {
     /// Returns how many runs `work` caused, having checked that no stream is stale.
     #[track_caller]
     pub fn runs_of(&mut self, work: impl FnOnce(&Fixture)) -> u64 {
-        let before = self.db.stats().stream_runs;
+        let updates = |stats: resq::Stats| stats.stream_runs + stats.stream_patches;
+        let before = updates(self.db.stats());
         work(&self.db);
         settle(&self.db, &mut self.followers);
         for Follower { probe, last, .. } in &self.followers {
             assert_eq!(*last, probe.fresh(&self.db), "{probe:?}");
         }
-        self.db.stats().stream_runs - before
+        updates(self.db.stats()) - before
     }
 
     #[track_caller]

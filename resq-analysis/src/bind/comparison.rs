@@ -81,7 +81,12 @@ impl Tree<'_> {
             QueryTerm::Values(..) => None,
         });
         let first = each.next()??;
-        each.all(|other| other == Some(first)).then_some(first)
+        // A rowid or an expression has no collation, and as a column it is BINARY.
+        let as_column = |its: Comparison<'t>| Comparison {
+            collation: its.collation.or(Some("BINARY")),
+            ..its
+        };
+        (each.all(|other| other.map(as_column) == Some(as_column(first)))).then_some(first)
     }
 }
 

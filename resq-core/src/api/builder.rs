@@ -10,7 +10,7 @@ use super::call::Call;
 use super::database::Database;
 use super::migrated_copy::Recipe;
 use super::migrations::{Migrations, PendingMigration};
-use crate::connection::config::{Config, LONGEST_TIME, Synchronous, sets_key};
+use crate::connection::config::{Config, LONGEST_TIME, Patching, Synchronous, sets_key};
 use crate::connection::files::companion;
 use crate::driver::engine::Engine;
 use crate::driver::pool::Priority;
@@ -135,6 +135,19 @@ impl Builder {
     /// Roughly how much memory `fetch_cached` may use; 0 turns it off. Default: 8 MiB.
     pub fn read_cache_bytes(mut self, bytes: usize) -> Self {
         self.config.read_cache_bytes = bytes;
+        self
+    }
+
+    /// When streams are patched from the rows that a commit changed, instead of running their
+    /// queries again. Default: [`Patching::Auto`].
+    ///
+    /// ```
+    /// # #[tokio::main] async fn main() -> resq::Result<()> {
+    /// let db = resq::Database::builder().patching(resq::Patching::Never).open_temporary().await?;
+    /// # Ok(()) }
+    /// ```
+    pub fn patching(mut self, patching: Patching) -> Self {
+        self.config.patching = patching;
         self
     }
 

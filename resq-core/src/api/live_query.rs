@@ -14,7 +14,7 @@ use crate::connection::Connection;
 use crate::connection::config::LONGEST_TIME;
 use crate::deps::Request;
 use crate::driver::pool::Work;
-use crate::driver::streams::Parts;
+use crate::driver::streams::{Parts, RowSource};
 use crate::error::{Error, Result};
 use crate::row::Rows;
 
@@ -159,8 +159,8 @@ impl<T: 'static, V: Clone + PartialEq + Send + Sync + 'static> Live for LiveQuer
             shape,
             min_interval,
         } = self;
-        let read = move |connection: &mut Connection, requests: &[Request]| {
-            connection.fetch_read_only(&requests[0], |cursor| shape(read(cursor, limit)?))
+        let read = move |rows: &mut RowSource<'_>, requests: &[Request]| {
+            rows.fetch(&requests[0], limit, |cursor| shape(read(cursor, limit)?))
         };
         Parts {
             requests: vec![request],
@@ -186,8 +186,8 @@ macro_rules! live_tuple {
                     min_interval = min_interval.max(parts.min_interval);
                     (parts.read, start)
                 };)+
-                let read = move |connection: &mut Connection, requests: &[Request]| {
-                    Ok(($(($part.0)(connection, &requests[$part.1..])?,)+))
+                let read = move |rows: &mut RowSource<'_>, requests: &[Request]| {
+                    Ok(($(($part.0)(rows, &requests[$part.1..])?,)+))
                 };
                 Parts { requests, read: Box::new(read), min_interval }
             }

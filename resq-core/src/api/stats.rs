@@ -33,11 +33,13 @@ pub struct Stats {
     pub read_cache_bytes: usize,
     /// Live queries; subscribers to equal queries count once.
     pub streams: usize,
-    /// Runs of live queries.
+    /// Whole runs of live queries.
     pub stream_runs: u64,
+    /// Times that a live query was brought up to date from the changed rows alone.
+    pub stream_patches: u64,
     /// Times that a stream was not run although a table that it reads had changed.
     pub stream_skips: u64,
-    /// Runs whose result differed from the last.
+    /// Runs and patches whose result differed from the last.
     pub stream_emissions: u64,
     /// What SQLite has allocated in this process, for all its databases.
     pub sqlite_memory_bytes: u64,
@@ -65,6 +67,7 @@ impl Stats {
             read_cache_bytes: cache.bytes,
             streams: engine.streams.count(),
             stream_runs: counters.stream_runs.get(),
+            stream_patches: counters.stream_patches.get(),
             stream_skips: counters.stream_skips.get(),
             stream_emissions: counters.stream_emissions.get(),
             sqlite_memory_bytes: crate::sqlite::memory_used(),

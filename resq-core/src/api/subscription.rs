@@ -225,7 +225,8 @@ impl<V: Clone + 'static> Subscription<V> {
             return None;
         };
         let reads = stream.reads();
-        (!reads.is_empty()).then(|| Watching::of(&stream.requests, &reads))
+        let maintenance = || self.engine.streams.maintenance(stream);
+        (!reads.is_empty()).then(|| Watching::of(&stream.requests, &reads, maintenance()))
     }
 
     pub(crate) fn poll_item(&mut self, cx: &Context<'_>) -> Poll<Option<Result<V>>> {

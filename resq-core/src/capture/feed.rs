@@ -18,7 +18,7 @@ const BUCKETS: usize = 512;
 pub(crate) type KeyColumns = HashMap<TableId, Vec<&'static str>, foldhash::fast::RandomState>;
 
 /// The number of changes published so far.
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Stamp(u64);
 
 /// How much a watcher needs to know.
@@ -90,6 +90,8 @@ impl Feed {
 
     /// Empties `changes`. Only the thread that holds the writer calls this.
     pub(super) fn publish(&self, changes: &mut ChangeSet) {
+        // Locked first, so that `take` finds the clock and the changes in step.
+        let mut pending = self.pending.lock();
         let now = self.clock.fetch_add(1, SeqCst) + 1;
         if changes.everything {
             self.everything_changed_at.store(now, SeqCst);
@@ -98,7 +100,6 @@ impl Feed {
             self.table_changed_at[change.table.id.bucket(BUCKETS)].store(now, SeqCst);
         }
         if self.wanted() == Some(Detail::Rows) {
-            let mut pending = self.pending.lock();
             let is_news = pending.is_empty();
             pending.absorb(changes);
             drop(pending);
@@ -115,8 +116,10 @@ impl Feed {
         self.listener.get_or_init(|| Box::new(notify));
     }
 
-    pub(crate) fn take(&self) -> ChangeSet {
-        std::mem::take(&mut self.pending.lock())
+    /// With the stamp of the last of them.
+    pub(super) fn take(&self) -> (ChangeSet, Stamp) {
+        let mut pending = self.pending.lock();
+        (std::mem::take(&mut pending), self.stamp())
     }
 
     /// To be taken before a read.
@@ -128,6 +131,12 @@ impl Feed {
     #[inline]
     pub(crate) fn has_same_schema(&self, stamp: Stamp) -> bool {
         self.everything_changed_at.load(SeqCst) <= stamp.0
+    }
+
+    /// Changes whenever the schema may have.
+    #[inline]
+    pub(crate) fn schema_epoch(&self) -> u64 {
+        self.everything_changed_at.load(SeqCst)
     }
 
     /// Whether nothing published since `stamp` touches `reads`.

@@ -4,6 +4,8 @@ mod feed;
 mod other_writers;
 mod previous_values;
 mod recorder;
+mod timeline;
 
 pub(crate) use feed::{Detail, Feed, KeyColumns, Stamp, Watch};
 pub(crate) use recorder::Recorder;
+pub(crate) use timeline::{Cut, Moment, Snapshot, Timeline};

@@ -13,6 +13,7 @@ use rusqlite::types::ValueRef;
 use super::feed::{Detail, Feed};
 use super::other_writers::OtherWriters;
 use super::previous_values::{PreviousValues, key_value};
+use super::timeline::Timeline;
 use crate::connection::WriteObserver;
 use crate::connection::config::Config;
 use crate::deps::{ChangeSet, ColumnSet, REPORT_FUNCTION, RowEvent, TableId, TableWrite, WriteSet};
@@ -25,6 +26,7 @@ pub(crate) struct Recorder {
     log: Arc<Mutex<Log>>,
     other_writers: OtherWriters,
     feed: Arc<Feed>,
+    timeline: Arc<Timeline>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -49,6 +51,7 @@ impl Recorder {
         writer: &rusqlite::Connection,
         config: &Arc<Config>,
         feed: &Arc<Feed>,
+        timeline: &Arc<Timeline>,
     ) -> Result<Self> {
         let log = Log {
             changes: ChangeSet::default(),
@@ -66,13 +69,23 @@ impl Recorder {
         };
         (writer.create_scalar_function(REPORT_FUNCTION, -1, FunctionFlags::SQLITE_UTF8, report))
             .map_err(Error::from_rusqlite)?;
-        Ok(Self {
+        let recorder = Self {
             state: State::Unwritten,
             has_hooks: false,
             log,
             other_writers: OtherWriters::new(writer, config, feed)?,
             feed: Arc::clone(feed),
-        })
+            timeline: Arc::clone(timeline),
+        };
+        timeline.open();
+        Ok(recorder)
+    }
+
+    fn enter(&mut self, state: State) {
+        self.state = self.state.max(state);
+        if self.has_hooks {
+            self.timeline.write_begins();
+        }
     }
 
     fn set_hooks(
@@ -85,7 +98,9 @@ impl Recorder {
             log.lock().row_changed(action, schema, table, rowid)
         };
         let (log, feed) = (Arc::clone(&self.log), Arc::clone(&self.feed));
+        let timeline = Arc::clone(&self.timeline);
         let on_commit = move || {
+            timeline.commit_begins();
             log.lock().committing(&feed);
             false
         };
@@ -107,7 +122,7 @@ impl WriteObserver for Recorder {
         } else {
             State::Unknown
         };
-        self.state = self.state.max(state);
+        self.enter(state);
         self.state == State::Logged
     }
 
@@ -132,10 +147,11 @@ impl WriteObserver for Recorder {
     }
 
     fn record_everything(&mut self) {
-        self.state = State::Unknown;
+        self.enter(State::Unknown);
     }
 
     fn publish(&mut self) {
+        let _ends_commit = self.timeline.commit_ending();
         let state = std::mem::replace(&mut self.state, State::Unwritten);
         if state == State::Unwritten {
             return;
@@ -159,8 +175,17 @@ impl WriteObserver for Recorder {
         self.other_writers.check();
     }
 
+    fn pins_snapshots(&self) -> bool {
+        self.timeline.is_wanted()
+    }
+
+    fn wait_for_snapshots(&self) {
+        self.timeline.wait_for_release();
+    }
+
     fn detach(&mut self, writer: &mut rusqlite::Connection) {
         let _ = self.set_hooks(writer, false);
+        self.timeline.close();
     }
 }
 

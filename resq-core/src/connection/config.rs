@@ -12,7 +12,7 @@ use rusqlite::types::{ToSqlOutput, ValueRef};
 
 use super::files::OpenedFile;
 use crate::error::{Error, ErrorKind, Result, catch_panic};
-use crate::sqlite::{register_list_function, replica_vfs};
+use crate::sqlite::{register_feed_function, register_list_function, replica_vfs};
 use crate::value::DatabaseEncodings;
 
 /// How far a commit is pushed towards the disk before it returns.
@@ -25,6 +25,20 @@ pub enum Synchronous {
     Normal,
     /// A commit survives a power cut too, at the cost of one `fsync`.
     Full,
+}
+
+/// When a stream is brought up to date from the rows that a commit changed, instead of running
+/// its query again. The items are the same either way. See [`Builder::patching`](crate::Builder::patching).
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+#[non_exhaustive]
+pub enum Patching {
+    /// Wherever that is possible and cheaper.
+    #[default]
+    Auto,
+    /// Wherever it is possible, even on tiny tables or without an index. This is for tests.
+    Always,
+    /// Never.
+    Never,
 }
 
 /// Longer times would overflow a clock somewhere, and mean "never" anyway.
@@ -49,6 +63,7 @@ pub(crate) struct Config {
     pub statement_cache: usize,
     pub read_cache_bytes: usize,
     pub poll_interval: Duration,
+    pub patching: Patching,
     pub slow_query: Duration,
     pub wal_limit: Option<u64>,
     pub optimize_interval: Option<Duration>,
@@ -76,6 +91,7 @@ impl Default for Config {
             statement_cache: 128,
             read_cache_bytes: 8 << 20,
             poll_interval: Duration::from_millis(25),
+            patching: Patching::default(),
             slow_query: Duration::from_secs(1),
             wal_limit: None,
             optimize_interval: None,
@@ -216,6 +232,7 @@ impl Config {
         // Otherwise SQLite compiles some statements again for each set of arguments.
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         register_list_function(connection)?;
+        register_feed_function(connection)?;
         connection.pragma_update(None, "foreign_keys", true)?;
         // On Apple's systems, a plain `fsync` leaves the data in the drive's cache.
         connection.pragma_update(None, "checkpoint_fullfsync", true)?;

@@ -25,6 +25,7 @@ pub(crate) struct Counters {
     pub shared_commits: Counter,
     pub shared_writes: Counter,
     pub stream_runs: Counter,
+    pub stream_patches: Counter,
     pub stream_skips: Counter,
     pub stream_emissions: Counter,
 }

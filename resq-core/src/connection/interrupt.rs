@@ -1,7 +1,7 @@
 //! Stops a running statement: at its deadline, or when nobody waits for it any more.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Instant;
 
 use parking_lot::Mutex;
@@ -17,6 +17,10 @@ pub(crate) struct Interrupt {
     /// Locked while `sqlite3_interrupt` is called, so that it hits only work that is late.
     limit: Mutex<Limit>,
     handle: rusqlite::InterruptHandle,
+    /// About how many instructions the connection has run. Only the thread that has it counts.
+    pub(super) steps: AtomicU64,
+    /// Work is interrupted when `steps` passes this, unless it is zero.
+    pub(super) step_limit: AtomicU64,
 }
 
 #[derive(Default)]
@@ -37,10 +41,15 @@ impl Interrupt {
             cancelled: AtomicBool::new(false),
             limit: Mutex::default(),
             handle: connection.get_interrupt_handle(),
+            steps: AtomicU64::new(0),
+            step_limit: AtomicU64::new(0),
         });
         let shared = Arc::clone(&interrupt);
         connection
-            .progress_handler(CHECK_EVERY, Some(move || shared.is_due()))
+            .progress_handler(
+                CHECK_EVERY,
+                Some(move || shared.count_steps() || shared.is_due()),
+            )
             .map_err(Error::from_rusqlite)?;
         Ok(interrupt)
     }
@@ -51,6 +60,18 @@ impl Interrupt {
 
     pub(super) fn set_deadline(&self, deadline: Option<Instant>) {
         self.limit.lock().deadline = deadline;
+    }
+
+    pub(super) fn deadline(&self) -> Option<Instant> {
+        self.limit.lock().deadline
+    }
+
+    /// Returns whether they have passed their limit.
+    fn count_steps(&self) -> bool {
+        let steps = self.steps.load(Ordering::Relaxed) + CHECK_EVERY as u64;
+        self.steps.store(steps, Ordering::Relaxed);
+        (1..steps).contains(&self.step_limit.load(Ordering::Relaxed))
+            && !self.limit.lock().is_suspended
     }
 
     /// Lets `work` run to its end. A cancellation still stops what comes after it.

@@ -8,6 +8,7 @@ mod damage;
 pub(crate) mod encryption;
 pub(crate) mod files;
 mod inspector;
+mod internal;
 mod interrupt;
 mod layout;
 mod numbering;
@@ -63,6 +64,8 @@ pub(crate) struct Connection {
     catalog: Option<Arc<Catalog>>,
     last_rowid: LastRowid,
     scope: Scope,
+    /// What `load_schema` was last given.
+    schema_epoch: Option<u64>,
     /// The program has done something to this connection that it has not to the others.
     is_customised: bool,
     wal_guard: WalGuard,
@@ -140,6 +143,7 @@ impl Connection {
             catalog: None,
             last_rowid: LastRowid::default(),
             scope: Scope::Pooled,
+            schema_epoch: None,
             is_customised: false,
             wal_guard: WalGuard::default(),
             triggers: Triggers::default(),

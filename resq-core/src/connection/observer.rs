@@ -23,6 +23,12 @@ pub(crate) trait WriteObserver: Send {
     /// Publishes any commit by another connection. The writer is outside a transaction.
     fn check_other_writers(&mut self);
 
+    /// Whether it keeps readers on the states before commits.
+    fn pins_snapshots(&self) -> bool;
+
+    /// Waits a short while for those readers to finish.
+    fn wait_for_snapshots(&self);
+
     /// The writer is about to close.
     fn detach(&mut self, writer: &mut rusqlite::Connection);
 }

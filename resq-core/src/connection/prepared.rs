@@ -144,7 +144,7 @@ pub(super) fn refuse_nul(sql: &str) -> Result<()> {
 
 /// A misspelt `"name"` must be an error, not a string. SQLite's own switch for that would also break
 /// the views and triggers that rely on such strings.
-fn without_double_quotes(sql: &str) -> Cow<'_, str> {
+pub(super) fn without_double_quotes(sql: &str) -> Cow<'_, str> {
     if !sql.contains('"') {
         return sql.into();
     }

@@ -253,6 +253,7 @@ impl Connection {
     pub(super) fn publish_if_ended(&mut self) {
         if let Some(recorder) = self.recorder.as_mut().filter(|_| self.raw.is_autocommit()) {
             recorder.publish();
+            self.wal_guard.checkpoint_deferred(&self.raw, &**recorder);
             self.wal_guard.restart_overgrown(&self.raw);
             self.feed_rows();
         }

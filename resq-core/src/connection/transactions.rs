@@ -26,6 +26,7 @@ pub(crate) enum Scope {
 enum Control {
     BeginWrite,
     BeginRead,
+    ReadMain,
     Commit,
     Rollback,
     Savepoint,
@@ -39,6 +40,7 @@ impl Control {
         match self {
             Self::BeginWrite => "BEGIN IMMEDIATE",
             Self::BeginRead => "BEGIN",
+            Self::ReadMain => "PRAGMA main.schema_version",
             Self::Commit => "COMMIT",
             Self::Rollback => "ROLLBACK",
             Self::Savepoint => "SAVEPOINT resq",
@@ -50,7 +52,7 @@ impl Control {
 
 /// Each [`Control`], prepared on first use.
 #[derive(Default)]
-pub(super) struct Controls([Option<Statement>; 7]);
+pub(super) struct Controls([Option<Statement>; 8]);
 
 impl Connection {
     fn control(&mut self, control: Control) -> Result<()> {
@@ -203,6 +205,13 @@ impl Connection {
         pinned
             .inspect_err(|_| self.roll_back(0))
             .map_err(|error| self.origin.config.explain(error))
+    }
+
+    /// A quicker `begin_snapshot`, for a connection that has no attached file.
+    pub(crate) fn begin_main_snapshot(&mut self) -> Result<()> {
+        self.control(Control::BeginRead)?;
+        self.scope = Scope::Snapshot;
+        (self.control(Control::ReadMain)).inspect_err(|_| self.roll_back(0))
     }
 
     /// Puts the connection in order after a panic that nothing else caught.

@@ -6,7 +6,7 @@
 
 use std::ffi::CString;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -14,8 +14,8 @@ use resq_base::schema_pragma;
 use rusqlite::MAIN_DB;
 use rusqlite::hooks::Wal;
 
-use super::Connection;
 use super::config::{Config, busy_timeout, schemas};
+use super::{Connection, WriteObserver};
 use crate::error::{Error, ErrorKind, Result};
 
 /// A log is overgrown at this multiple of `wal_autocheckpoint`.
@@ -44,6 +44,13 @@ struct Logs {
     has_full: AtomicBool,
     /// The schemas whose logs have reached the limit.
     full: Mutex<Vec<CString>>,
+    /// Maintained streams pin the state before each commit, which would defeat a checkpoint in
+    /// the hook. So the hook leaves that of the main file to `checkpoint_deferred`.
+    defers: AtomicBool,
+    /// How many times over the main log is due for a checkpoint; zero if none was put off.
+    deferred: AtomicU32,
+    /// The same at the last wait for the streams. A log that stays long causes few waits.
+    waited_at: AtomicU32,
 }
 
 struct Overgrown {
@@ -80,9 +87,17 @@ impl WalGuard {
                 logs.full.lock().push(schema.clone());
                 logs.has_full.store(true, Ordering::Relaxed);
             }
+            let defers = logs.defers.load(Ordering::Relaxed) && wal.name() == MAIN_DB;
+            if defers {
+                logs.deferred.store(pages / threshold, Ordering::Relaxed);
+                logs.waited_at
+                    .fetch_min(pages / threshold, Ordering::Relaxed);
+            }
             if pages >= threshold {
-                // The commit has succeeded, whatever becomes of this.
-                let _ = wal.checkpoint();
+                if !defers {
+                    // The commit has succeeded, whatever becomes of this.
+                    let _ = wal.checkpoint();
+                }
                 logs.note(wal, pages, threshold.saturating_mul(OVERGROWN));
             }
             Ok(())
@@ -90,6 +105,26 @@ impl WalGuard {
         writer
             .wal_hook((threshold > 0).then_some(after_commit))
             .map_err(Error::from_rusqlite)
+    }
+
+    /// To be called after a commit is published.
+    #[inline]
+    pub(super) fn checkpoint_deferred(
+        &self,
+        writer: &rusqlite::Connection,
+        observer: &dyn WriteObserver,
+    ) {
+        let logs = &*self.logs;
+        logs.defers
+            .store(observer.pins_snapshots(), Ordering::Relaxed);
+        let due = logs.deferred.load(Ordering::Relaxed);
+        if due > 0 {
+            logs.deferred.store(0, Ordering::Relaxed);
+            if logs.waited_at.swap(due, Ordering::Relaxed) < due {
+                observer.wait_for_snapshots();
+            }
+            let _ = writer.execute_batch("PRAGMA main.wal_checkpoint(PASSIVE)");
+        }
     }
 
     /// To be called outside a transaction.
@@ -200,6 +235,8 @@ impl Connection {
         }
         (schemas(&self.raw)?.iter())
             .try_for_each(|schema| checkpoint(&self.raw, schema, "TRUNCATE", None))
+            // That changes the log's header, as another connection's commit would.
+            .inspect(|()| self.check_other_writers())
     }
 
     /// Closes the writer, after the pool's other connections. SQLite's own last checkpoint is

@@ -41,6 +41,12 @@ impl ChangeSet {
         }
     }
 
+    /// How many changed rows it names.
+    pub(crate) fn row_count(&self) -> usize {
+        let known = self.tables.iter().filter_map(|change| change.rows.as_ref());
+        known.map(ChangedRows::count).sum()
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         !self.everything && self.tables.is_empty()
     }

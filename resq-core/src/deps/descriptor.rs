@@ -13,6 +13,8 @@ pub struct Descriptor {
     /// As `ColumnFacts::pack` writes them.
     pub(crate) columns: &'static str,
     pub(crate) watch: Option<&'static WatchPlan>,
+    /// A stream's `resq_base::patch::Plans` in JSON, or nothing.
+    pub(crate) patch: &'static str,
     slot: OnceLock<usize>,
 }
 
@@ -29,8 +31,15 @@ impl Descriptor {
             kind,
             columns,
             watch,
+            patch: "",
             slot: OnceLock::new(),
         }
+    }
+
+    /// Adds the patch plans of a stream.
+    pub const fn patched_by(mut self, plans: &'static str) -> Self {
+        self.patch = plans;
+        self
     }
 
     /// Its index in every connection's table of prepared statements.

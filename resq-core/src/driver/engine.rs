@@ -8,7 +8,7 @@ use tokio::sync::watch;
 
 use super::pool::Pool;
 use super::streams::Streams;
-use crate::capture::{Feed, Recorder};
+use crate::capture::{Feed, Recorder, Timeline};
 use crate::connection::Connection;
 use crate::connection::config::Config;
 use crate::connection::counters::Counters;
@@ -38,9 +38,10 @@ impl Engine {
         config.keep_to_current_files()?;
         let config = Arc::new(config);
         let (counters, feed) = (Arc::default(), Feed::new());
+        let timeline = Timeline::new(&feed, &config, &counters);
         let recorder = {
-            let (config, feed) = (Arc::clone(&config), Arc::clone(&feed));
-            move |raw: &_| Ok(Box::new(Recorder::new(raw, &config, &feed)?) as _)
+            let (config, feed, timeline) = (config.clone(), feed.clone(), timeline.clone());
+            move |raw: &_| Ok(Box::new(Recorder::new(raw, &config, &feed, &timeline)?) as _)
         };
         let writer = Connection::writer(writer, &config, &counters, Arc::new(recorder))?;
         let readers = (0..config.readers).map(|_| Connection::reader(&config, &counters));
@@ -49,7 +50,7 @@ impl Engine {
             super::optimizer::start(&pool, interval);
         }
         Ok(Self {
-            streams: Streams::new(&pool, &feed, &config, &counters),
+            streams: Streams::new(&pool, &feed, &timeline, &config, &counters),
             cache: Cache::new(config.read_cache_bytes, &feed),
             pool,
             feed,

@@ -108,7 +108,7 @@ impl Broadcast {
 
     fn is_same(&self, a: &Item, b: &Item) -> bool {
         match (a, b) {
-            (Ok(a), Ok(b)) => (self.are_equal)(a, b),
+            (Ok(a), Ok(b)) => Arc::ptr_eq(a, b) || (self.are_equal)(a, b),
             (Err(a), Err(b)) => a.to_string() == b.to_string(),
             _ => false,
         }

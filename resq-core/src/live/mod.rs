@@ -3,10 +3,11 @@
 pub(crate) mod broadcast;
 pub(crate) mod cache;
 mod diff;
+pub(crate) mod patch;
 mod polling;
 pub(crate) mod protocol;
 pub(crate) mod scheduler;
 mod watching;
 
 pub use diff::{Change, Diff};
-pub use watching::{Precision, WatchedTable, Watching};
+pub use watching::{Maintenance, Precision, WatchedTable, Watching};

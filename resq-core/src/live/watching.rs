@@ -14,6 +14,29 @@ pub struct Watching {
     pub tables: Vec<WatchedTable>,
     /// It also reads something that cannot be followed, so every commit runs it.
     pub every_commit: bool,
+    /// How it is brought up to date when one of those changes comes.
+    pub maintenance: Maintenance,
+}
+
+/// Whether a stream is patched from the rows that a commit changed, as of its last whole run.
+/// `docs/maintained-streams.md` has an example of each case.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Maintenance {
+    /// A commit costs it what that commit changed.
+    #[non_exhaustive]
+    Patched {
+        /// The kinds of change that run it again all the same, each with the reason.
+        exceptions: Vec<String>,
+    },
+    /// Its query runs again, because that is as quick as a patch. It is patched once it grows dear.
+    Cheap,
+    /// Its query runs again.
+    #[non_exhaustive]
+    RunsAgain {
+        /// Why, and what would help if anything would. The wording may change.
+        reason: String,
+    },
 }
 
 /// One table that a stream reads. Names are in lower case.
@@ -50,7 +73,11 @@ pub enum Precision {
 }
 
 impl Watching {
-    pub(crate) fn of(requests: &[Request], reads: &[Arc<ReadSet>]) -> Self {
+    pub(crate) fn of(
+        requests: &[Request],
+        reads: &[Arc<ReadSet>],
+        maintenance: Maintenance,
+    ) -> Self {
         let tables = (requests.iter().zip(reads)).flat_map(|(request, reads)| {
             reads
                 .tables
@@ -60,6 +87,7 @@ impl Watching {
         Self {
             tables: tables.collect(),
             every_commit: reads.iter().any(|reads| reads.follows_every_commit),
+            maintenance,
         }
     }
 }

@@ -1,13 +1,13 @@
 //! The rows of a running statement, as decoders see them.
 
-use super::{Column, KeptPlan};
+use super::{Column, HeldRow, KeptPlan};
 use crate::error::Result;
 use crate::sqlite::Bound;
 use crate::value::ValueRef;
 
 /// A result being read. It starts before the first row.
 pub struct Cursor<'a> {
-    statement: Bound<'a>,
+    input: Input<'a>,
     columns: &'a [Column],
     /// Where each of `columns` really is, if the file orders them differently.
     positions: Option<&'a [usize]>,
@@ -15,6 +15,15 @@ pub struct Cursor<'a> {
     place: Place,
     /// The bytes of text and blobs passed so far, if they are being counted.
     bytes: Option<usize>,
+}
+
+enum Input<'a> {
+    Statement(Bound<'a>),
+    /// The current row, and those after it.
+    Held(
+        Option<&'a HeldRow>,
+        &'a mut dyn Iterator<Item = &'a HeldRow>,
+    ),
 }
 
 #[derive(Clone, Copy)]
@@ -40,11 +49,27 @@ impl<'a> Cursor<'a> {
             Place::Done
         };
         Self {
-            statement,
+            input: Input::Statement(statement),
             columns,
             positions,
             kept_plan,
             place,
+            bytes: None,
+        }
+    }
+
+    /// Reads rows that a maintained stream holds. Their first cells are those of `columns`.
+    pub(crate) fn held(
+        rows: &'a mut dyn Iterator<Item = &'a HeldRow>,
+        columns: &'a [Column],
+        kept_plan: &'a mut Option<Box<KeptPlan>>,
+    ) -> Self {
+        Self {
+            input: Input::Held(None, rows),
+            columns,
+            positions: None,
+            kept_plan,
+            place: Place::OnRow,
             bytes: None,
         }
     }
@@ -66,7 +91,13 @@ impl<'a> Cursor<'a> {
         // Stepping after the end or after an error would run the statement again.
         let has_row = match std::mem::replace(&mut self.place, Place::Done) {
             Place::BeforeFirst => true,
-            Place::OnRow => self.statement.step()?,
+            Place::OnRow => match &mut self.input {
+                Input::Statement(statement) => statement.step()?,
+                Input::Held(current, later) => {
+                    *current = later.next();
+                    current.is_some()
+                }
+            },
             Place::Done => false,
         };
         if has_row {
@@ -82,7 +113,10 @@ impl<'a> Cursor<'a> {
     #[inline(always)]
     pub fn cell(&self, index: usize) -> ValueRef<'_> {
         let position = self.positions.map_or(index, |positions| positions[index]);
-        self.statement.cell(position)
+        match &self.input {
+            Input::Statement(statement) => statement.cell(position),
+            Input::Held(row, _) => row.map_or(ValueRef::Null, |row| row.cell(position)),
+        }
     }
 
     /// Runs `read`, and returns also how many bytes of text and blobs it passed.

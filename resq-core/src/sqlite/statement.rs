@@ -147,18 +147,7 @@ impl Bound<'_> {
         // SAFETY: SQLite checks the index. The value is "unprotected", which matters only to a
         // connection that threads share. It is read in its own type, so nothing is converted
         // twice, and it stays valid until the next step, which needs `&mut self`.
-        unsafe {
-            let value = ffi::sqlite3_column_value(self.raw(), index as c_int);
-            match ffi::sqlite3_value_type(value) {
-                ffi::SQLITE_INTEGER => ValueRef::Integer(ffi::sqlite3_value_int64(value)),
-                ffi::SQLITE_FLOAT => ValueRef::Real(ffi::sqlite3_value_double(value)),
-                ffi::SQLITE_TEXT => ValueRef::Text(bytes(ffi::sqlite3_value_text(value), value)),
-                ffi::SQLITE_BLOB => {
-                    ValueRef::Blob(bytes(ffi::sqlite3_value_blob(value).cast(), value))
-                }
-                _ => ValueRef::Null,
-            }
-        }
+        unsafe { read_value(ffi::sqlite3_column_value(self.raw(), index as c_int)) }
     }
 
     #[inline]
@@ -214,6 +203,22 @@ unsafe fn bind_value(statement: *mut ffi::sqlite3_stmt, index: c_int, value: Val
                 let (start, length) = (blob.as_ptr().cast(), blob.len() as u64);
                 ffi::sqlite3_bind_blob64(statement, index, start, length, borrowed)
             }
+        }
+    }
+}
+
+/// # Safety
+/// `value` outlives `'a`, and is not converted to another type meanwhile.
+#[inline(always)]
+pub(super) unsafe fn read_value<'a>(value: *mut ffi::sqlite3_value) -> ValueRef<'a> {
+    // SAFETY: by this function's contract.
+    unsafe {
+        match ffi::sqlite3_value_type(value) {
+            ffi::SQLITE_INTEGER => ValueRef::Integer(ffi::sqlite3_value_int64(value)),
+            ffi::SQLITE_FLOAT => ValueRef::Real(ffi::sqlite3_value_double(value)),
+            ffi::SQLITE_TEXT => ValueRef::Text(bytes(ffi::sqlite3_value_text(value), value)),
+            ffi::SQLITE_BLOB => ValueRef::Blob(bytes(ffi::sqlite3_value_blob(value).cast(), value)),
+            _ => ValueRef::Null,
         }
     }
 }

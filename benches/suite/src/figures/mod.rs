@@ -4,6 +4,7 @@ mod builds;
 mod executor;
 mod growth;
 mod idle;
+mod maintained;
 mod neighbours;
 mod other_process;
 mod soak;
@@ -47,6 +48,13 @@ pub const ALL: &[Study] = &[
     Study { name: "stream-idle", title: "Memory and CPU of idle streams", is_default: true, run: idle::streams },
     Study { name: "stream-other-process", title: "Another process's commit to its emission", is_default: true, run: other_process::latency },
     Study { name: "temporary", title: "A temporary database with 100 migrations", is_default: true, run: temporary::migrated },
+    Study { name: "maintained-latency", title: "A one-row write to its emission, for each maintained shape", is_default: true, run: maintained::every_shape },
+    Study { name: "maintained-setbacks", title: "Lost extremes and refills", is_default: true, run: maintained::setbacks },
+    Study { name: "maintained-first", title: "A maintained stream's first item", is_default: true, run: maintained::first_item },
+    Study { name: "maintained-commits", title: "Commits of 1 to 100,000 rows", is_default: true, run: maintained::commits },
+    Study { name: "maintained-writes", title: "Writes under 20 maintained streams", is_default: true, run: maintained::writes },
+    Study { name: "maintained-memory", title: "A maintained stream's memory", is_default: true, run: maintained::memory },
+    Study { name: "maintained-chart", title: "Latency against table size, beside triggers", is_default: false, run: maintained::by_size },
     Study { name: "soak", title: "Steady reads, writes and streams", is_default: false, run: soak::run },
     Study { name: "macro-cost", title: "`cargo check` of 500 queries over 100 tables", is_default: false, run: builds::macro_cost },
     Study { name: "clean-build", title: "A clean debug build", is_default: false, run: builds::clean_build },

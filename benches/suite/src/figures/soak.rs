@@ -44,6 +44,11 @@ pub fn run(bench: &Bench) -> Result<Vec<Figure>> {
     let fixture = Fixture::new(Data::ITEMS)?;
     let (db, shared, meter) = (&fixture.db, Arc::new(Shared::default()), Meter::start());
     let followers: Vec<_> = (1..=OWNERS).map(|owner| follow(bench, db, owner)).collect();
+    // These two are maintained, so they pin the state before each commit.
+    let mut totals = db.subscribe((
+        resq::stream!((i64, Option<f64>), "SELECT count(*), avg(score) FROM items"),
+        resq::stream!(i64, "SELECT id FROM items ORDER BY score DESC LIMIT 10"),
+    ));
     let roles = [
         Reader,
         Reader,
@@ -88,6 +93,8 @@ pub fn run(bench: &Bench) -> Result<Vec<Figure>> {
         .into_iter()
         .try_for_each(|worker| bench.runtime.block_on(worker)?)?;
     bench.task(converge(db.clone(), followers))?;
+    totals.fresh().wait()?;
+    ensure!(db.stats().stream_patches > 0, "no stream was patched");
 
     let [resident, heap, sqlite, wal] = SIZES;
     let header = [

@@ -12,7 +12,7 @@ use foldhash::HashMap;
 use super::Services;
 use super::index::Index;
 use super::stream::{Reading, SharedStream};
-use crate::capture::{Detail, Stamp, Watch};
+use crate::capture::{Cut, Detail, Stamp, Watch};
 use crate::connection::Connection;
 use crate::deps::{ReadSet, Request};
 use crate::driver::pool::{Job, JobKind, Lane, Task, Work};
@@ -45,6 +45,8 @@ pub(super) struct Hub {
     /// From before the connection last looked at the schema.
     schema_stamp: Stamp,
     headers_when_busy: Option<HeaderSample>,
+    /// The streams that have gained a subscriber since changes were last taken.
+    joined: Vec<StreamId>,
 }
 
 impl Hub {
@@ -68,6 +70,7 @@ impl Hub {
             connection: None,
             schema_stamp: Stamp::default(),
             headers_when_busy: None,
+            joined: Vec::new(),
         };
         let thread = crate::driver::thread::spawn("resq-streams", move || hub.run(&messages))?;
         Ok((sender, thread))
@@ -98,6 +101,7 @@ impl Hub {
                 (self.streams, self.watch) = Default::default();
             }
             self.report(Event::Tick);
+            self.services.maintainer.history.rest();
         }
     }
 
@@ -111,6 +115,7 @@ impl Hub {
                 {
                     self.register(&stream);
                 }
+                self.joined.push(stream.id);
                 self.report(Event::Subscribed {
                     stream: stream.id,
                     subscriber,
@@ -139,6 +144,7 @@ impl Hub {
             Event::Ran(Run { stream: id, .. }) => {
                 self.pool_jobs.remove(&id);
                 self.note_failure(id);
+                self.keep_up(&[id]);
             }
             Event::Recalled(id) => _ = self.pool_jobs.remove(&id),
             _ => {}
@@ -215,8 +221,29 @@ impl Hub {
 
     /// The streams that the commits since the last call can affect; `None` if there were none.
     fn take_changes(&mut self, assume_everything: bool) -> Option<Vec<StreamId>> {
-        let mut changes = self.services.feed.take();
-        changes.everything |= assume_everything;
+        let services = Arc::clone(&self.services);
+        let history = &services.maintainer.history;
+        let mut cut = history.timeline.cut();
+        cut.changes.everything |= assume_everything;
+        // A patch leads only to the cut, and a new subscriber is owed every commit.
+        (self.joined.drain(..).filter(|_| !cut.is_complete)).for_each(|id| history.forget(id));
+        let affected = self.affected_by(&cut);
+        history.advance(cut, affected.as_deref().unwrap_or_default());
+        self.keep_up(affected.as_deref().unwrap_or_default());
+        affected
+    }
+
+    /// A stream that waits out its interval must not keep a snapshot pinned all that time.
+    fn keep_up(&self, ids: &[StreamId]) {
+        let maintainer = &self.services.maintainer;
+        if maintainer.history.timeline.is_wanted() {
+            let streams = ids.iter().filter_map(|id| self.streams.get(id));
+            (streams.filter(|stream| !stream.min_interval.is_zero()))
+                .for_each(|stream| stream.keep_up(maintainer));
+        }
+    }
+
+    fn affected_by(&mut self, Cut { changes, after, .. }: &Cut) -> Option<Vec<StreamId>> {
         if changes.is_empty() || self.streams.is_empty() {
             return None;
         }
@@ -227,7 +254,13 @@ impl Hub {
             streams.iter().for_each(|stream| self.register(stream));
             return Some(self.streams.keys().copied().collect());
         }
-        let (affected, spared) = self.index.affected(&changes, self.connection.as_mut());
+        // Keys that are looked up in a later state may blame a change on a later commit. That
+        // does for a whole run, but a patch would start from the wrong state.
+        let history = &self.services.maintainer.history;
+        let snapshot = history.exact_snapshot(after);
+        let mut exact = snapshot.as_ref().map(|snapshot| snapshot.lock());
+        let connection = exact.as_deref_mut().or(self.connection.as_mut());
+        let (affected, spared) = self.index.affected(changes, connection);
         self.services.counters.stream_skips.add(spared as u64);
         Some(affected)
     }
@@ -240,7 +273,7 @@ impl Hub {
         let read = |connection: &mut Connection| {
             let deadline = Some(Instant::now() + limit);
             connection.until(deadline, |connection| {
-                stream.read(connection, &services.feed)
+                stream.read(connection, &services.maintainer)
             })
         };
         let may_borrow = stream.requests.len() == 1 && stream.is_deterministic();
@@ -316,6 +349,7 @@ impl Hub {
     fn remove(&mut self, id: StreamId) {
         if let Some(stream) = self.streams.remove(&id) {
             self.unregister(&stream);
+            self.services.maintainer.history.forget(id);
         }
     }
 }
@@ -334,7 +368,7 @@ impl Work for PoolRun {
     }
 
     fn run(&mut self, connection: &mut Connection) -> Result<()> {
-        let reading = self.stream.read(connection, &self.services.feed);
+        let reading = self.stream.read(connection, &self.services.maintainer);
         let run = self.stream.publish(reading, &self.services.counters);
         let _ = self.hub.send(Message::Event(Event::Ran(run)));
         Ok(())

@@ -2,6 +2,7 @@
 
 mod hub;
 mod index;
+mod patch;
 mod stream;
 
 use std::any::TypeId;
@@ -14,14 +15,17 @@ use std::time::Duration;
 use hashbrown::HashTable;
 use parking_lot::Mutex;
 
-use crate::capture::Feed;
+use crate::capture::{Feed, Timeline};
 use crate::connection::config::Config;
 use crate::connection::counters::Counters;
 use crate::deps::Request;
 use crate::driver::pool::Pool;
 use crate::error::Result;
+use crate::live::Maintenance;
 use crate::live::protocol::{Event, StreamId, SubscriberId};
 use hub::{Hub, Message};
+use patch::Maintainer;
+pub(crate) use patch::RowSource;
 pub use stream::Parts;
 pub(crate) use stream::SharedStream;
 
@@ -31,6 +35,7 @@ struct Services {
     feed: Arc<Feed>,
     config: Arc<Config>,
     counters: Arc<Counters>,
+    maintainer: Maintainer,
 }
 
 pub(crate) struct Streams {
@@ -62,6 +67,7 @@ impl Streams {
     pub(crate) fn new(
         pool: &Arc<Pool>,
         feed: &Arc<Feed>,
+        timeline: &Arc<Timeline>,
         config: &Arc<Config>,
         counters: &Arc<Counters>,
     ) -> Arc<Self> {
@@ -71,6 +77,7 @@ impl Streams {
             registry: Mutex::default(),
             hasher: foldhash::fast::RandomState::default(),
             services: Arc::new(Services {
+                maintainer: Maintainer::new(timeline, &feed, &config),
                 pool,
                 feed,
                 config,
@@ -164,6 +171,10 @@ impl Streams {
         let is_it = |entry: &Entry| entry.is(type_id, requests, entry.stream.min_interval);
         let entry = registry.entries.find(self.hash(type_id, requests), is_it)?;
         entry.stream.current(&self.services.feed)
+    }
+
+    pub(crate) fn maintenance(&self, stream: &SharedStream) -> Maintenance {
+        stream.maintenance(&self.services.maintainer)
     }
 
     pub(crate) fn count(&self) -> usize {

@@ -6,15 +6,17 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
+use super::patch::{Maintainer, Reader, RowSource, Update, Upkeep};
 use crate::capture::{Feed, Stamp};
 use crate::connection::Connection;
 use crate::connection::counters::Counters;
 use crate::deps::{ReadSet, Request};
-use crate::error::{Error, ErrorKind, Result, catch_panic};
-use crate::live::broadcast::{Broadcast, Erased, Item};
+use crate::error::{Error, ErrorKind, Result};
+use crate::live::Maintenance;
+use crate::live::broadcast::{Broadcast, Erased};
 use crate::live::protocol::{Outcome, Run, StreamId};
 
-type Read<V> = Box<dyn Fn(&mut Connection, &[Request]) -> Result<V> + Send + Sync>;
+type Read<V> = Box<dyn Fn(&mut RowSource<'_>, &[Request]) -> Result<V> + Send + Sync>;
 
 /// Statements, and how their rows become an item.
 pub struct Parts<V> {
@@ -31,6 +33,7 @@ pub(crate) struct SharedStream {
     pub min_interval: Duration,
     pub broadcast: Broadcast,
     read: Read<Erased>,
+    upkeep: Upkeep,
     /// What each request reads, and the stamp from before the schema was read to find that out.
     /// A run can see a later schema before the hub does.
     reads: Mutex<(Box<[Arc<ReadSet>]>, Stamp)>,
@@ -38,14 +41,13 @@ pub(crate) struct SharedStream {
 
 /// The result of a run, not yet published.
 pub(super) struct Reading {
-    item: Item,
-    stamp: Stamp,
+    update: Update,
     started: Instant,
 }
 
 impl Reading {
     pub(super) fn outcome(&self) -> Outcome {
-        match self.item.as_ref().map_err(Error::kind) {
+        match self.update.item.as_ref().map_err(Error::kind) {
             Err(ErrorKind::Timeout) => Outcome::Interrupted,
             Err(ErrorKind::Busy | ErrorKind::Io | ErrorKind::Full) => Outcome::Retry,
             _ => Outcome::Published,
@@ -66,7 +68,8 @@ impl SharedStream {
             requests: parts.requests.into(),
             min_interval: parts.min_interval,
             broadcast: Broadcast::new::<V>(),
-            read: Box::new(move |connection, requests| Ok(Arc::new(read(connection, requests)?))),
+            read: Box::new(move |rows, requests| Ok(Arc::new(read(rows, requests)?))),
+            upkeep: Upkeep::default(),
             reads: Mutex::default(),
         }
     }
@@ -76,21 +79,27 @@ impl SharedStream {
     }
 
     /// The first half of every run, on whichever connection. A stream's runs never overlap.
-    pub(super) fn read(&self, connection: &mut Connection, feed: &Feed) -> Reading {
-        let (stamp, started) = (feed.stamp(), Instant::now());
-        let item = catch_panic(|| {
-            if self.requests.len() == 1 {
-                return (self.read)(connection, &self.requests);
-            }
-            connection.begin_snapshot()?;
-            let item = catch_panic(|| (self.read)(connection, &self.requests));
-            connection.roll_back(0);
-            item
-        });
-        Reading {
-            item,
-            stamp,
-            started,
+    pub(super) fn read(&self, connection: &mut Connection, maintainer: &Maintainer) -> Reading {
+        let started = Instant::now();
+        let update = self.upkeep.run(&self.reader(maintainer), connection);
+        Reading { update, started }
+    }
+
+    /// Patches what it holds, and leaves the item to its next run.
+    pub(super) fn keep_up(&self, maintainer: &Maintainer) {
+        self.upkeep.keep_up(&self.reader(maintainer));
+    }
+
+    pub(super) fn maintenance(&self, maintainer: &Maintainer) -> Maintenance {
+        self.upkeep.status(&self.reader(maintainer))
+    }
+
+    fn reader<'a>(&'a self, maintainer: &'a Maintainer) -> Reader<'a> {
+        Reader {
+            id: self.id,
+            requests: &self.requests,
+            read: &self.read,
+            maintainer,
         }
     }
 
@@ -98,12 +107,17 @@ impl SharedStream {
     pub(super) fn publish(&self, reading: Reading, counters: &Counters) -> Run {
         let outcome = reading.outcome();
         if outcome != Outcome::Interrupted {
+            let Update {
+                item,
+                stamp,
+                is_patch,
+            } = reading.update;
             // Counted before a subscriber can wake up and look at the counts.
-            self.broadcast
-                .publish(reading.item, reading.stamp, |is_new| {
-                    counters.stream_runs.add(1);
-                    counters.stream_emissions.add(u64::from(is_new));
-                });
+            self.broadcast.publish(item, stamp, |is_new| {
+                counters.stream_runs.add(u64::from(!is_patch));
+                counters.stream_patches.add(u64::from(is_patch));
+                counters.stream_emissions.add(u64::from(is_new));
+            });
         }
         Run {
             stream: self.id,

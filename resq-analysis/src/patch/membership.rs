@@ -1,0 +1,197 @@
+//! `x IN (SELECT v …)`: how the subquery's rows are tied to the query around it, and how to keep
+//! SQLite from reading all of them for one root.
+
+use resq_base::patch::FILTER_MARK;
+
+use super::flat::{Flat, group_keys};
+use super::{Planned, not_followed};
+use crate::bind::*;
+
+/// A test of whether a column is among the values of a subquery's column.
+pub(super) struct Membership<'e> {
+    pub probe: ColumnRef,
+    /// With its parentheses.
+    subquery: &'e Expr,
+    query: &'e Query,
+    select: &'e Select,
+    pub value: ColumnRef,
+    /// Whether the probe can be NULL, and then has an answer that depends on every value.
+    pub heeds_null_probe: bool,
+    /// Whether a value can be NULL, and then changes the answer for every probe.
+    pub heeds_null_value: bool,
+}
+
+/// The parts of a condition in which false and NULL come to the same.
+pub(super) fn positive_tests(condition: &Expr) -> Vec<&Expr> {
+    let (mut tests, mut pending) = (Vec::new(), vec![condition]);
+    while let Some(next) = pending.pop() {
+        match &next.kind {
+            ExprKind::Operation(Operator::And | Operator::Or, operands) => pending.extend(operands),
+            ExprKind::Call(call) if call.name.starts_with(FILTER_MARK) => {
+                pending.extend(&call.arguments)
+            }
+            _ => tests.push(next),
+        }
+    }
+    tests
+}
+
+impl Flat<'_> {
+    /// `is_positive` says that `expr` is one of the [`positive_tests`] of a WHERE clause.
+    pub(super) fn membership<'e>(
+        &self,
+        expr: &'e Expr,
+        is_positive: bool,
+    ) -> Option<Membership<'e>> {
+        let ExprKind::Operation(Operator::Test(Test::InRows, is_negated), operands) = &expr.kind
+        else {
+            return None;
+        };
+        let ExprKind::Subquery(query) = &operands[1].kind else {
+            return None;
+        };
+        let (probe, value) = (
+            self.through(operands[0].column()?)?,
+            self.through(self.passed_on(query, 0)?)?,
+        );
+        let heeds_null = !is_positive || *is_negated;
+        if heeds_null && (probe.is_outer_joined || value.is_outer_joined) {
+            return None;
+        }
+        let may_be_null = |column: ColumnRef| {
+            let declared = self
+                .table(column.source)
+                .and_then(|table| table.columns.get(column.index));
+            heeds_null && declared.is_some_and(|declared| !declared.not_null)
+        };
+        Some(Membership {
+            probe: probe.column,
+            subquery: &operands[1],
+            query,
+            select: query.as_select()?,
+            value: value.column,
+            heeds_null_probe: may_be_null(probe.column),
+            heeds_null_value: may_be_null(value.column),
+        })
+    }
+
+    /// The same test, with a subquery that finds only the values which can decide it.
+    pub(super) fn narrowed(&self, expr: &Expr, membership: &Membership<'_>) -> Planned<String> {
+        // With another condition SQLite may meet a group's rows in another order.
+        if self.groups_heed_row_order(membership.select) {
+            return self.sql(expr);
+        }
+        let probe_expr = expr.children()[0];
+        let (probe, value) = (
+            self.sql(probe_expr)?,
+            self.output_sql(membership.select, 0)?,
+        );
+        let mut condition = format!("{probe} = {value}");
+        if membership.heeds_null_value {
+            condition = format!("({condition} OR {value} IS NULL)");
+        }
+        let span = membership.subquery.span;
+        let subquery = self.subquery_sql(
+            span,
+            membership.query,
+            add_condition(self.tree, membership.select, &condition),
+        )?;
+        let test = self.splice(
+            expr.span,
+            vec![(probe_expr.span, probe.clone()), (span, subquery)],
+        )?;
+        if !membership.heeds_null_probe {
+            return Ok(test);
+        }
+        Ok(format!(
+            "CASE WHEN {probe} IS NULL THEN {} ELSE {test} END",
+            self.sql(expr)?
+        ))
+    }
+
+    /// The name of a result column's value, as the WHERE clause of its own SELECT can use it.
+    pub(super) fn output_sql(&self, select: &Select, index: usize) -> Planned<String> {
+        let output = &select.outputs[index];
+        if !output.is_from_star {
+            return Ok(self.tree.sql(output.expr.span).to_owned());
+        }
+        let quote = resq_base::quote_identifier;
+        let named = output
+            .expr
+            .column()
+            .and_then(|column| Some((self.tree.sources[column.source].name.as_ref()?, column)));
+        named.map_or_else(not_followed, |(source, column)| {
+            Ok(format!(
+                "{}.{}",
+                quote(source),
+                quote(&self.tree.sources[column].name)
+            ))
+        })
+    }
+
+    /// The column that a result column of `query` repeats, if the result's rows with one value in
+    /// it come from just the rows with that value.
+    pub(super) fn passed_on(&self, query: &Query, index: usize) -> Option<ColumnRef> {
+        let select = query.as_select().filter(|_| query.limit.is_none())?;
+        let column = select.outputs.get(index)?.expr.column()?;
+        let is_key = || {
+            self.is_binary(column)
+                && group_keys(select)
+                    .iter()
+                    .any(|key| key.column() == Some(column))
+        };
+        (!(select.is_aggregate || select.distinct) || is_key()).then_some(column)
+    }
+
+    /// Follows a column down to an ordinary table, through subqueries of any kind.
+    pub(super) fn through(&self, column: ColumnRef) -> Option<Origin> {
+        let is_outer_joined = self.survey.outer_joined.contains(&column.source);
+        let inner = match self.column_meaning(column) {
+            Some(meaning) => meaning.column()?,
+            None if self.table(column.source).is_some() => {
+                return Some(Origin {
+                    column,
+                    is_outer_joined,
+                });
+            }
+            None => self.passed_on(self.tree.sources[column.source].body()?, column.index)?,
+        };
+        let origin = self.through(inner)?;
+        Some(Origin {
+            is_outer_joined: is_outer_joined || origin.is_outer_joined,
+            ..origin
+        })
+    }
+}
+
+/// A column of an ordinary table.
+#[derive(Clone, Copy)]
+pub(super) struct Origin {
+    pub column: ColumnRef,
+    /// Whether an outer join on the way can give NULL in its place.
+    pub is_outer_joined: bool,
+}
+
+/// The edits that add `condition` to the WHERE clause of `select`.
+pub(super) fn add_condition(
+    tree: &Tree<'_>,
+    select: &Select,
+    condition: &str,
+) -> Vec<(Span, String)> {
+    let clause = select.clauses.filter;
+    let at = |position| Span {
+        start: position,
+        end: position,
+        ..clause
+    };
+    if tree.sql(clause).is_empty() {
+        return vec![(clause, format!(" WHERE {condition} "))];
+    }
+    vec![
+        (
+            at(clause.start + "WHERE".len()),
+            format!(" {condition} AND ("),
+        ),
+        (at(clause.end), ")".to_owned()),
+    ]
+}

@@ -1,0 +1,160 @@
+//! Plans one SELECT: how to read its rows again, and whether its aggregates can be folded.
+
+use resq_base::patch::{Collation, Columns, GroupKey, Part, Select, SortOrder};
+
+use super::flat::Flat;
+use super::render::{Rewrite, is_aggregate};
+use super::{Planned, decline, fold};
+use crate::bind::{Expr, ExprKind, SourceId};
+
+/// `flats` has several only for an aggregate over a UNION ALL.
+pub(super) fn of(flats: &[Flat<'_>]) -> Planned<Part> {
+    let first = &flats[0];
+    let keys = keys(first)?;
+    let select = match flats {
+        [only] if only.table(only.root()?).is_some() => select(only, only.root()?)?,
+        _ => None,
+    };
+    let wants_fold =
+        first.grouped.is_some() && !select.as_ref().is_some_and(|select| select.is_by_root);
+    let folds = (flats.iter().filter(|_| wants_fold)).map(fold::of);
+    let (folds, mut fed): (Vec<_>, Vec<_>) = match folds.collect::<Planned<_>>() {
+        Ok(each) => each,
+        Err(_) if select.is_some() => Default::default(),
+        Err(reason) => return Err(reason),
+    };
+    if folds.iter().any(|fold| *fold != folds[0]) {
+        return decline("the terms of its UNION ALL would be aggregated in different ways");
+    }
+    fed.resize(flats.len(), Vec::new());
+    let inputs = (flats.iter().zip(fed)).map(|(flat, fed)| flat.input(flat.root()?, fed));
+    Ok(Part {
+        inputs: inputs.collect::<Planned<_>>()?,
+        keys,
+        select,
+        fold: folds.into_iter().next(),
+    })
+}
+
+fn keys(flat: &Flat<'_>) -> Planned<Vec<GroupKey>> {
+    let keys = flat.group_keys();
+    // SQLite sorts groups in the directions of an ORDER BY that has as many terms, whatever they are.
+    let follows_order = flat.is_sorted_with_groups && flat.order.len() == keys.len();
+    let key = |(index, key): (usize, &&Expr)| {
+        Ok(GroupKey {
+            order: SortOrder::new(
+                flat.collation(key)?,
+                follows_order && flat.order[index].descending,
+            ),
+            column: flat
+                .stored_column(key)
+                .and_then(|column| flat.joined_column(column)),
+        })
+    };
+    keys.iter().enumerate().map(key).collect()
+}
+
+/// `None` for DISTINCT, and for aggregates without GROUP BY.
+fn select(flat: &Flat<'_>, root: SourceId) -> Planned<Option<Select>> {
+    let keys = flat.group_keys();
+    if flat
+        .grouped
+        .is_some_and(|grouped| grouped.group_by.is_empty())
+    {
+        return Ok(None);
+    }
+    let mut columns = columns(flat, &mut |expr, _| {
+        let membership = flat.membership(expr, false).filter(|_| keys.is_empty());
+        membership
+            .map(|membership| flat.narrowed(expr, &membership))
+            .transpose()
+    })?;
+    for key in &keys {
+        let position = columns.position(flat.sql(key)?);
+        columns.keys.push(position);
+    }
+    let fixed = flat.fixed(keys.iter().filter_map(|key| flat.stored_column(key)), None);
+    let is_fixed = |expr: &Expr| {
+        let column = flat
+            .stored_column(expr)
+            .filter(|column| !flat.survey.outer_joined.contains(&column.source));
+        column.is_some_and(|column| fixed.tables.contains(&column.source))
+            || flat.has_one_spelling(expr)
+                && keys
+                    .iter()
+                    .any(|key| flat.stored_column(key) == flat.stored_column(expr))
+    };
+    let needs_row_order = flat.grouped.is_some() && {
+        let mut all = flat.shown();
+        all.extend(&keys);
+        all.into_iter()
+            .any(|expr| heeds_row_order(flat, expr, &is_fixed))
+    };
+    // Within one row of the left side, a LEFT JOIN finds either rows that all match, or none.
+    let constants = fixed
+        .columns
+        .iter()
+        .filter_map(|column| flat.joined_column(*column));
+    Ok(Some(Select {
+        columns,
+        is_by_root: keys.is_empty() || fixed.tables.contains(&root),
+        needs_row_order,
+        constants: constants.filter(|_| needs_row_order).collect(),
+    }))
+}
+
+/// Whether the value of `expr` for a group can depend on the order of its rows.
+pub(super) fn heeds_row_order(
+    flat: &Flat<'_>,
+    expr: &Expr,
+    is_fixed: &impl Fn(&Expr) -> bool,
+) -> bool {
+    let expr = flat.resolved(expr);
+    match &expr.kind {
+        ExprKind::Call(call) if is_aggregate(expr) => match (&*call.name, &call.arguments[..]) {
+            ("count", _) => false,
+            ("min" | "max", [argument]) => !flat.has_one_spelling(argument),
+            ("sum" | "total" | "avg", [argument]) => !flat.is_integer_column(argument),
+            _ => true,
+        },
+        ExprKind::Column(_) => !is_fixed(expr),
+        ExprKind::Subquery(query) => {
+            (query.outer_references.iter()).any(|name| heeds_row_order(flat, name, is_fixed))
+        }
+        _ => (expr.children().into_iter()).any(|child| heeds_row_order(flat, child, is_fixed)),
+    }
+}
+
+/// The result's columns, its sort keys and its HAVING clause.
+pub(super) fn columns(flat: &Flat<'_>, rewrite: Rewrite<'_>) -> Planned<Columns> {
+    let mut columns = Columns::default();
+    for output in &flat.top.outputs {
+        columns.sql.push(flat.rewritten(&output.expr, rewrite)?);
+    }
+    for term in flat.order {
+        let position = columns.position(flat.rewritten(&term.expr, rewrite)?);
+        columns.sort.push(position);
+    }
+    let having = flat.conditions_sql(&flat.having, rewrite)?;
+    columns.having = (!having.is_empty()).then(|| having.join(" AND "));
+    Ok(columns)
+}
+
+impl<'t> Flat<'t> {
+    /// The expressions that are worked out for each result row.
+    pub(super) fn shown(&self) -> Vec<&'t Expr> {
+        let having = self.having.iter().filter_map(|condition| match condition {
+            super::flat::Condition::Written(expr) => Some(*expr),
+            super::flat::Condition::Equal(_) => None,
+        });
+        let outputs = self.top.outputs.iter().map(|output| &*output.expr);
+        outputs
+            .chain(self.order.iter().map(|term| &term.expr))
+            .chain(having)
+            .collect()
+    }
+
+    pub(super) fn is_binary_value(&self, expr: &Expr) -> bool {
+        self.collation(expr) == Ok(Collation::Binary)
+    }
+}

@@ -1,0 +1,206 @@
+//! One walk over the whole statement, which refuses what no plan can maintain.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use resq_base::lexer::tokens;
+use resq_base::patch::{FILTER_MARK, reads_clock};
+
+use super::{LIST_MARK, Planned, decline, not_followed};
+use crate::bind::*;
+use crate::schema::{Schema, TableKind};
+
+/// Table-valued functions that read only their arguments.
+const PURE_TABLES: [&str; 4] = ["json_each", "json_tree", "jsonb_each", "jsonb_tree"];
+/// The date and time functions, each with the position of its time value.
+const TIME_FUNCTIONS: [(&str, usize); 7] = [
+    ("date", 0),
+    ("datetime", 0),
+    ("julianday", 0),
+    ("strftime", 1),
+    ("time", 0),
+    ("timediff", 0),
+    ("unixepoch", 0),
+];
+/// Beyond these, a plan would take the compiler too long.
+const MOST_SOURCES: usize = 64;
+const MOST_EXPRESSIONS: usize = 5000;
+
+#[derive(Default)]
+pub(super) struct Survey {
+    /// The sources on a side of an outer join that may have no row.
+    pub outer_joined: HashSet<SourceId>,
+    pub functions: BTreeSet<String>,
+    pub calls_time_function: bool,
+    /// It has `(a, b) IN …`, whose loop need not follow an index's order.
+    pub looks_up_rows: bool,
+    expressions: usize,
+    /// Whether a text that it holds could make a time function read the clock.
+    mentions_clock: bool,
+}
+
+impl Survey {
+    pub(super) fn of(schema: &Schema, tree: &Tree<'_>, query: &Query) -> Planned<Self> {
+        if tree.sources.iter().len() > MOST_SOURCES {
+            return decline("it uses more than 64 tables and subqueries");
+        }
+        let mut survey = Self::default();
+        survey.query(query)?;
+        let mut common_tables = HashMap::new();
+        for (_, source) in tree.sources.iter() {
+            match &source.relation {
+                Relation::Recursive(_) => return decline("it is recursive"),
+                Relation::View(_, None) => return not_followed(),
+                Relation::Table(table)
+                    if table.kind != TableKind::Ordinary
+                        && !PURE_TABLES.contains(&&*table.name) =>
+                {
+                    return Err(format!("it reads the virtual table `{}`", table.name));
+                }
+                // Merging takes text out of its WITH clause, where the name could mean another.
+                Relation::Common { definition, .. } => {
+                    let name = tokens(tree.sql(*definition))
+                        .next()
+                        .map(|name| name.unquoted());
+                    let name = name.unwrap_or_default().to_ascii_lowercase();
+                    let text = (tree.texts[definition.text], definition.start);
+                    if schema.table(&name).is_some()
+                        || *common_tables.entry(name.clone()).or_insert(text) != text
+                    {
+                        return Err(format!(
+                            "the common table `{name}` has the name of another table; rename it"
+                        ));
+                    }
+                }
+                _ => {}
+            }
+            source.body().map(|body| survey.query(body)).transpose()?;
+            for argument in &source.arguments {
+                survey.expr(argument, Some(source.scope))?;
+            }
+        }
+        if survey.calls_time_function && survey.mentions_clock {
+            return decline(READS_CLOCK);
+        }
+        Ok(survey)
+    }
+
+    fn query(&mut self, query: &Query) -> Planned<()> {
+        for select in selects(query) {
+            for joins in select.from.iter().flat_map(Joins::with_nested) {
+                if joins.is_uncertain {
+                    return not_followed();
+                }
+                for join in &joins.items {
+                    if join.kind.left_is_nullable() {
+                        return decline("it has a RIGHT or FULL JOIN; write it with LEFT JOIN");
+                    }
+                    if join.kind == JoinKind::Left {
+                        self.outer_joined.extend(join.item.sources());
+                    }
+                }
+            }
+        }
+        expressions(query)
+            .into_iter()
+            .try_for_each(|(scope, expr)| self.expr(expr, scope))
+    }
+
+    fn expr(&mut self, expr: &Expr, scope: Option<ScopeId>) -> Planned<()> {
+        for part in expr.descendants() {
+            self.expressions += 1;
+            match &part.kind {
+                _ if self.expressions > MOST_EXPRESSIONS => return decline("it is too long"),
+                ExprKind::Unknown => return not_followed(),
+                ExprKind::Subquery(query) => with_stack(|| self.query(query))?,
+                ExprKind::Literal(Literal::Text(text)) => {
+                    // As a modifier, `subsec` only asks for more digits.
+                    self.mentions_clock |=
+                        reads_clock(text) && !text.to_ascii_lowercase().starts_with("subsec");
+                }
+                ExprKind::Operation(Operator::Test(test, _), operands) => match test {
+                    Test::InList | Test::InRows => {
+                        self.looks_up_rows |= operands[0].row().len() > 1
+                    }
+                    Test::Regexp => _ = self.functions.insert("regexp".into()),
+                    Test::Match => _ = self.functions.insert("match".into()),
+                    _ => {}
+                },
+                ExprKind::Call(call) => self.call(call, scope)?,
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn call(&mut self, call: &Call, scope: Option<ScopeId>) -> Planned<()> {
+        match call.kind {
+            CallKind::Window(_) => return decline("it has a window function"),
+            CallKind::Aggregate(owner) if Some(owner) != scope => {
+                return decline("a subquery has an aggregate of the query around it");
+            }
+            _ => {}
+        }
+        if let Some((_, position)) = TIME_FUNCTIONS.iter().find(|(name, _)| *name == call.name) {
+            self.calls_time_function = true;
+            match call.arguments.get(*position).map(|time| &time.kind) {
+                None => return decline(READS_CLOCK),
+                Some(ExprKind::Literal(Literal::Text(text))) => {
+                    self.mentions_clock |= reads_clock(text)
+                }
+                Some(_) => {}
+            }
+        }
+        if call.name.starts_with("current_") && call.arguments.is_empty() {
+            return decline(READS_CLOCK);
+        }
+        if !call.name.starts_with(FILTER_MARK) && !LIST_MARK.starts_with(&format!("{}(", call.name))
+        {
+            self.functions.insert(call.name.clone());
+        }
+        Ok(())
+    }
+}
+
+const READS_CLOCK: &str =
+    "it depends on the present time or the time zone; bind the time as an argument";
+
+pub(super) fn selects(query: &Query) -> impl Iterator<Item = &Select> {
+    query.terms.iter().filter_map(|(_, term)| match term {
+        QueryTerm::Select(select) => Some(&**select),
+        QueryTerm::Values(..) => None,
+    })
+}
+
+/// The expressions in the clauses of `select`.
+pub(super) fn clauses(select: &Select) -> impl Iterator<Item = &Expr> {
+    let joins = (select.from.iter().flat_map(Joins::with_nested)).flat_map(|joins| &joins.items);
+    (select.outputs.iter().map(|output| &*output.expr))
+        .chain(joins.filter_map(|join| join.on.as_ref()))
+        .chain(&select.filter)
+        .chain(&select.group_by)
+        .chain(&select.having)
+}
+
+/// Those that belong to no term of `query`: its ORDER BY and its LIMIT.
+pub(super) fn tail(query: &Query) -> impl Iterator<Item = &Expr> {
+    let limit =
+        (query.limit.iter()).flat_map(|limit| std::iter::once(&limit.count).chain(&limit.offset));
+    query.order_by.iter().map(|term| &term.expr).chain(limit)
+}
+
+/// The expressions of `query`, each with the SELECT whose aggregates it may call.
+pub(super) fn expressions(query: &Query) -> Vec<(Option<ScopeId>, &Expr)> {
+    let scope = query.as_select().map(|select| select.scope);
+    let mut all = Vec::from_iter(tail(query).map(|expr| (scope, expr)));
+    for (_, term) in &query.terms {
+        match term {
+            QueryTerm::Select(select) => {
+                all.extend(clauses(select).map(|expr| (Some(select.scope), expr)))
+            }
+            QueryTerm::Values(_, rows) => {
+                all.extend(rows.iter().flatten().map(|expr| (None, expr)))
+            }
+        }
+    }
+    all
+}

@@ -1,0 +1,293 @@
+//! One patch: from changed rows to roots, and from roots to the rows and groups that are held.
+
+use std::sync::Arc;
+
+use resq_base::patch::Collation;
+use smallvec::{SmallVec, smallvec};
+
+use super::held::{Bindings, Held, feed, owned_entry, to_value};
+use super::program::{Fold, Input, Method, Reach, Reread};
+use super::{Attempt, Refusal, refuse};
+use crate::connection::Connection;
+use crate::deps::{ChangeSet, Source, TableId};
+use crate::live::patch::{Entry, Key, key_of};
+use crate::sqlite::{Argument, Value};
+
+/// What a changed row costs a patch, in SQLite's instructions. Most of it goes to reading pages.
+const STEPS_PER_ROW: u64 = 200;
+
+/// The values of a key.
+type Tuple = SmallVec<[Value; 1]>;
+
+/// The commits that a patch applies.
+pub(super) struct Commits<'a> {
+    pub changes: &'a [Arc<ChangeSet>],
+    /// The state that the held result came from, if it could be kept.
+    pub before: Option<&'a mut Connection>,
+    pub after: &'a mut Connection,
+    /// Whether to patch even where running again would be cheaper.
+    pub is_forced: bool,
+}
+
+/// Keys without repeats, and sorted as `List::remove` wants them.
+#[derive(Default)]
+struct KeySet {
+    keys: Vec<Key>,
+    tuples: Vec<Tuple>,
+}
+
+impl KeySet {
+    fn new(tuples: Vec<Tuple>, collations: &[Collation]) -> Self {
+        let with_key = |tuple: Tuple| {
+            let values = tuple.iter().map(Value::borrowed);
+            (key_of(values.zip(collations.iter().copied())), tuple)
+        };
+        let mut all = Vec::from_iter(tuples.into_iter().map(with_key));
+        all.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        all.dedup_by(|a, b| a.0 == b.0);
+        let (keys, tuples) = all.into_iter().unzip();
+        Self { keys, tuples }
+    }
+}
+
+impl Commits<'_> {
+    fn before(&mut self) -> Attempt<&mut Connection> {
+        (self.before.as_deref_mut())
+            .map_or_else(|| refuse("the state before a commit could not be kept"), Ok)
+    }
+
+    /// The rows that `source` gives for the rows of a table with these keys, before and after.
+    fn on_both(
+        &mut self,
+        source: &Source,
+        arguments: &mut Bindings,
+        keys: &[Tuple],
+        width: usize,
+        found: &mut Vec<Tuple>,
+    ) -> Attempt<()> {
+        for_keys(arguments, keys, |arguments| {
+            let mut collect = |connection: &mut Connection| {
+                connection.step_through(source, arguments, |statement| {
+                    while statement.step()? {
+                        let values = (0..width).map(|index| to_value(statement.cell(index)));
+                        found.push(values.collect::<Attempt<_>>()?);
+                    }
+                    Attempt::Ok(())
+                })
+            };
+            collect(self.before()?)?;
+            collect(self.after)
+        })
+    }
+}
+
+/// Calls `run` with the arguments for a statement that is restricted to some rows of a table.
+fn for_keys(
+    arguments: &mut Bindings,
+    keys: &[Tuple],
+    mut run: impl FnMut(&[Argument]) -> Attempt<()>,
+) -> Attempt<()> {
+    if keys.first().is_some_and(|key| key.len() == 1) {
+        return run(arguments.with([Argument::List(keys.iter().flatten().cloned().collect())]));
+    }
+    (keys.iter()).try_for_each(|key| run(arguments.with(key.iter().cloned().map(Argument::One))))
+}
+
+impl Held {
+    /// Returns whether the rows that the stream shows may have changed. After a refusal the held
+    /// result is of no more use.
+    pub(super) fn catch_up(&mut self, commits: &mut Commits<'_>) -> Attempt<bool> {
+        let program = Arc::clone(&self.program);
+        let changed = self.changed_keys(commits)?;
+        let (mut first_change, mut rows) = (usize::MAX, Vec::new());
+        for (index, part) in program.parts.iter().enumerate() {
+            let roots = (part.inputs.iter()).map(|input| self.roots(input, &changed, commits));
+            let mut roots: SmallVec<[_; 1]> = roots.collect::<Attempt<_>>()?;
+            if roots.iter().all(|roots| roots.keys.is_empty()) {
+                continue;
+            }
+            let owners = match &part.method {
+                Method::Reread(reread) => {
+                    self.reread(index, reread, roots.remove(0), commits, &mut rows)?
+                }
+                Method::Fold(fold) => self.fold(index, fold, &roots, commits, &mut rows)?,
+            };
+            first_change = first_change.min(self.list.remove(index, &owners).unwrap_or(usize::MAX));
+        }
+        first_change =
+            first_change.min(self.list.insert(rows, &program.order).unwrap_or(usize::MAX));
+        self.arguments.clear();
+        if !self.list.covers(self.window.end) {
+            return refuse("too few of its rows are left, or a changed row ties with another");
+        }
+        self.check_size()?;
+        Ok(first_change < self.window.end)
+    }
+
+    /// The keys of the changed rows, for each table whose change can matter.
+    fn changed_keys(&self, commits: &Commits<'_>) -> Attempt<Vec<(TableId, Vec<Tuple>)>> {
+        let mut changed = Vec::new();
+        for (table, columns) in &self.program.reads {
+            let mut keys = Vec::<Tuple>::new();
+            let changes = commits.changes.iter().flat_map(|set| &set.tables);
+            for change in changes
+                .filter(|change| change.table.id == *table && change.columns.overlaps(*columns))
+            {
+                let Some(rows) = &change.rows else {
+                    return refuse("a commit changed too many rows, or rows that cannot be told");
+                };
+                keys.extend(
+                    rows.rowids
+                        .iter()
+                        .map(|rowid| smallvec![Value::Integer(*rowid)]),
+                );
+                keys.extend(rows.keys.iter().map(|key| key.iter().cloned().collect()));
+            }
+            if keys.is_empty() {
+                continue;
+            }
+            self.check_worth(keys.len(), commits)?;
+            let inputs = self.program.parts.iter().flat_map(|part| &part.inputs);
+            if !inputs
+                .flat_map(|input| &input.reaches)
+                .any(|(reached, _)| reached == table)
+            {
+                return refuse("a table has changed that its plan does not follow");
+            }
+            changed.push((table.clone(), keys));
+        }
+        Ok(changed)
+    }
+
+    fn check_worth(&self, rows: usize, commits: &Commits<'_>) -> Attempt<()> {
+        if !commits.is_forced && rows as u64 * STEPS_PER_ROW > self.cost {
+            return refuse("so much has changed that running it again is cheaper");
+        }
+        Ok(())
+    }
+
+    /// The roots whose rows may differ between the two snapshots.
+    fn roots(
+        &mut self,
+        input: &Input,
+        changed: &[(TableId, Vec<Tuple>)],
+        commits: &mut Commits<'_>,
+    ) -> Attempt<KeySet> {
+        let mut roots = Vec::new();
+        for (table, reach) in &input.reaches {
+            let Some((_, keys)) = changed.iter().find(|(changed, _)| changed == table) else {
+                continue;
+            };
+            match reach {
+                Reach::Root => roots.extend_from_slice(keys),
+                Reach::Query(source) => {
+                    commits.on_both(
+                        source,
+                        &mut self.arguments,
+                        keys,
+                        input.collations.len(),
+                        &mut roots,
+                    )?;
+                }
+                Reach::Missing(reason) => return refuse(reason.clone()),
+            }
+        }
+        if roots.iter().any(|root| root.contains(&Value::Null)) {
+            return refuse(
+                "a changed row has NULL in the set of an IN, or as the key of a subquery's group",
+            );
+        }
+        let roots = KeySet::new(roots, &input.collations);
+        self.check_worth(roots.keys.len(), commits).map(|()| roots)
+    }
+
+    /// Reads the new rows of `roots`, or of their groups. Returns the owners whose rows they replace.
+    fn reread(
+        &mut self,
+        part: usize,
+        reread: &Reread,
+        roots: KeySet,
+        commits: &mut Commits<'_>,
+        rows: &mut Vec<Entry>,
+    ) -> Attempt<Vec<Key>> {
+        let program = &self.program;
+        let mut read = |connection: &mut Connection, arguments: &[Argument]| {
+            connection.step_through(&reread.of_owners, arguments, |statement| {
+                while statement.step()? {
+                    rows.push(owned_entry(statement, program, part, reread)?);
+                }
+                Attempt::Ok(())
+            })
+        };
+        let Some(groups_of_roots) = &reread.groups_of_roots else {
+            for_keys(&mut self.arguments, &roots.tuples, |arguments| {
+                read(commits.after, arguments)
+            })?;
+            return Ok(roots.keys);
+        };
+        let (collations, mut groups) = (
+            Vec::from_iter(reread.owner.iter().map(|key| key.1)),
+            Vec::new(),
+        );
+        commits.on_both(
+            groups_of_roots,
+            &mut self.arguments,
+            &roots.tuples,
+            collations.len(),
+            &mut groups,
+        )?;
+        let groups = KeySet::new(groups, &collations);
+        for group in groups.tuples {
+            read(
+                commits.after,
+                self.arguments.with(group.into_iter().map(Argument::One)),
+            )?;
+        }
+        Ok(groups.keys)
+    }
+
+    /// Moves the rows of `roots` from their old groups to their new ones. Returns those groups.
+    fn fold(
+        &mut self,
+        part: usize,
+        fold: &Fold,
+        roots: &[KeySet],
+        commits: &mut Commits<'_>,
+        rows: &mut Vec<Entry>,
+    ) -> Attempt<Vec<Key>> {
+        let mut groups = self.groups[part]
+            .take()
+            .expect("a part that folds has groups");
+        for sign in [1, -1] {
+            let connection = if sign == 1 {
+                &mut *commits.after
+            } else {
+                commits.before()?
+            };
+            for (feeds, roots) in fold.feeds.iter().zip(roots) {
+                for_keys(&mut self.arguments, &roots.tuples, |arguments| {
+                    feed(connection, &feeds.of_roots, arguments, &mut groups, sign)
+                })?;
+            }
+        }
+        for keys in groups.empty_lost() {
+            let keys = (0..fold.collations.len())
+                .map(|index| to_value(keys.cell(index)).map(Argument::One));
+            let arguments = self.arguments.with(keys.collect::<Attempt<Vec<_>>>()?);
+            for feeds in &fold.feeds {
+                let source = feeds
+                    .of_group
+                    .as_ref()
+                    .map_err(|reason| Refusal::Because(reason.clone().into()))?;
+                feed(commits.after, source, arguments, &mut groups, 1)?;
+            }
+        }
+        let mut owners = groups.take_changed();
+        owners.sort_unstable();
+        for owner in &owners {
+            rows.extend(self.group_row(commits.after, part, fold, &groups, owner.clone())?);
+        }
+        self.groups[part] = Some(groups);
+        Ok(owners)
+    }
+}

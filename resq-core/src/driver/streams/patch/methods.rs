@@ -1,0 +1,234 @@
+//! Puts together the statements of the two ways to patch a part: reading rows again, and folding.
+
+use resq_base::patch::{self as plan, Columns, Slot, SortOrder, position_in};
+
+use super::explain::Explained;
+use super::link::{Linker, Planned};
+use super::program::{Feeds, Fold, Method, Reread, Whole};
+use super::{Attempt, refuse, ties};
+
+/// A method, the columns of the rows that it gives, and those of them that break ties.
+type Linked = (Method, Columns, Vec<(usize, SortOrder)>);
+
+impl Linker<'_> {
+    pub(super) fn reread(
+        &mut self,
+        Planned { part, block, loops }: &Planned<'_>,
+        select: &plan::Select,
+    ) -> Attempt<Linked> {
+        let (input, mut columns) = (&part.inputs[0], select.columns.clone());
+        let is_grouped = !part.keys.is_empty();
+        let ties = match block {
+            Some(block) if is_grouped => (ties::of_groups(part, block, loops).keys.into_iter())
+                .map(|(key, order)| (columns.keys[key], order))
+                .collect(),
+            _ => ties::varying(loops, &input.constants)
+                .map(|key| {
+                    (
+                        columns.position(ties::column_sql(input, &key.column)),
+                        key.order,
+                    )
+                })
+                .collect(),
+        };
+        let ties = ties::without_repeats(ties, &columns, &self.plan.order);
+        let owner = if select.is_by_root {
+            (input.root_key.iter())
+                .map(|(sql, collation)| (columns.position(sql.clone()), *collation))
+                .collect()
+        } else {
+            let collations = part.keys.iter().map(|key| key.order.collation);
+            columns.keys.iter().copied().zip(collations).collect()
+        };
+
+        let over = |from: &str| {
+            let mut sql = format!("SELECT {} {from}", columns.sql.join(", "));
+            if is_grouped {
+                let positions = columns.keys.iter().map(|key| (key + 1).to_string());
+                sql += &format!(" GROUP BY {}", Vec::from_iter(positions).join(", "));
+            }
+            sql.extend(
+                columns
+                    .having
+                    .iter()
+                    .map(|having| format!(" HAVING {having}")),
+            );
+            sql
+        };
+        let terms = (columns.sort.iter().zip(&self.plan.order))
+            .map(|(position, order)| order_term(&(position + 1).to_string(), *order));
+        let tie_terms = ties.iter().map(|(position, order)| {
+            order_term(
+                &format!("{} COLLATE {}", position + 1, order.collation.name()),
+                *order,
+            )
+        });
+        let terms = Vec::from_iter(terms.chain(tie_terms));
+        let seed = |linker: &Self, terms: &[String]| {
+            let mut sql = over(&input.whole);
+            if !terms.is_empty() {
+                sql += &format!(" ORDER BY {}", terms.join(", "));
+            }
+            if linker.plan.limit.is_some() {
+                sql += &format!(" LIMIT ?{}", linker.plan.arguments + 1);
+            }
+            linker.source(&sql)
+        };
+        let as_written = seed(self, &terms[..columns.sort.len()]);
+        self.seeds_in_order = block.is_some()
+            && self.plan.parts.len() == 1
+            && !is_grouped
+            && (self.explain(&as_written)?).has_loops_of(self.original, &input.tables);
+        let seed = if self.seeds_in_order {
+            as_written
+        } else {
+            seed(self, &terms)
+        };
+
+        let from = if select.is_by_root {
+            &input.of_roots
+        } else {
+            &input.of_group
+        };
+        let of_owners = self.source(&over(from));
+        let explained = self.explain(&of_owners)?;
+        if !select.is_by_root
+            && let Some(reason) = self.missing_group_index(part, input, &explained)
+        {
+            return refuse(reason);
+        }
+        if select.needs_row_order {
+            for explained in [explained, self.explain(&seed)?] {
+                let blocks = explained.blocks();
+                let order = explained.loop_order(
+                    self.connection,
+                    &blocks[0].loops,
+                    (&input.tables, input.root),
+                    |t| &t.alias,
+                )?;
+                if !ties::is_same_row_order(loops, &order, &select.constants) {
+                    return refuse(ties::OTHER_ROW_ORDER);
+                }
+            }
+        }
+        let groups_of_roots = (!select.is_by_root).then(|| {
+            let keys = Vec::from_iter(columns.keys.iter().map(|key| &*columns.sql[*key]));
+            self.source(&format!("SELECT {} {}", keys.join(", "), input.of_roots))
+        });
+        let reread = Reread {
+            seed,
+            of_owners,
+            owner,
+            groups_of_roots,
+        };
+        Ok((Method::Reread(reread), columns, ties))
+    }
+
+    pub(super) fn fold(
+        &mut self,
+        Planned { part, block, loops }: &Planned<'_>,
+        fold: &plan::Fold,
+    ) -> Attempt<Linked> {
+        let (mut columns, mut slots) = (fold.columns.clone(), fold.slots.clone());
+        let group_ties = block.map_or_else(Default::default, |block| {
+            ties::of_groups(part, block, loops)
+        });
+        let keys = group_ties.keys.into_iter();
+        let mut ties = Vec::from_iter(keys.map(|(key, order)| (columns.keys[key], order)));
+        let can_tie = !columns.keys.iter().all(|key| columns.sort.contains(key));
+        let first_seen = group_ties.first_seen.filter(|_| can_tie);
+        if let Some((_, order)) = first_seen {
+            slots.push(Slot::First(part.inputs[0].fed.len(), order));
+            let number = self.plan.arguments + part.keys.len() + slots.len();
+            ties.push((columns.position(format!("?{number}")), order));
+        }
+        let can_lose = slots.iter().any(|slot| matches!(slot, Slot::First(..)));
+
+        let mut feeds = Vec::new();
+        for input in &part.inputs {
+            let fed = input
+                .fed
+                .iter()
+                .chain(first_seen.iter().map(|(sql, _)| sql));
+            let call = format!(
+                "SELECT resq_feed({})",
+                Vec::from_iter(fed.cloned()).join(", ")
+            );
+            let feed = |from: &str| self.source(&format!("{call} {from}"));
+            let whole = match (&part.keys[..], &slots[..]) {
+                ([], [Slot::Rows]) => {
+                    Whole::Counted(self.source(&format!("SELECT count(*) {}", input.whole)))
+                }
+                _ => Whole::Fed(feed(&input.whole)),
+            };
+            let (of_roots, of_group) = (feed(&input.of_roots), feed(&input.of_group));
+            let mut of_group = Ok(of_group);
+            if let (true, Ok(source)) = (can_lose, &of_group) {
+                let explained = self.explain(source)?;
+                if let Some(reason) = self.missing_group_index(part, input, &explained) {
+                    let lost = if fold.is_distinct {
+                        "first row"
+                    } else {
+                        "`min` or `max`"
+                    };
+                    let exception = format!("the loss of a group's {lost} runs it again: {reason}");
+                    position_in(&mut self.exceptions, exception.clone());
+                    of_group = Err(exception);
+                }
+            }
+            feeds.push(Feeds {
+                whole,
+                of_roots,
+                of_group,
+            });
+        }
+        let mut row = format!("SELECT {}", columns.sql.join(", "));
+        row.extend(
+            columns
+                .having
+                .iter()
+                .map(|having| format!(" WHERE {having}")),
+        );
+        let fold = Fold {
+            collations: part.keys.iter().map(|key| key.order.collation).collect(),
+            slots,
+            feeds,
+            row: self.source(&row),
+        };
+        Ok((Method::Fold(fold), columns, ties))
+    }
+
+    /// Why reading one group would take the whole table, if it would.
+    fn missing_group_index(
+        &self,
+        part: &plan::Part,
+        input: &plan::Input,
+        of_group: &Explained,
+    ) -> Option<String> {
+        let root = input.tables.get(input.root);
+        if self.may_scan || root.is_some_and(|root| !of_group.scans(&root.alias)) {
+            return None;
+        }
+        let name = |key: &plan::GroupKey| {
+            let (table, column) = key.column.as_ref()?;
+            Some(format!("`{}.{column}`", input.tables[*table].table))
+        };
+        Some(
+            match part.keys.iter().map(name).collect::<Option<Vec<_>>>() {
+                Some(names) if names.is_empty() => "its one group is the whole table".into(),
+                Some(names) => format!("no index finds a group's rows by {}", names.join(", ")),
+                None => "no index finds a group's rows by the GROUP BY expressions".into(),
+            },
+        )
+    }
+}
+
+fn order_term(key: &str, order: SortOrder) -> String {
+    let direction = if order.descending { " DESC" } else { "" };
+    let nulls = match (order.descending, order.nulls_first) {
+        (true, true) => " NULLS FIRST",
+        (false, false) => " NULLS LAST",
+        _ => "",
+    };
+    format!("{key}{direction}{nulls}")
+}

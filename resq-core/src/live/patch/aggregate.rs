@@ -1,0 +1,164 @@
+//! The running state of one aggregate in one group.
+
+use std::cmp::Ordering;
+
+use resq_base::patch::Slot;
+
+use super::order::{is_identical, sort};
+use super::sum::Sum;
+use crate::sqlite::{FedRow, ValueRef};
+
+/// A row is added with the sign 1 and taken away with -1. A patch adds all its rows first, so that
+/// a value which stays is never counted down to nothing on the way.
+pub(super) enum State {
+    /// For `count(*)` the group's own count is used.
+    Count(i64),
+    Sum(Sum),
+    /// The value that sorts first, in each spelling that it has.
+    First(Tally),
+    Shared(Tally),
+}
+
+/// Why a state has no value.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Unknown {
+    /// It must see all rows of its group again.
+    Lost,
+    /// SQLite's answer depends on the order of the rows.
+    Open,
+}
+
+/// How many rows have each of a few values.
+#[derive(Default)]
+pub(super) struct Tally {
+    values: Vec<(Cell, i64)>,
+    gave_up: Option<Unknown>,
+}
+
+/// More different values than this are not counted.
+const MOST_VALUES: usize = 4;
+
+/// A value of its own. Unlike `Value`, its text need not be UTF-8.
+enum Cell {
+    Plain(ValueRef<'static>),
+    Text(Box<[u8]>),
+    Blob(Box<[u8]>),
+}
+
+impl State {
+    pub(super) fn new(slot: Slot) -> Self {
+        match slot {
+            Slot::Rows | Slot::Count(_) => Self::Count(0),
+            Slot::Sum(_) | Slot::Total(_) | Slot::Average(_) => Self::Sum(Sum::default()),
+            Slot::First(..) => Self::First(Tally::default()),
+            Slot::Shared(_) => Self::Shared(Tally::default()),
+        }
+    }
+
+    #[inline]
+    pub(super) fn change(&mut self, slot: Slot, row: &FedRow<'_>, sign: i64) {
+        match (self, slot) {
+            (Self::Count(count), Slot::Count(at)) if row.cell(at) != ValueRef::Null => {
+                *count += sign;
+            }
+            (Self::Sum(sum), Slot::Sum(at) | Slot::Total(at) | Slot::Average(at)) => {
+                if let Some(term) = row.number(at) {
+                    sum.change(term, sign);
+                }
+            }
+            (Self::Shared(tally), Slot::Shared(at)) => tally.change(row.cell(at), sign),
+            (Self::First(tally), Slot::First(at, order)) => {
+                let value = row.cell(at);
+                if value == ValueRef::Null || tally.gave_up == Some(Unknown::Lost) {
+                    return;
+                }
+                let first = tally.values.first();
+                match first.map_or(Ordering::Less, |(first, _)| sort(value, first.get(), order)) {
+                    Ordering::Greater => return,
+                    Ordering::Equal => {}
+                    Ordering::Less => {
+                        tally.values.clear();
+                        tally.gave_up = None;
+                    }
+                }
+                tally.change(value, sign);
+                if tally.values.is_empty() {
+                    tally.gave_up = Some(Unknown::Lost);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    pub(super) fn value(&self, slot: Slot, rows: i64) -> Result<ValueRef<'_>, Unknown> {
+        match (self, slot) {
+            (_, Slot::Rows) => Ok(ValueRef::Integer(rows)),
+            (Self::Count(count), _) => Ok(ValueRef::Integer(*count)),
+            (Self::Sum(sum), Slot::Total(_)) => sum.total().ok_or(Unknown::Open),
+            (Self::Sum(sum), Slot::Average(_)) => sum.average().ok_or(Unknown::Open),
+            (Self::Sum(sum), _) => sum.sum().ok_or(Unknown::Open),
+            (Self::First(tally) | Self::Shared(tally), _) => tally.only_value(),
+        }
+    }
+
+    pub(super) fn heap_bytes(&self) -> usize {
+        let size = |(cell, _): &(Cell, i64)| match cell {
+            Cell::Text(bytes) | Cell::Blob(bytes) => size_of::<(Cell, i64)>() + bytes.len(),
+            Cell::Plain(_) => size_of::<(Cell, i64)>(),
+        };
+        match self {
+            Self::First(tally) | Self::Shared(tally) => tally.values.iter().map(size).sum(),
+            Self::Count(_) | Self::Sum(_) => 0,
+        }
+    }
+}
+
+impl Tally {
+    #[inline]
+    fn change(&mut self, value: ValueRef<'_>, sign: i64) {
+        let known = (self.values.iter()).position(|(other, _)| is_identical(other.get(), value));
+        match known {
+            Some(index) => {
+                self.values[index].1 += sign;
+                if self.values[index].1 == 0 {
+                    self.values.swap_remove(index);
+                }
+            }
+            None if sign > 0 && self.values.len() < MOST_VALUES => {
+                self.values.reserve_exact(1);
+                self.values.push((Cell::new(value), 1));
+            }
+            None => self.gave_up = Some(Unknown::Open),
+        }
+    }
+
+    fn only_value(&self) -> Result<ValueRef<'_>, Unknown> {
+        match (&self.values[..], self.gave_up) {
+            (_, Some(unknown)) => Err(unknown),
+            ([], _) => Ok(ValueRef::Null),
+            ([(only, _)], _) => Ok(only.get()),
+            _ => Err(Unknown::Open),
+        }
+    }
+}
+
+impl Cell {
+    fn new(value: ValueRef<'_>) -> Self {
+        match value {
+            ValueRef::Null => Self::Plain(ValueRef::Null),
+            ValueRef::Integer(integer) => Self::Plain(ValueRef::Integer(integer)),
+            ValueRef::Real(real) => Self::Plain(ValueRef::Real(real)),
+            ValueRef::Text(text) => Self::Text(text.into()),
+            ValueRef::Blob(bytes) => Self::Blob(bytes.into()),
+        }
+    }
+
+    #[inline]
+    fn get(&self) -> ValueRef<'_> {
+        match self {
+            Self::Plain(value) => *value,
+            Self::Text(text) => ValueRef::Text(text),
+            Self::Blob(bytes) => ValueRef::Blob(bytes),
+        }
+    }
+}

@@ -1,0 +1,166 @@
+//! When a stream runs again, it is still right, and `watching` says why.
+
+use resq::{Database, Patching, Value};
+
+use crate::fixture::{after, follow, open, open_with, patched, status, write};
+
+#[test]
+fn each_refusal_has_its_reason() {
+    let db = open();
+    macro_rules! says {
+        ($($sql:literal => $reason:literal,)+) => {$(
+            let said = status(&follow(&db, live!(Value, $sql)));
+            assert!(said.contains($reason), "{}: {said}", $sql);
+        )+};
+    }
+    says! {
+        "SELECT amount FROM sales WHERE id = 1" => "cheap",
+        "SELECT max(id) FROM sales" => "cheap",
+        "SELECT rank() OVER (ORDER BY amount) FROM sales" => "window function",
+        "SELECT id FROM sales WHERE day < date('now')" => "bind the time",
+        "SELECT id FROM sales WHERE random() > 0" => "`random`",
+        "SELECT id FROM sales UNION SELECT sale FROM notes" => "UNION ALL",
+        "SELECT count(DISTINCT amount) FROM sales" => "`count(DISTINCT …)`",
+        "SELECT group_concat(id) FROM sales GROUP BY status" => "no index finds a group's rows by `sales.status`",
+        "SELECT id FROM sales WHERE amount > (SELECT avg(amount) FROM sales)" => "any change to `sales`",
+        "SELECT s.id FROM sales s JOIN regions r ON r.id = s.amount" => "`regions` runs it again: no index on `sales.amount`",
+        "SELECT min(amount) FROM sales GROUP BY status" => "patched the loss of a group's `min` or `max`",
+    }
+    let by_argument = follow(
+        &db,
+        live!(i64, "SELECT id FROM sales WHERE day < date(?)", "now"),
+    );
+    assert!(status(&by_argument).contains("an argument asks for the present time"));
+}
+
+#[test]
+fn it_can_be_turned_off_and_forced() {
+    let db = open_with(Database::builder().patching(Patching::Never));
+    let mut count = follow(
+        &db,
+        live!(i64, "SELECT count(*) FROM sales WHERE amount").one(),
+    );
+    assert_eq!(
+        after(&db, &mut count, "DELETE FROM sales WHERE id = 1"),
+        (5939, 1)
+    );
+    assert_eq!(status(&count), "patching is turned off");
+
+    let db = open_with(Database::builder().patching(Patching::Always));
+    let mut amount = follow(
+        &db,
+        live!(i64, "SELECT amount FROM sales WHERE id = 1").one(),
+    );
+    assert_eq!(
+        patched(&db, &mut amount, "UPDATE sales SET amount = 8 WHERE id = 1"),
+        8
+    );
+}
+
+#[test]
+fn patches_resume_after_each_kind_of_whole_run() {
+    let db = open();
+    let mut top = follow(
+        &db,
+        live!(i64, "SELECT id FROM sales ORDER BY amount DESC, id LIMIT 1").one(),
+    );
+    assert_eq!(
+        after(
+            &db,
+            &mut top,
+            "DELETE FROM sales WHERE amount = 99 AND id < 2000"
+        ),
+        (2099, 1),
+        "a refill"
+    );
+    assert_eq!(
+        patched(&db, &mut top, "DELETE FROM sales WHERE id = 2099"),
+        2199
+    );
+    assert_eq!(
+        after(&db, &mut top, "UPDATE sales SET amount = id % 50"),
+        (49, 1),
+        "a large commit"
+    );
+    assert_eq!(
+        patched(&db, &mut top, "DELETE FROM sales WHERE id = 49"),
+        149
+    );
+    write(&db, "CREATE INDEX by_price ON sales (price)");
+    top.fresh().wait().unwrap();
+    assert_eq!(
+        patched(&db, &mut top, "DELETE FROM sales WHERE id = 149"),
+        249
+    );
+    write(&db, "ALTER TABLE sales ADD COLUMN later");
+    assert_eq!(
+        after(&db, &mut top, "DELETE FROM sales WHERE id = 249").0,
+        349
+    );
+    assert!(status(&top).contains("the file defines a table"));
+}
+
+#[test]
+fn a_cheap_stream_is_patched_once_it_has_grown_dear() {
+    let db = open();
+    let mut count = follow(
+        &db,
+        live!(i64, "SELECT count(*) FROM notes WHERE sale = 1").one(),
+    );
+    assert_eq!(status(&count), "cheap");
+    after(
+        &db,
+        &mut count,
+        "INSERT INTO notes SELECT 1, '', 0 FROM sales",
+    );
+    assert_eq!(
+        patched(&db, &mut count, "INSERT INTO notes VALUES (1, '', 0)"),
+        6001
+    );
+}
+
+#[test]
+fn an_overflow_is_the_error_of_a_fresh_query_and_passes() {
+    let db = open();
+    let mut total = follow(
+        &db,
+        live!(Option<i64>, "SELECT sum(amount) FROM sales").one(),
+    );
+    write(
+        &db,
+        "UPDATE sales SET amount = 9223372036854775807 WHERE id = 100",
+    );
+    assert!(
+        total
+            .fresh()
+            .wait()
+            .unwrap_err()
+            .to_string()
+            .contains("integer overflow")
+    );
+    assert_eq!(
+        after(
+            &db,
+            &mut total,
+            "UPDATE sales SET amount = 1 WHERE id = 100"
+        )
+        .0,
+        Some(297_001)
+    );
+}
+
+#[test]
+fn the_log_is_reused_under_steady_writes() {
+    let db = open_with(Database::builder().pragma("wal_autocheckpoint", 50));
+    let mut total = follow(
+        &db,
+        live!(Option<i64>, "SELECT sum(amount) FROM sales").one(),
+    );
+    db.checkpoint().wait().unwrap();
+    for _ in 0..2000 {
+        write(&db, "UPDATE sales SET amount = amount + 1 WHERE id = 1");
+    }
+    assert_eq!(total.fresh().wait().unwrap(), Some(299_000));
+    // Each commit adds a page of 4 kB.
+    assert!(db.stats().wal_bytes < 2_000_000, "{:?}", db.stats());
+}
