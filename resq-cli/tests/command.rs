@@ -400,7 +400,8 @@ fn check_finds_unreadable_cells_broken_references_and_other_definitions() {
 
 #[test]
 fn mistakes_have_their_own_exit_codes_and_name_their_cause() {
-    let folder = Crate::with("");
+    let folder = Crate::with("-- Nothing yet.");
+    folder.succeed("new empty");
     folder.write(
         "notes.txt",
         "This is long enough to be taken for the start of a database.",
@@ -413,6 +414,7 @@ fn mistakes_have_their_own_exit_codes_and_name_their_cause() {
         ("migrate app.db --up-to x", 2, "resq migrate --help"),
         ("new a --drop t", 2, "need `--to FILE`"),
         ("new a --to absent.sql", 3, "no file `absent.sql`"),
+        ("migrate app.db", 3, "still empty"),
         ("check absent.db", 3, "no such file"),
         ("migrate notes.txt", 3, "not a database"),
         ("schema --schema other", 3, "no schema `other`"),
@@ -473,4 +475,76 @@ fn new_tells_of_what_the_wanted_schema_will_not_do() {
         0,
         &["mend this: in resq.toml"],
     );
+}
+
+#[test]
+fn a_full_text_index_follows_a_rebuild_that_changes_its_content() {
+    let schema = |key| {
+        format!(
+            "CREATE TABLE d (k {key}, a TEXT); CREATE VIRTUAL TABLE f USING fts5(a, content = d)"
+        )
+    };
+    let folder = Crate::with(&schema("INT"));
+    folder.execute("INSERT INTO d VALUES (50, NULL); INSERT INTO f (f) VALUES ('rebuild')");
+    folder.write("schema.sql", &schema("INT"));
+    folder.expect(
+        "new next --to schema.sql --fill d.a=\"typo\"",
+        2,
+        &["no such column"],
+    );
+    folder.migrate_to(&schema("INTEGER PRIMARY KEY"), "--fill d.a='untitled'");
+    assert_eq!(
+        folder.select("SELECT rowid || a FROM f('untitled')"),
+        "50untitled"
+    );
+}
+
+#[test]
+fn a_trial_names_what_only_the_file_had_and_a_rebuild_would_remove() {
+    let folder = Crate::with("CREATE TABLE t (a TEXT)");
+    folder.execute("ALTER TABLE t ADD z; CREATE INDEX mine ON t (a)");
+    folder.write("schema.sql", "CREATE TABLE t (a TEXT COLLATE NOCASE)");
+    folder.succeed("new next --to schema.sql");
+    folder.write("migrations/0003_x.sql", "ALTER TABLE t ADD x TEXT NOT NULL");
+    let parts = ["column t.z", "index mine", "allow(add_column)"];
+    folder.expect("migrate app.db --trial", 0, &parts);
+}
+
+#[test]
+fn foreign_keys_are_neither_offered_nor_allowed_where_they_would_do_harm() {
+    let folder = Crate::with(
+        "CREATE TABLE lists (id INTEGER PRIMARY KEY); CREATE TABLE tasks (list REFERENCES lists ON DELETE CASCADE)",
+    );
+    folder.execute("INSERT INTO lists VALUES (1); INSERT INTO tasks VALUES (1)");
+    folder.write("migrations/0002_b.sql", "UPDATE tasks SET list = 98");
+    assert!(
+        !folder
+            .expect("migrate app.db", 3, &["no row of `lists`"])
+            .contains("with_foreign_keys")
+    );
+    folder.write("resq.toml", "migrate_with_foreign_keys = [2]");
+    folder.write(
+        "migrations/0002_b.sql",
+        "CREATE TABLE n (id INTEGER PRIMARY KEY); INSERT INTO n SELECT id FROM lists;
+         DROP TABLE lists; ALTER TABLE n RENAME TO lists",
+    );
+    folder.expect("migrate app.db", 3, &["line 2", "the rows of `tasks`"]);
+    folder.write("resq.toml", "");
+    folder.succeed("migrate app.db");
+    assert_eq!(folder.select("SELECT group_concat(list) FROM tasks"), "1");
+}
+
+#[test]
+fn a_change_of_rows_that_user_version_counts_is_not_repeated() {
+    let folder = Crate(TempDir::new().unwrap());
+    folder.write("migrations/1_a.sql", "CREATE TABLE IF NOT EXISTS t (cents)");
+    folder.write("migrations/2_b.sql", "UPDATE t SET cents = cents * 100");
+    folder.execute("CREATE TABLE t AS SELECT 100 AS cents; PRAGMA user_version = 2");
+    folder.expect(
+        "migrate app.db",
+        3,
+        &["`--baseline-from-user-version`", "`--baseline 0`"],
+    );
+    folder.succeed("migrate app.db --baseline-from-user-version");
+    assert_eq!(folder.select("SELECT group_concat(cents) FROM t"), "100");
 }

@@ -8,6 +8,7 @@ use super::history::Origin;
 use super::plan::count_up_to;
 use super::script::Script;
 use super::{Migration, MigrationError, Policy, Result, is_bookkeeping, run_unrecorded};
+use crate::StatementKind;
 
 /// The names of the columns of each table, all in lower case.
 type Outline = BTreeMap<String, BTreeSet<String>>;
@@ -34,6 +35,7 @@ pub(super) fn already_applied(
                 return Err(error.with_advice(&advice));
             }
         }
+        refuse_repeating(connection, migrations, user_version, policy)?;
         return Ok((0, Origin::Baseline));
     };
     // A wrong baseline would be recorded for good, so the database must have what it implies.
@@ -96,6 +98,35 @@ fn replaced_table(tables: &[String], migration: &Migration) -> Result<Option<Mig
     }))
 }
 
+/// Migrations that say IF NOT EXISTS would run again without complaint, and so would a change of
+/// rows among them, although `user_version` counts it as done.
+fn refuse_repeating(
+    on: &Connection,
+    migrations: &[Migration],
+    count: usize,
+    policy: &Policy,
+) -> Result<()> {
+    let counted = migrations.get(..count).unwrap_or_default();
+    let changes_rows = |migration: &&Migration| {
+        Script::of(migration).is_ok_and(|script| {
+            (script.statements()).any(|statement| StatementKind::of(statement.sql).changes_rows())
+        })
+    };
+    match counted.iter().find(changes_rows) {
+        Some(migration) if first_missing(on, counted)?.is_none() => {
+            Err(MigrationError::new(format!(
+                "this migration changes rows, and may have done so already: the database has no \
+             migration history, but its `user_version` is {count}; if that counts its migrations, \
+             {}, or to run them all, {}",
+                policy.how_to("baseline_from_user_version", &[]),
+                policy.how_to("baseline", &[&0])
+            ))
+            .in_file(&migration.file_name))
+        }
+        _ => Ok(()),
+    }
+}
+
 /// The setting that would adopt this database, as far as its tables and columns tell.
 fn way_to_adopt(on: &Connection, migrations: &[Migration], policy: &Policy) -> Result<String> {
     let (model, found) = (empty_model()?, outline(on)?);
@@ -126,7 +157,7 @@ fn way_to_adopt(on: &Connection, migrations: &[Migration], policy: &Policy) -> R
         ),
         several => format!(
             "to adopt it, {}, where n is the last migration that it has had; its tables and \
-             columns fit {}",
+             columns fit {}, and the wrong one would repeat or skip a change of rows",
             baseline(&"n"),
             several.join(" or ")
         ),

@@ -63,9 +63,13 @@ impl Violations {
         Ok(Self { tables, groups })
     }
 
-    /// Fails if a row now has a broken reference that it did not have. `cascade_setting` is how to
-    /// make foreign keys act in this migration, if that is safe.
-    pub fn refuse_new(&self, connection: &Connection, cascade_setting: Option<&str>) -> Result<()> {
+    /// Fails if a row now has a broken reference that it did not have. `cascade_setting` tells how
+    /// to make the references to a table act in this migration, if that would help.
+    pub fn refuse_new(
+        &self,
+        connection: &Connection,
+        cascade_setting: &dyn Fn(&str) -> Option<String>,
+    ) -> Result<()> {
         let now = Self::find(connection)?;
         let (mut old, mut new) = (self.broken(&now), now.broken(self));
         let mut rebuilt = HashSet::new();
@@ -109,7 +113,8 @@ impl Violations {
             .iter()
             .filter(|other| std::ptr::eq(other.group, first.group)))
         .count();
-        Err(first.error(count, &now.tables, cascade_setting))
+        let setting = first.group.parent.as_deref().and_then(cascade_setting);
+        Err(first.error(count, &now.tables, setting.as_deref()))
     }
 
     fn broken<'a>(&'a self, other: &Self) -> Vec<Broken<'a>> {
@@ -127,6 +132,31 @@ impl Violations {
         };
         self.groups.iter().flat_map(of_group).collect()
     }
+}
+
+/// With foreign keys on, dropping `table` first deletes its rows, and so sets off the actions of
+/// the tables that refer to it. That is refused for each one that has rows and `stays`.
+pub(super) fn refuse_cascading_drop(
+    connection: &Connection,
+    table: &str,
+    stays: impl Fn(&str) -> bool,
+) -> Result<()> {
+    for child in definition::tables(connection, "main")? {
+        let acts = |key: &ForeignKey| key.has_action && key.parent.eq_ignore_ascii_case(table);
+        let any_row = format!("SELECT 1 FROM main.{}", quote_identifier(&child.name));
+        if child.foreign_keys.iter().any(acts)
+            && stays(&child.name)
+            && connection.prepare(&any_row)?.exists([])?
+        {
+            return Err(MigrationError::new(format!(
+                "with foreign keys on, dropping `{table}` would delete or change the rows of `{}` \
+                 that refer to it; take this migration out of `migrate_with_foreign_keys` in \
+                 resq.toml",
+                child.name
+            )));
+        }
+    }
+    Ok(())
 }
 
 /// Removes each of `new` together with one of `old` that is between the same tables and has the

@@ -2,9 +2,9 @@
 
 use rusqlite::Connection;
 
-use super::foreign_keys::Violations;
+use super::foreign_keys::{Violations, refuse_cascading_drop};
 use super::script::{Control, Script, Statement};
-use super::{Host, Migration, MigrationError, Result};
+use super::{Action, Host, Migration, MigrationError, Result};
 use crate::lexer::tokens;
 
 /// A script on its way to a commit. The session around it rolls back whatever it leaves open.
@@ -13,6 +13,7 @@ pub(super) struct Run<'a> {
     script: &'a Script<'a>,
     /// How to have foreign keys act in this script, if that is possible and safe.
     cascade_setting: Option<String>,
+    with_foreign_keys: bool,
 }
 
 impl<'a> Run<'a> {
@@ -24,12 +25,14 @@ impl<'a> Run<'a> {
             connection,
             script,
             cascade_setting: None,
+            with_foreign_keys: false,
         })
     }
 
-    /// Lets an error offer to run `migration` with foreign keys on.
+    /// Tells it how foreign keys are set for `migration`, whose script this is.
     pub fn of(mut self, migration: &Migration) -> Self {
         self.cascade_setting = cascade_setting(migration);
+        self.with_foreign_keys = migration.with_foreign_keys;
         self
     }
 
@@ -55,7 +58,14 @@ impl<'a> Run<'a> {
 
     fn run_statements(&self, host: &mut dyn Host) -> Result<()> {
         let before = Violations::find(self.connection)?;
-        let refuse_new = || before.refuse_new(self.connection, self.cascade_setting.as_deref());
+        let setting_for = |parent: &str| {
+            let changes_parent = self.script.statements().any(|statement| {
+                matches!(Action::of(statement.sql), Action::Delete(table) | Action::Update(table)
+            if table.unquoted().eq_ignore_ascii_case(parent))
+            });
+            self.cascade_setting.clone().filter(|_| changes_parent)
+        };
+        let refuse_new = || before.refuse_new(self.connection, &setting_for);
         let mut steps = self.script.steps.iter().peekable();
         let (mut line, mut counted) = (1, 0);
         let mut open_begin = None;
@@ -86,6 +96,14 @@ impl<'a> Run<'a> {
                 .matches('\n')
                 .count();
             counted = statement.start;
+            if let Some(table) = statement.dropped_table().filter(|_| self.with_foreign_keys) {
+                let stays = |child: &str| {
+                    let mut dropped = self.script.statements().filter_map(|s| s.dropped_table());
+                    !dropped.any(|table| table.eq_ignore_ascii_case(child))
+                };
+                refuse_cascading_drop(self.connection, &table, stays)
+                    .map_err(|error| error.at_line(line))?;
+            }
             host.before_statement(self.connection, statement, line);
             self.execute(&statement)
                 .map_err(|error| self.locate(error, &statement))?;

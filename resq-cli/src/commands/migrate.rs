@@ -1,6 +1,6 @@
 //! `resq migrate`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -9,6 +9,7 @@ use resq_base::definition::{self, TableKind};
 use resq_base::migrate::{
     self, Host, Migration, MigrationError, Policy, Statement, is_bookkeeping,
 };
+use resq_base::objects::objects;
 use resq_base::quote_identifier;
 use rusqlite::backup::{Backup, StepResult};
 use rusqlite::{Connection, OpenFlags};
@@ -42,12 +43,61 @@ pub fn run(project: &Project, file: &Path, policy: &Policy, is_trial: bool) -> R
         }
     };
     let before = count_rows()?;
+    let parts_before = parts(&connection)?;
     runner.progress.show("waiting for the database".to_owned());
     if let Err(error) = migrate::apply_with(&connection, migrations, policy, &mut runner) {
         return Err(runner.failure(&error, is_trial));
     }
     runner.finish_current();
-    Ok(report(&runner.applied, &before, &count_rows()?, is_trial))
+    let mut outcome = report(&runner.applied, &before, &count_rows()?, is_trial);
+
+    let parts_after = parts(&connection)?;
+    let removed: Vec<_> = parts_before.difference(&parts_after).collect();
+    let is_applied = |file: &str| {
+        runner
+            .applied
+            .iter()
+            .any(|applied| file.ends_with(&format!("/{}", applied.name)))
+    };
+    let warnings: Vec<_> = (project.warnings().iter())
+        .filter(|report| {
+            report
+                .location
+                .as_ref()
+                .is_some_and(|(file, _)| is_applied(file))
+        })
+        .map(ToString::to_string)
+        .collect();
+    let remarks = (warnings
+        .iter()
+        .map(|warning| format!("warning: {warning}\n")))
+    .chain(
+        removed
+            .iter()
+            .map(|part| format!("removed or renamed: {part}\n")),
+    );
+    outcome.text.insert_str(0, &remarks.collect::<String>());
+    outcome.json["removed"] = json!(removed);
+    outcome.json["warnings"] = json!(warnings);
+    Ok(outcome)
+}
+
+/// Each column, index, view and trigger. A real file can have some that no migration made.
+fn parts(connection: &Connection) -> Result<BTreeSet<String>> {
+    let mut parts = BTreeSet::new();
+    for object in objects(connection)? {
+        let name = &object.name;
+        match object.parts() {
+            Some(table) => parts.extend(
+                table
+                    .columns
+                    .iter()
+                    .map(|c| format!("column {name}.{}", c.name)),
+            ),
+            None => _ = parts.insert(format!("{} {name}", object.kind)),
+        }
+    }
+    Ok(parts)
 }
 
 fn open(file: &Path) -> Result<Connection> {
@@ -186,6 +236,11 @@ impl Host for Runner {
         connection: &Connection,
         pending: &[&Migration],
     ) -> Result<(), MigrationError> {
+        if let Some(last) = pending.last().filter(|last| last.sql.trim().is_empty()) {
+            let message = "this migration is still empty, and once it is applied it cannot be \
+                           edited; write its SQL, or put a comment in it";
+            return Err(MigrationError::new(message).in_file(&last.file_name));
+        }
         for (position, migration) in pending.iter().enumerate() {
             if let Some(Err(error)) =
                 (migration.steps().first()).map(|name| self.run_step(connection, name))

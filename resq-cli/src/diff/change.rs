@@ -81,18 +81,18 @@ impl<'a> Change<'a> {
                         .is_none_or(|c| c.clause != column.clause)
                 })
                 .map(|column| &column.clause);
-            let mut added = columns.chain(
+            let added = columns.chain(
                 new.constraints
                     .iter()
                     .filter(|c| !old.constraints.contains(c)),
             );
-            if added.any(|clause| has_rule(&clause.sql))
-                || (self.new_table.strict && !self.old_table.strict)
-            {
-                notes.push(format!(
-                    "`{table}` gets a constraint that existing rows may break"
-                ));
-            }
+            let rules = added.map(|clause| &*clause.sql).filter(|sql| has_rule(sql));
+            let strict = (self.new_table.strict && !self.old_table.strict).then_some("STRICT");
+            notes.extend(
+                rules
+                    .chain(strict)
+                    .map(|rule| format!("existing rows of `{table}` may not satisfy `{rule}`")),
+            );
         }
         notes
     }

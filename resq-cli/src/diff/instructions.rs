@@ -96,9 +96,10 @@ impl Instructions {
                 _ if !is_one_expression(sql) => Err(Failure::usage(format!(
                     "`--fill` takes one SQL expression, such as `'text'` or `0`, not `{sql}`"
                 ))),
-                (table, Some(column)) if is_there(&table.name) && !column.generated => {
-                    Ok((path(&table.name, Some(&column.name)), sql.clone()))
-                }
+                (table, Some(column)) if is_there(&table.name) && !column.generated => Ok((
+                    path(&table.name, Some(&column.name)),
+                    with_strict_names(sql),
+                )),
                 _ => Err(Failure::usage(format!(
                     "`--fill` takes a column that is not generated, in a table that exists today; \
                      `{text}` is not one"
@@ -200,6 +201,17 @@ fn can_be_read_back(table: &Table) -> bool {
         .windows(3)
         .any(|option| option == ["content", "=", ""]);
     table.kind == TableKind::Ordinary || !is_contentless
+}
+
+/// `sql` with its double-quoted names in backticks, where a misspelt one cannot pass for a string.
+fn with_strict_names(sql: &str) -> String {
+    let mut strict = sql.to_owned();
+    for token in Vec::from_iter(tokens(sql)).iter().rev() {
+        if let Some(name) = token.in_backticks() {
+            strict.replace_range(token.range(), &name);
+        }
+    }
+    strict
 }
 
 fn is_one_expression(sql: &str) -> bool {

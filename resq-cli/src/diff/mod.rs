@@ -80,10 +80,12 @@ pub fn generate(
         ))?;
     }
     let created = writer.create_missing(&wanted, &["table"])?;
+    let mut refilled = created.clone();
     for change in &changes {
         writer.start_paragraph();
         if !alter::try_in_place(&mut writer, change)? {
             rebuild::write(&mut writer, change, &wanted)?;
+            refilled.push(change.new);
         }
         writer.draft.notes.extend(change.notes());
     }
@@ -106,15 +108,44 @@ pub fn generate(
             ));
         }
     }
-    // A full-text index of another table starts empty.
-    for table in created
-        .into_iter()
-        .chain(changes.iter().map(|change| change.new))
+    // A full-text index of another table starts empty, and a rebuild of that table can change the
+    // values and rowids that it holds. What is behind a view is not known.
+    let is_refilled = |name: &str| {
+        refilled
+            .iter()
+            .any(|table| table.name.eq_ignore_ascii_case(name))
+    };
+    for index in wanted
+        .descriptions
+        .iter()
+        .filter(|table| indexes_another_table(table))
     {
-        if wanted.described(table).is_some_and(indexes_another_table) {
-            let name = quote_if_needed(&table.name);
+        let content = index.content_option().unwrap_or_default();
+        let is_view = !wanted
+            .tables()
+            .any(|table| table.name.eq_ignore_ascii_case(&content));
+        if is_refilled(&index.name) || is_refilled(&content) || (is_view && !refilled.is_empty()) {
+            let name = quote_if_needed(&index.name);
             writer.run(&format!("INSERT INTO {name} ({name}) VALUES ('rebuild')"))?;
         }
+    }
+    for child in &wanted.descriptions {
+        let is_emptied = |name: &str| {
+            dropped
+                .iter()
+                .any(|table| table.name.eq_ignore_ascii_case(name))
+        };
+        let keys = child
+            .foreign_keys
+            .iter()
+            .filter(|key| is_emptied(&key.parent) && !is_refilled(&child.name));
+        writer.draft.notes.extend(keys.map(|key| {
+            format!(
+                "this will fail where rows of `{}` refer to `{}`, whose rows go; delete or change \
+                 them in the migration",
+                child.name, key.parent
+            )
+        }));
     }
     let mut draft = writer.finish(&wanted)?;
     draft.notes.extend(notes);
