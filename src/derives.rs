@@ -37,9 +37,10 @@
 ///
 /// # Nested rows
 ///
-/// A field that is itself a derived struct takes the columns of the next table in the select list.
-/// An `Option` of one is `None` where an outer join found no row, and a `Vec` of them gathers a
-/// parent's children from all its rows.
+/// A `Vec` field holds the children of `{SELECT ...} AS field`. A field that is itself a derived
+/// struct takes the columns of its `table`, or else of the next table in the select list. An
+/// `Option` of one is `None` where an outer join found no row, and a `Vec` that has no SELECT in
+/// braces gathers a parent's children from all its joined rows.
 ///
 /// # Tables
 ///

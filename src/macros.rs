@@ -39,6 +39,7 @@
 /// | `SET {name = :name}` | An optional assignment. With every one dropped, nothing is written. |
 /// | `{name}` | The fragment of that name under `[fragments]` in `resq.toml`. |
 /// | `ORDER BY {order}` | A sort order: `order` is a `match` or an `if` over string literals. |
+/// | `{SELECT ...} AS name` | A `Vec` of children for each row. |
 /// | `AS "n!"`, `AS "n?"`, `AS "n: u32"` | The column is never NULL, can be NULL, or is a `u32`. |
 ///
 /// ```

@@ -20,6 +20,12 @@ pub struct ColumnFacts<'a> {
     pub nulls: Nulls,
     /// The item of the FROM clause that it comes from, or `None` for an expression.
     pub source: Option<usize>,
+    /// The table that it is stored in, or nothing.
+    pub table: &'a str,
+    /// Whether it is part of that table's primary key.
+    pub is_primary_key: bool,
+    /// For a SELECT in braces, the columns of its children, packed.
+    pub children: Option<&'a str>,
 }
 
 /// What a column holds, which decides how it is written as JSON.
@@ -83,30 +89,48 @@ impl<'a> ColumnFacts<'a> {
     pub fn pack(columns: impl IntoIterator<Item = Self>) -> String {
         let one = |column: Self| {
             let (content, nulls) = (column.content as usize, column.nulls as usize);
-            let source = column.source.map(|source| source.to_string());
-            let (source, name) = (source.unwrap_or_default(), column.name);
-            let is_renamed = u8::from(column.is_renamed);
-            let format = column.format.code();
-            format!("{format},{content},{nulls},{source},{is_renamed},{name}\0")
+            let optional =
+                |number: Option<usize>| number.map(|n| n.to_string()).unwrap_or_default();
+            let (source, length) = (
+                optional(column.source),
+                optional(column.children.map(str::len)),
+            );
+            let (is_renamed, is_key) =
+                (u8::from(column.is_renamed), u8::from(column.is_primary_key));
+            let (format, children) = (column.format.code(), column.children.unwrap_or_default());
+            let Self { name, table, .. } = column;
+            format!(
+                "{format},{content},{nulls},{source},{is_renamed},{is_key},{length},{name}\0{table}\0{children}"
+            )
         };
         columns.into_iter().map(one).collect()
     }
 
     /// The columns that [`Self::pack`] was given.
-    pub fn unpack(packed: &'a str) -> impl Iterator<Item = Self> {
-        let one = |text: &'a str| {
-            let mut parts = text.splitn(6, ',');
-            let mut number = || parts.next()?.parse::<usize>().ok();
-            Some(Self {
-                format: Format::from_code(number()? as u8),
-                content: *Content::ALL.get(number()?)?,
-                nulls: *Nulls::ALL.get(number()?)?,
-                source: number(),
-                is_renamed: number()? == 1,
-                name: parts.next()?,
-            })
+    pub fn unpack(mut packed: &'a str) -> impl Iterator<Item = Self> {
+        std::iter::from_fn(move || {
+            (!packed.is_empty()).then(|| Self::take(&mut packed).expect("`pack` wrote it"))
+        })
+    }
+
+    fn take(packed: &mut &'a str) -> Option<Self> {
+        let (text, rest) = packed.split_once('\0')?;
+        let (table, rest) = rest.split_once('\0')?;
+        let mut parts = text.splitn(8, ',');
+        let mut number = || parts.next()?.parse::<usize>().ok();
+        let column = Self {
+            format: Format::from_code(number()? as u8),
+            content: *Content::ALL.get(number()?)?,
+            nulls: *Nulls::ALL.get(number()?)?,
+            source: number(),
+            is_renamed: number()? == 1,
+            is_primary_key: number()? == 1,
+            children: number().and_then(|length| rest.get(..length)),
+            name: parts.next()?,
+            table,
         };
-        (packed.split_terminator('\0')).map(move |text| one(text).expect("`pack` wrote it"))
+        *packed = &rest[column.children.map_or(0, str::len)..];
+        Some(column)
     }
 }
 
@@ -129,6 +153,9 @@ mod tests {
                     format: Format::from_code(content as u8 * 8 + nulls as u8),
                     nulls,
                     source,
+                    table: name,
+                    is_primary_key: source.is_none(),
+                    children: source.map(|_| "0,0,0,,0,0,,é\0\0"),
                 });
             }
         }

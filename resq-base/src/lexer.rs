@@ -86,6 +86,27 @@ pub fn tokens(sql: &str) -> impl Iterator<Item = Token<'_>> + Clone {
     })
 }
 
+/// The offset of each carriage return that an editor shows as the end of a `--` comment. SQLite
+/// goes on to the next line feed, and so skips the SQL that seems to follow.
+pub fn lone_returns_in_comments(sql: &str) -> Vec<usize> {
+    let (bytes, mut position, mut found) = (sql.as_bytes(), 0, Vec::new());
+    if !bytes.contains(&b'\r') {
+        return found;
+    }
+    while position < bytes.len() {
+        let mut piece = &bytes[position..position + scan(&bytes[position..]).1];
+        if piece.starts_with(b"--")
+            && let Some(end) = piece.iter().position(|byte| *byte == b'\r')
+            && !piece[end..].trim_ascii().is_empty()
+        {
+            found.push(position + end);
+            piece = &piece[..end];
+        }
+        position += piece.len();
+    }
+    found
+}
+
 /// The kind and length of what `bytes` starts with; no kind for white space and comments.
 fn scan(bytes: &[u8]) -> (Option<TokenKind>, usize) {
     let (kind, length) = match bytes {

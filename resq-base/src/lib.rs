@@ -2,6 +2,7 @@
 
 mod affinity;
 pub mod check;
+pub mod children;
 mod column_facts;
 pub mod definition;
 pub mod encoding;
@@ -22,7 +23,7 @@ pub use column_facts::{ColumnFacts, Content, Nulls};
 pub use limits::with_limit;
 pub use list::{is_alone_in_list, select_list};
 pub use names::{
-    field_and_key, field_key, field_name, fingerprint, is_numbered, quote_identifier,
+    field_and_key, field_key, field_name, fingerprint, has_symbols, is_numbered, quote_identifier,
     schema_pragma, tidy_type,
 };
 pub use odd_space::OddSpace;

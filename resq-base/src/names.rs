@@ -41,6 +41,12 @@ pub fn field_and_key(name: &str) -> (String, u64) {
     (field, key)
 }
 
+/// Whether `name` has characters that [`field_name`] drops and that can be all that tells two
+/// names apart, as in `Price ($)` and `Price (€)`.
+pub fn has_symbols(name: &str) -> bool {
+    name.contains(|c: char| !unicode_ident::is_xid_continue(c) && !"- ".contains(c))
+}
+
 /// A Rust type without the spaces that printing its tokens adds.
 pub fn tidy_type(tokens: &str) -> String {
     tokens

@@ -34,7 +34,7 @@ pub use deps::RowChange;
 pub use error::{BoxError, Error, ErrorKind, Result};
 pub use live::{Change, Diff, Maintenance, Precision, WatchedTable, Watching};
 pub use resq_base::check::{Finding, FindingKind};
-pub use row::{Row, Rows};
+pub use row::{ColumnIndex, DynamicRow, Row, Rows};
 /// The rusqlite that resq runs on. It follows its own versions, not resq's promise of compatibility.
 pub use rusqlite;
 pub use value::{Decode, Encode, Encodings, Json, SqlType, Value, ValueRef};
@@ -52,8 +52,8 @@ pub mod __private {
     pub use crate::api::table::{statements, writes};
     pub use crate::deps::{Descriptor, FilterCase, FilterKey, Join, RowFilter, WatchPlan};
     pub use crate::row::{
-        Cursor, Field, Generated, ReadRows, Reader, Record, Role, Shape, Struct, check,
-        read_generated, serialize_generated, table,
+        Child, Cursor, Field, Generated, GeneratedChildren, ReadRows, Reader, Record, Role, Shape,
+        Struct, check, read_generated, serialize_generated, table,
     };
     pub use crate::value::Arguments;
     pub use crate::value::storage::{Storage, TextOrBlob, TextOrJsonb, TextOrNumber};

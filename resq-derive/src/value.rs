@@ -186,6 +186,8 @@ fn expand(input: &DeriveInput, conversion: &Conversion, resq: &TokenStream) -> T
             type Stored = __Stored;
         }
 
+        impl<#parameters> #resq::__private::Child for #this where #bounds {}
+
         #[automatically_derived]
         impl<#parameters> #resq::Encode for #this
         where #bounds for<'__a> #encoded: #resq::Encode

@@ -7,6 +7,7 @@ mod choices;
 mod embedded_schema;
 mod encodings;
 mod invocation;
+mod json_warning;
 mod migrations;
 mod query;
 mod schema;

@@ -13,7 +13,7 @@ use crate::choices::Choices;
 use crate::invocation::Invocation;
 use crate::segments::{self, chosen, switch};
 use crate::typed::{self, Placeholder, Shape, TypedColumn};
-use crate::{schema, warning, watch};
+use crate::{json_warning, schema, warning, watch};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Mode {
@@ -40,7 +40,14 @@ pub(crate) fn expand(mut call: Invocation, mode: Mode) -> syn::Result<TokenStrea
     let checked = resq_analysis::check(&project, request).map_err(|d| expander.error(&d))?;
     let plan = (mode == Mode::Live).then(|| checked.watch_plan(&project));
     let patches = (mode == Mode::Live).then(|| checked.patch_plans(&project));
-    let query = expander.query(&checked, mode, plan.flatten().as_ref(), patches)?;
+    let json_warning = json_warning::note(call, &checked, &project);
+    let query = expander.query(
+        &checked,
+        mode,
+        json_warning,
+        plan.flatten().as_ref(),
+        patches,
+    )?;
     let files = project.take_untracked_files();
     let tracking = (files.iter().chain(&call.sql.file)).map(|path| schema::track(path));
     let (sql, mut reports) = (&call.sql, project.take_warnings());
@@ -76,6 +83,7 @@ impl Expander<'_> {
         &self,
         checked: &CheckedQuery,
         mode: Mode,
+        json_warning: Option<String>,
         plan: Option<&WatchPlan>,
         patches: Option<String>,
     ) -> syn::Result<TokenStream> {
@@ -83,7 +91,13 @@ impl Expander<'_> {
         let private = quote!(#krate::__private);
         let columns: syn::Result<Vec<_>> = checked.columns.iter().map(|c| self.column(c)).collect();
         let row_type = self.call.row_type.as_ref();
-        let row = typed::row(krate, row_type, &columns?, self.call.sql.literal.span())?;
+        let row = typed::row(
+            krate,
+            row_type,
+            &columns?,
+            json_warning,
+            self.call.sql.literal.span(),
+        )?;
         let (items, columns, read) = (row.items, row.columns, row.read);
 
         let (sql, kind) = (&checked.sql, local(&format!("{:?}", checked.kind)));
@@ -213,6 +227,9 @@ impl Expander<'_> {
         Ok(TypedColumn {
             column: checked.column.clone(),
             override_type,
+            children: (checked.children.as_ref())
+                .map(|columns| columns.iter().map(|c| self.column(c)).collect())
+                .transpose()?,
         })
     }
 

@@ -3,8 +3,11 @@
 #![deny(clippy::pedantic)]
 #![allow(clippy::float_cmp, reason = "round trips are exact")]
 
-// Before the macro below, since it has a schema of its own.
+// Before the macro below, since they have other schemas.
+mod children;
+mod dynamic;
 mod mapped;
+mod readings;
 
 /// `query!` on this binary's main schema.
 macro_rules! query {
@@ -37,6 +40,10 @@ fn open(schema: &str) -> Database {
 
 fn database() -> Database {
     open(include_str!("schema.sql"))
+}
+
+fn tracker() -> Database {
+    open(include_str!("tracker.sql"))
 }
 
 /// The value of an SQL expression.

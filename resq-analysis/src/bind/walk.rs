@@ -16,6 +16,17 @@ impl Tree<'_> {
         }
     }
 
+    /// The query in braces whose rows `output` packs, and the source that it is.
+    pub fn children_of(&self, output: &Output) -> Option<(SourceId, &Query)> {
+        let ExprKind::Subquery(packer) = &output.expr.kind else {
+            return None;
+        };
+        let packer = packer.as_select()?;
+        let packs = matches!(&packer.outputs.first()?.expr.kind, ExprKind::Call(call) if call.name == resq_base::children::FUNCTION);
+        let source = *packer.from.as_ref().filter(|_| packs)?.sources().first()?;
+        Some((source, self.sources[source].body()?))
+    }
+
     /// Every query in a statement that reads, at any depth: the statement, the bodies of its
     /// sources, and the subqueries of their expressions.
     pub fn queries(&self) -> Vec<&Query> {

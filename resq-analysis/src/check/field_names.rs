@@ -5,12 +5,18 @@ use std::collections::HashMap;
 use resq_base::field_name;
 
 use crate::diagnostic::{Diagnostic, Subject, shorten};
-use crate::template::Template;
+use crate::template::{ResultLists, Template, is_unnamed};
 
-pub(super) fn check(template: &Template<'_>, names: &[String]) -> Result<(), Diagnostic> {
+/// `names` are those of the columns of `list`.
+pub(super) fn check(
+    template: &Template<'_>,
+    list: &ResultLists<'_>,
+    names: &[String],
+) -> Result<(), Diagnostic> {
     let mut fields = HashMap::new();
     for (index, name) in names.iter().enumerate() {
-        if let Some(range) = template.unnamed_columns(name).next() {
+        let unnamed_child = || list.range_of(index, names).filter(|_| is_unnamed(name));
+        if let Some(range) = template.unnamed_columns(name).next().or_else(unnamed_child) {
             return Err(Diagnostic::at(
                 range,
                 "this column has no name to give its field; add `AS name`, or put a row type \
@@ -34,7 +40,7 @@ pub(super) fn check(template: &Template<'_>, names: &[String]) -> Result<(), Dia
             continue;
         };
         return Err(Diagnostic {
-            range: template.result_lists.range_of(index, names),
+            range: list.range_of(index, names),
             ..Diagnostic::about(Subject::Sql, message)
         });
     }

@@ -1,6 +1,8 @@
 //! Has SQLite judge a query, then types it.
 
 mod aliases;
+mod children;
+mod columns;
 mod explain;
 mod field_names;
 mod foreign_functions;
@@ -67,6 +69,8 @@ pub struct CheckedColumn {
     pub column: ResultColumn,
     /// What the suffix of its alias asks for.
     pub overriding: Option<Override>,
+    /// For a SELECT in braces, the columns of its children.
+    pub children: Option<Vec<Self>>,
 }
 
 impl CheckedQuery {
@@ -95,7 +99,7 @@ pub fn expand_fragments(
 
 /// Checks and types one statement against the schema of `project`.
 pub fn check(project: &Project, request: Request<'_>) -> Result<CheckedQuery, Diagnostic> {
-    let template = Template::parse(request.sql, request.arguments)?;
+    let template = Template::parse(request.sql, request.arguments, project.schema())?;
     let run = |connection: &Connection| {
         let judge = Judge {
             project,
@@ -121,9 +125,14 @@ fn check_template(
     let mut statement = (judge.prepare_strictly(&full))
         .map_err(|mistake| blame_first_choice(judge, &template, mistake))?;
     check_use(&statement, kind, request)?;
+    if !template.children.is_empty() {
+        children::name_columns(judge, &mut template, &full)?;
+        full = template.render(Variant::FULL);
+        statement = judge.prepare(&full)?;
+    }
     let mut names = column_names(&statement);
     if !request.has_row_type {
-        field_names::check(&template, &names)?;
+        field_names::check(&template, &template.result_lists, &names)?;
     } else if template.name_varying_columns(&names) {
         full = template.render(Variant::FULL);
         statement = judge.prepare(&full)?;
@@ -138,10 +147,19 @@ fn check_template(
     } else {
         full.sql.clone()
     };
-    let mut filtered_sql = vec![full.sql];
+    let mut filtered_sql = vec![full.sql.clone()];
     for choice in template.other_choices() {
         filtered_sql.push(check_choice(judge, &template, choice)?);
         allow_for_choice(judge, &template, choice, &mut types.columns)?;
+    }
+    let (mut sql, mut segments) = (
+        template.render(Variant::AT_RUN_TIME).sql,
+        template.segments(),
+    );
+    // A stream is patched by its own plan, which needs the statement as it was written.
+    if !template.children.is_empty() && !request.is_live {
+        (sql, segments) =
+            children::page_first(judge, &mut template, &full, &names).unwrap_or((sql, segments));
     }
     let kept_filters = request
         .is_live
@@ -152,13 +170,18 @@ fn check_template(
         kept_filters: kept_filters
             .map(|(marker, sql)| KeptFilter { marker, sql })
             .collect(),
-        sql: template.render(Variant::AT_RUN_TIME).sql,
-        segments: template.segments(),
+        sql,
+        segments,
+        columns: columns::with_overrides(
+            &template,
+            types.columns,
+            overrides,
+            request.has_row_type,
+        )?,
         kind,
         inputs: template.inputs,
         parameters: types.parameters,
         mixed_parameters: types.mixed_parameters,
-        columns: (types.columns.into_iter().zip(overrides).map(apply_override)).collect(),
         filtered_sql,
         unfiltered_sql,
         warnings,
@@ -242,13 +265,7 @@ fn allow_for_choice(
     });
     let statement = judge.prepare(&rendered)?;
     let types = infer(judge.project.schema(), &statement, &rendered.sql);
-    for (column, other) in columns.iter_mut().zip(types.columns) {
-        column.present_with_source &= other.present_with_source;
-        column.ty.nullable |= other.ty.nullable;
-        if column.ty.base != other.ty.base {
-            column.ty = Type::DYNAMIC;
-        }
-    }
+    columns::widen(columns, types.columns);
     Ok(())
 }
 
@@ -272,13 +289,4 @@ fn blame_first_choice(
         }),
         None => mistake,
     }
-}
-
-fn apply_override((mut column, overriding): (ResultColumn, Option<Override>)) -> CheckedColumn {
-    if let Some(nullable) = overriding.as_ref().and_then(|asked| asked.nullable) {
-        column.ty.nullable = nullable;
-        // `?` says that NULL can be a value, and then it does not show that a join found no row.
-        column.present_with_source &= !nullable;
-    }
-    CheckedColumn { column, overriding }
 }

@@ -83,7 +83,7 @@ impl<'c> Judge<'c> {
 }
 
 /// For each token, its new spelling with the space after it, and its offset in `sql`.
-fn with_backticks(sql: &str) -> Vec<(String, usize)> {
+pub(super) fn with_backticks(sql: &str) -> Vec<(String, usize)> {
     let all: Vec<_> = tokens(sql).collect();
     let respell = |(index, token): (usize, &Token<'_>)| {
         let next = all.get(index + 1).map_or(sql.len(), |next| next.start);

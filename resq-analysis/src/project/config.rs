@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::{ProjectError, type_settings};
+use super::{ProjectError, not_null, type_settings};
 use crate::diagnostic::did_you_mean;
 use crate::schema::{Declarations, FunctionKind, FunctionSignature, SqlType, Type};
 use crate::warning::AllowList;
@@ -57,6 +57,8 @@ struct Section {
     #[serde(default)]
     types: toml::Table,
     encodings: Option<String>,
+    #[serde(default)]
+    not_null: Vec<String>,
     #[serde(default)]
     fragments: BTreeMap<String, String>,
     #[serde(default)]
@@ -159,6 +161,7 @@ impl Section {
         };
         let mut declarations = Declarations::default();
         type_settings::declare(&mut declarations, self.types, self.encodings.as_deref())?;
+        declarations.not_null = not_null::parse(&self.not_null)?;
         for function in self.functions {
             declare_function(&mut declarations.functions, function)?;
         }

@@ -7,6 +7,7 @@ mod database;
 mod declarations;
 mod expected;
 mod hazards;
+mod not_null;
 mod schema;
 mod stand_ins;
 mod type_settings;
@@ -172,6 +173,7 @@ impl Project {
         type_settings::check_columns(&connection, declarations)?;
         let schema = Schema::read(&connection, declarations.clone())?;
         type_settings::check_affinities(&schema)?;
+        not_null::check(&schema, declarations)?;
         Ok(Self {
             schema,
             connection: Mutex::new(connection),

@@ -9,6 +9,7 @@ use crate::schema::{FunctionKind, SqlType, Type};
 
 pub(super) fn register(connection: &Connection, settings: &Settings) -> Result<()> {
     resq_base::math::register(connection)?;
+    resq_base::children::register(connection)?;
     // The most permissive flags, so that indexes, views and generated columns can call them.
     let flags = FunctionFlags::SQLITE_UTF8
         | FunctionFlags::SQLITE_DETERMINISTIC

@@ -11,6 +11,7 @@ impl Project {
         let files = self.source_files();
         let mut warnings = self.hazards.clone();
         warnings.extend(files.iter().flat_map(misspelt_comments));
+        warnings.extend(files.iter().flat_map(crate::warning::hidden_by_comments));
         warnings.extend(files.iter().filter_map(declarations::odd_space));
         warnings.extend(declarations::of_columns(self.schema(), &self.connection()));
 

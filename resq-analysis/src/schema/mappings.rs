@@ -21,10 +21,13 @@ impl Schema {
                 let stated = &all.encodings;
                 let stated = self.setting(table, column, &stated.columns, &stated.declared_types);
                 let encoding = stated.or_else(|| self.implied_encoding(table, index));
+                let is_not_null =
+                    !all.not_null.is_empty() && all.not_null.contains(&key(table, column));
 
                 let ty = &mut self.tables[position].columns[index].ty;
                 (ty.mapped, ty.encoding) = (mapped, encoding);
                 ty.base = base_under(stated, ty.base);
+                ty.nullable &= !is_not_null;
             }
         }
     }

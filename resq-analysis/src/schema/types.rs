@@ -1,6 +1,6 @@
 //! The types of columns, and what `resq.toml` declares about them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use resq_base::encoding::{Class, Encoding, Format};
 
@@ -87,6 +87,8 @@ pub struct Declarations {
     pub column_types: BTreeMap<(String, String), String>,
     /// Rust types by upper-case declared type, without any size: `DATETIME`, `VARCHAR`.
     pub declared_types: BTreeMap<String, String>,
+    /// The lower-case table and column of each that is declared never to be NULL.
+    pub not_null: BTreeSet<(String, String)>,
     /// The user's own SQL functions.
     pub functions: Vec<FunctionSignature>,
     /// How times, UUIDs and JSON are stored.

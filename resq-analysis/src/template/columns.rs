@@ -5,8 +5,9 @@ use std::ops::Range;
 use resq_base::lexer::{Token, TokenKind};
 use resq_base::{StatementKind, quote_identifier};
 
-use super::{Edit, Replacement, is_any_word};
+use super::{Edit, Replacement, groups, is_any_word};
 use crate::diagnostic::Diagnostic;
+use crate::schema::Schema;
 
 /// Reserved words that end a list of result columns.
 const CLAUSES: &[&str] = &[
@@ -63,6 +64,8 @@ impl Override {
 struct Entry<'a> {
     range: Range<usize>,
     last: Token<'a>,
+    /// What stands before a quoted alias, if that is one column.
+    aliased_column: Option<Token<'a>>,
     overriding: Option<Override>,
 }
 
@@ -74,7 +77,13 @@ impl<'a> Entry<'a> {
             [.., before, _] => last.kind == TokenKind::QuotedName && ends_operand(before),
             _ => false,
         };
+        let aliased_column = match tokens {
+            [operand @ .., keyword, _] if keyword.is_word("AS") => lone_column(operand),
+            [operand @ .., _] => lone_column(operand),
+            [] => None,
+        };
         Some(Self {
+            aliased_column,
             range: first.start..last.range().end,
             last,
             overriding: has_quoted_alias.then(|| Override::parse(&last)).flatten(),
@@ -89,6 +98,26 @@ impl<'a> Entry<'a> {
     fn name(&self) -> String {
         (self.overriding.as_ref()).map_or_else(|| self.last.unquoted(), |o| o.name.clone())
     }
+}
+
+fn lone_column<'a>(tokens: &[Token<'a>]) -> Option<Token<'a>> {
+    match tokens {
+        [column] => Some(*column),
+        [_, dot, column] if dot.is_symbol('.') => Some(*column),
+        _ => None,
+    }
+}
+
+/// Whether the token at `index` is a whole term of the statement's own ORDER BY, where an alias
+/// hides a column of the same name.
+fn is_sort_term(statement: &[Token<'_>], index: usize) -> bool {
+    let before = groups(&statement[..index]);
+    let starts_term = (before.last())
+        .is_some_and(|last| matches!(last, [token] if token.is_word("BY") || token.is_symbol(',')));
+    let ends_term = (statement.get(index + 1)).is_none_or(|next| {
+        next.is_symbol(',') || is_any_word(next, &["ASC", "COLLATE", "DESC", "LIMIT", "NULLS"])
+    });
+    starts_term && ends_term && before.iter().any(|group| group[0].is_word("ORDER"))
 }
 
 fn ends_operand(token: &Token<'_>) -> bool {
@@ -132,22 +161,75 @@ impl<'a> ResultLists<'a> {
         (self.outermost.iter().chain(&self.others)).map(|entry| entry.range.clone())
     }
 
+    /// Where each entry of the statement's own list stands.
+    pub(super) fn outermost(&self) -> impl Iterator<Item = Range<usize>> {
+        self.outermost.iter().map(|entry| entry.range.clone())
+    }
+
     /// Edits that take the suffix off each override, and off each mention of the whole alias.
-    pub(super) fn strip_overrides(&self, statement: &[Token<'_>]) -> Vec<Edit> {
-        let aliases: Vec<_> = (self.outermost.iter())
-            .filter_map(|entry| Some((entry.last, entry.overriding.as_ref()?)))
-            .collect();
-        let strip = |token: &Token<'_>| {
-            let (_, overriding) = aliases.iter().find(|(alias, _)| {
-                let mentions = token.kind == TokenKind::QuotedName && token.start > alias.start;
-                token == alias || (mentions && token.text == alias.text)
-            })?;
-            Some(Edit {
-                range: token.range(),
-                with: Replacement::Text(quote_identifier(&overriding.name)),
-            })
+    pub(super) fn strip_overrides(
+        &self,
+        statement: &[Token<'_>],
+        schema: &Schema,
+    ) -> Result<Vec<Edit>, Diagnostic> {
+        let mut edits: Vec<Edit> = Vec::new();
+        for entry in &self.outermost {
+            let Some(overriding) = &entry.overriding else {
+                continue;
+            };
+            for (index, token) in statement.iter().enumerate() {
+                let is_stripped =
+                    *token == entry.last || self.mentions(entry, statement, index, schema)?;
+                if is_stripped && edits.iter().all(|edit| edit.range != token.range()) {
+                    let with = Replacement::Text(quote_identifier(&overriding.name));
+                    edits.push(Edit {
+                        range: token.range(),
+                        with,
+                    });
+                }
+            }
+        }
+        Ok(edits)
+    }
+
+    /// Whether the token at `index` means the alias of `entry`, and not a real column of that name.
+    fn mentions(
+        &self,
+        entry: &Entry<'_>,
+        statement: &[Token<'_>],
+        index: usize,
+        schema: &Schema,
+    ) -> Result<bool, Diagnostic> {
+        let (token, alias) = (&statement[index], &entry.last);
+        let is_spelled_so = token.kind == TokenKind::QuotedName && token.text == alias.text;
+        if !is_spelled_so || token.start < alias.start || statement[index - 1].is_symbol('.') {
+            return Ok(false);
+        }
+        if is_sort_term(statement, index) {
+            return Ok(true);
+        }
+        let is_column = |name: &str| {
+            let mut tables = statement
+                .iter()
+                .filter_map(|token| schema.table(&token.unquoted()));
+            let is_alias =
+                |inner: &Entry<'_>| inner.overriding.is_some() && inner.last.unquoted() == name;
+            tables.any(|table| table.column(name).is_some()) || self.others.iter().any(is_alias)
         };
-        statement.iter().filter_map(strip).collect()
+        if is_column(&token.unquoted()) {
+            return Ok(false);
+        }
+        let name = entry.name();
+        let repeats_it =
+            (entry.aliased_column).is_some_and(|own| own.unquoted().eq_ignore_ascii_case(&name));
+        if is_column(&name) && !repeats_it {
+            let message = format!(
+                "without its suffix this could be the alias or the column `{name}`; repeat the \
+                 expression here, or choose another alias"
+            );
+            return Err(Diagnostic::at(token.range(), message));
+        }
+        Ok(true)
     }
 
     /// The override of each of the columns that SQLite calls `names`.

@@ -34,7 +34,10 @@ struct Use {
 
 impl Expansion {
     /// A query before any fragment is put in.
-    pub fn new(sql: String) -> Self {
+    pub fn new(mut sql: String) -> Self {
+        for offset in resq_base::lexer::lone_returns_in_comments(&sql) {
+            sql.replace_range(offset..=offset, "\n");
+        }
         Self {
             written: sql.clone(),
             text: sql,

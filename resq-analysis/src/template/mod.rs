@@ -3,10 +3,12 @@
 
 mod assignments;
 mod braces;
+mod children;
 mod columns;
 mod fragments;
 mod inputs;
 mod kept_filters;
+mod paging;
 mod render;
 mod segments;
 
@@ -15,8 +17,10 @@ use std::ops::Range;
 use resq_base::lexer::{Token, in_word, tokens};
 
 use crate::diagnostic::{Diagnostic, Subject};
+use crate::schema::Schema;
 use assignments::SetList;
 use braces::{Braces, Optional};
+pub(crate) use children::{Child, is_unnamed};
 pub use columns::Override;
 pub(crate) use columns::ResultLists;
 pub use fragments::Expansion;
@@ -34,6 +38,8 @@ pub(crate) struct Template<'a> {
     edits: Vec<Edit>,
     pub(crate) inputs: Vec<Input>,
     pub(crate) result_lists: ResultLists<'a>,
+    /// In the order of their `{`.
+    pub(crate) children: Vec<Child<'a>>,
 }
 
 /// A replacement for some bytes of the user's text.
@@ -49,18 +55,31 @@ enum Replacement {
 }
 
 impl<'a> Template<'a> {
-    pub(crate) fn parse(sql: &'a str, arguments: &'a [Argument]) -> Result<Self, Diagnostic> {
+    pub(crate) fn parse(
+        sql: &'a str,
+        arguments: &'a [Argument],
+        schema: &Schema,
+    ) -> Result<Self, Diagnostic> {
         if let Some(at) = sql.find('\0') {
             let message = "SQL cannot hold a NUL character; bind the text, or write `char(0)`";
             return Err(Diagnostic::at(at..at + 1, message));
         }
         let all: Vec<_> = tokens(sql).collect();
-        let statement = only_statement(&all)?;
+        let statement = &mut only_statement(&all)?.to_vec();
+        let children = children::find(statement)?;
         let set_lists = assignments::set_lists(statement);
         let mut braces = braces::find(statement, &set_lists, arguments)?;
         let (inputs, mut edits) = inputs::bind(statement, &mut braces, arguments)?;
         let result_lists = ResultLists::find(sql, statement);
-        edits.extend(result_lists.strip_overrides(statement));
+        edits.extend(result_lists.strip_overrides(statement, schema)?);
+        for child in &children {
+            edits.extend(child.edits());
+            edits.extend(
+                child
+                    .list
+                    .strip_overrides(&statement[child.tokens.clone()], schema)?,
+            );
+        }
         edits.sort_by_key(|edit| edit.range.start);
         Ok(Self {
             sql,
@@ -70,6 +89,7 @@ impl<'a> Template<'a> {
             edits,
             inputs,
             result_lists,
+            children,
         })
     }
 

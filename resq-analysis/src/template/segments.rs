@@ -76,7 +76,7 @@ impl Template<'_> {
         segments
     }
 
-    fn segment(&self, braces: &Braces) -> Segment {
+    pub(super) fn segment(&self, braces: &Braces) -> Segment {
         match braces {
             Braces::Optional(optional) => Segment::Optional {
                 switches: optional.switches.clone(),
@@ -114,7 +114,7 @@ impl Template<'_> {
         holes
     }
 
-    fn spell(&self, range: Range<usize>, choice: Option<(usize, usize)>) -> String {
+    pub(super) fn spell(&self, range: Range<usize>, choice: Option<(usize, usize)>) -> String {
         let variant = Variant {
             choice,
             ..Variant::AT_RUN_TIME

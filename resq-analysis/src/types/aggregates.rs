@@ -134,7 +134,9 @@ impl<'q> Analysis<'q, '_> {
                 Domain::of(Class::Text)
             }
             "json_group_array" | "json_group_object" => Domain::of(Class::Text),
-            "jsonb_group_array" | "jsonb_group_object" => Domain::of(Class::Blob),
+            "jsonb_group_array" | "jsonb_group_object" | resq_base::children::FUNCTION => {
+                Domain::of(Class::Blob)
+            }
             _ => return None,
         };
         domain.nullable = is_null_without_values(name) && !sees_value;

@@ -1,11 +1,13 @@
 //! The safe types of a statement that the analysis cannot follow.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use resq_base::lexer::{TokenKind, tokens};
 use rusqlite::Statement;
 
+use super::children;
 use super::result::{ResultColumn, StatementTypes};
+use crate::bind::bind_in_any_database;
 use crate::schema::{Schema, TableKind, Type};
 
 const COMPOUND_WORDS: [&str; 4] = ["UNION", "INTERSECT", "EXCEPT", "VALUES"];
@@ -13,7 +15,8 @@ const COMPOUND_WORDS: [&str; 4] = ["UNION", "INTERSECT", "EXCEPT", "VALUES"];
 /// `Option` of the declared type for a column that SQLite traces to a table; else dynamic.
 pub(super) fn fallback(schema: &Schema, statement: &Statement<'_>, sql: &str) -> StatementTypes {
     let traceable = !may_mix_columns(schema, sql);
-    let columns = statement.columns_with_metadata().map(|column| {
+    let tree = bind_in_any_database(schema, sql);
+    let columns = (statement.columns_with_metadata().enumerate()).map(|(index, column)| {
         let declared = || {
             let table = schema.table_in(column.database_name(), column.table_name()?)?;
             Some(table.column(column.origin_name()?)?.ty.clone())
@@ -28,6 +31,10 @@ pub(super) fn fallback(schema: &Schema, statement: &Statement<'_>, sql: &str) ->
             },
             source: None,
             present_with_source: false,
+            origin: None,
+            children: (tree.as_ref()).and_then(|tree| {
+                children::columns(tree, tree.outputs().get(index)?, &HashMap::new())
+            }),
         }
     });
     let unknown = Type {

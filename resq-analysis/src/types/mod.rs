@@ -10,6 +10,7 @@
 
 mod aggregates;
 mod calls;
+mod children;
 mod choices;
 mod conditions;
 mod dates;
@@ -19,6 +20,7 @@ mod facts;
 mod fallback;
 mod joins;
 mod math;
+mod origin;
 mod parameters;
 mod query;
 mod relation;
@@ -36,6 +38,7 @@ use resq_base::is_numbered;
 use rusqlite::Statement;
 
 use facts::{Facts, Term};
+pub use origin::Origin;
 use parameters::Parameters;
 use relation::Relation;
 pub use result::{ResultColumn, StatementTypes};
@@ -69,7 +72,7 @@ fn follow(schema: &Schema, statement: &Statement<'_>, sql: &str) -> Option<State
     let tree = bind_in_any_database(schema, sql)?;
     let mut parameters = Parameters::new(statement.parameter_count());
     let mut walks = 0;
-    let (fields, suspicions) = loop {
+    let (fields, suspicions, subqueries) = loop {
         let mut analysis = Analysis::new(schema, &tree, &mut parameters);
         let fields = match &tree.statement {
             bind::Statement::Query(query) => {
@@ -77,9 +80,9 @@ fn follow(schema: &Schema, statement: &Statement<'_>, sql: &str) -> Option<State
             }
             bind::Statement::Write(write) => analysis.write(write)?,
         };
-        let suspicions = analysis.suspicions;
+        let (suspicions, subqueries) = (analysis.suspicions, analysis.subqueries);
         if parameters.all_settled() {
-            break (fields, suspicions);
+            break (fields, suspicions, subqueries);
         }
         walks += 1;
         parameters.settle(
@@ -91,6 +94,12 @@ fn follow(schema: &Schema, statement: &Statement<'_>, sql: &str) -> Option<State
         return None;
     }
     let outputs = tree.outputs();
+    let origin = |index| match &tree.statement {
+        bind::Statement::Query(query) => {
+            origin::of(&tree, Some(query.as_select()?), outputs, index)
+        }
+        bind::Statement::Write(_) => origin::of(&tree, None, outputs, index),
+    };
     let columns = statement.column_names().zip(fields).enumerate();
     let columns = columns.map(|(index, (name, field))| {
         let output = outputs.get(index);
@@ -104,6 +113,8 @@ fn follow(schema: &Schema, statement: &Statement<'_>, sql: &str) -> Option<State
             ty: field.domain.to_type(),
             source: field.source.map(|(source, _)| source),
             present_with_source: field.source.is_some_and(|(_, is_present)| is_present),
+            origin: origin(index),
+            children: output.and_then(|output| children::columns(&tree, output, &subqueries)),
         }
     });
     Some(StatementTypes {
@@ -125,6 +136,8 @@ struct Analysis<'q, 'p> {
     with_facts: HashMap<Span, Facts>,
     /// What the recursive terms of each common table are taken to read.
     assumed: HashMap<SourceId, Relation>,
+    /// The rows of each subquery in FROM.
+    subqueries: HashMap<SourceId, Relation>,
     term_count: u64,
     /// Counts the reads of things that may differ each time, such as `random()`.
     volatile_count: u64,
@@ -147,6 +160,7 @@ impl<'q, 'p> Analysis<'q, 'p> {
             columns: vec![Vec::new(); sizes.len()],
             with_facts: HashMap::new(),
             assumed: HashMap::new(),
+            subqueries: HashMap::new(),
             term_count: 0,
             volatile_count: 0,
             suspected: None,

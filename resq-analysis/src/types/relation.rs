@@ -108,7 +108,11 @@ impl Analysis<'_, '_> {
                 never_empty: false,
                 ..self.assumed.get(defined)?.clone()
             },
-            bind::Relation::Subquery(body) => self.query(body, outer)?.relation,
+            bind::Relation::Subquery(body) => {
+                let relation = self.query(body, outer)?.relation;
+                self.subqueries.insert(id, relation.clone());
+                relation
+            }
             bind::Relation::Coalesced => return None,
         })
     }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::origin::Origin;
 use crate::schema::Type;
 
 /// One column of a statement's result.
@@ -18,6 +19,10 @@ pub struct ResultColumn {
     pub source: Option<usize>,
     /// Whether it is never NULL in a row where its source matched, so that NULL means "no row".
     pub present_with_source: bool,
+    /// Where it is stored, if it only repeats a column of a table or a view.
+    pub origin: Option<Origin>,
+    /// For a SELECT in braces, the columns of its children.
+    pub children: Option<Vec<Self>>,
 }
 
 /// The types of one statement.

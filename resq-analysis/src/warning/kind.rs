@@ -61,6 +61,10 @@ warning_kinds! {
     MixedEncodings = "mixed_encodings",
 
     // Rows.
+    /// A comment in a schema's file that a carriage return does not end.
+    LoneCarriageReturn = "lone_carriage_return",
+    /// `fetch_json` on a query whose row type leaves out some of its columns.
+    JsonIgnoresRowType = "json_ignores_row_type",
 }
 
 impl WarningKind {

@@ -3,6 +3,7 @@
 
 mod allow;
 mod kind;
+mod line_ends;
 mod source;
 
 use std::fmt;
@@ -10,6 +11,7 @@ use std::ops::Range;
 
 pub(crate) use allow::{AllowList, misspelt_comments};
 pub use kind::WarningKind;
+pub(crate) use line_ends::hidden_by_comments;
 pub use source::SourceFile;
 
 use crate::diagnostic::excerpt;

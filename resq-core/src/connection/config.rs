@@ -275,6 +275,7 @@ impl Config {
                 result => result?,
             }
         }
+        resq_base::children::register(connection)?;
         self.setups.iter().try_for_each(|setup| setup(connection))?;
         // Last, so that the program's own functions of the same names stay.
         math::register(connection)

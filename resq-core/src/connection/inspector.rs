@@ -110,7 +110,9 @@ impl<'a> Inspector<'a> {
 
     /// Whether `function` is built in, and its result follows from its arguments alone.
     fn is_deterministic(&self, function: &str, program: &Program) -> Result<bool> {
-        if program.opens_virtual_table && SEARCH_FUNCTIONS.contains(&function) {
+        if function == resq_base::children::FUNCTION
+            || (program.opens_virtual_table && SEARCH_FUNCTIONS.contains(&function))
+        {
             return Ok(true);
         }
         let every_overload = "SELECT ifnull(min(builtin AND (type <> 's' OR flags & ?2)), 0) FROM pragma_function_list WHERE name = ?1";

@@ -7,6 +7,7 @@ mod damage;
 #[cfg(feature = "sqlcipher")]
 pub(crate) mod encryption;
 pub(crate) mod files;
+mod full_text;
 mod inspector;
 mod internal;
 mod interrupt;

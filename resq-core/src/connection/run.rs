@@ -196,6 +196,9 @@ impl Connection {
         );
         let last_insert_rowid = inserts.then(|| self.last_rowid.unmark(&self.raw)).flatten();
         let rows_affected = self.raw.changes();
+        let is_command =
+            |rowid| rowid == 0 && super::full_text::is_command(&self.raw, source.sql());
+        let last_insert_rowid = last_insert_rowid.filter(|rowid| !is_command(*rowid));
         if is_recorded {
             prepared.cached.expire(&prepared.statement);
             if prepared.cached.writes.is_none() {

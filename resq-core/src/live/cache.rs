@@ -139,7 +139,7 @@ impl Cache {
         lookup
     }
 
-    /// `cell_bytes` is the size of the result's text and blobs.
+    /// `cell_bytes` is the size of the result's text, blobs and lists of children.
     pub(crate) fn offer<T: Send + Sync + 'static>(
         &self,
         Admission { hash, watch }: Admission,

@@ -2,14 +2,17 @@
 
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use resq_base::{ColumnFacts, Content, Nulls, field_and_key};
 
+use super::KeptPlan;
 use super::matching::ColumnShape;
+use crate::error::{BoxError, Error};
 use crate::sqlite::ResultColumn;
 use crate::value::{DatabaseEncodings, StoredColumn};
 
 /// One column of a result.
-#[derive(Debug)]
+#[derive(Clone)]
 pub(crate) struct Column {
     /// SQLite's name for it.
     pub(crate) name: String,
@@ -21,18 +24,28 @@ pub(crate) struct Column {
     pub(crate) stored: StoredColumn,
     pub(super) nulls: Nulls,
     origin: Origin,
+    /// The table that it is stored in, or nothing.
+    table: String,
+    is_primary_key: bool,
     /// Whether AS gives it another name than it had.
-    pub(super) is_renamed: bool,
+    is_renamed: bool,
+    pub(super) children: Option<Arc<Children>>,
+}
+
+/// What is known of the rows of a SELECT in braces.
+pub(super) struct Children {
+    pub(super) columns: Vec<Column>,
+    pub(super) kept_plan: Mutex<Option<Box<KeptPlan>>>,
 }
 
 /// Where a column is read from.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 enum Origin {
     Expression,
     /// An item of the FROM clause.
     Source(usize),
-    /// All that SQLite tells of run-time SQL. One table can be several sources.
-    Table(String),
+    /// Of run-time SQL, SQLite tells only the table, which can be several sources.
+    Table,
 }
 
 impl Column {
@@ -41,7 +54,15 @@ impl Column {
         let origin = facts.source.map_or(Origin::Expression, Origin::Source);
         let stored = StoredColumn::new(facts.format);
         Self {
+            table: facts.table.to_owned(),
+            is_primary_key: facts.is_primary_key,
             is_renamed: facts.is_renamed,
+            children: facts.children.map(|packed| {
+                Arc::new(Children {
+                    columns: ColumnFacts::unpack(packed).map(Self::checked).collect(),
+                    kept_plan: Mutex::default(),
+                })
+            }),
             ..Self::new(
                 facts.name.into(),
                 facts.content,
@@ -60,6 +81,7 @@ impl Column {
             declared_type,
             table,
             name_in_table,
+            is_primary_key,
         } = reported;
         let declared_type = declared_type.as_deref();
         let declared_as = |word| declared_type.is_some_and(|ty| ty.eq_ignore_ascii_case(word));
@@ -68,8 +90,10 @@ impl Column {
         } else {
             Content::Any
         };
-        let origin = table.map_or(Origin::Expression, Origin::Table);
+        let origin = table.as_ref().map_or(Origin::Expression, |_| Origin::Table);
         Self {
+            table: table.unwrap_or_default(),
+            is_primary_key,
             is_renamed: name_in_table.is_some_and(|own| !own.eq_ignore_ascii_case(&name)),
             ..Self::new(name, content, stored, Nulls::Unknown, origin)
         }
@@ -91,8 +115,22 @@ impl Column {
             stored,
             nulls,
             origin,
+            table: String::new(),
+            is_primary_key: false,
             is_renamed: false,
+            children: None,
         }
+    }
+
+    /// The error for a cell of it that does not fit.
+    #[cold]
+    #[inline(never)]
+    pub(super) fn failure(&self, reason: BoxError) -> Error {
+        Error::decode(&self.name, &reason).caused_by(reason)
+    }
+
+    fn has_origin_of(&self, other: &Self) -> bool {
+        self.origin == other.origin && (self.origin != Origin::Table || self.table == other.table)
     }
 
     pub(crate) fn is_expression(&self) -> bool {
@@ -106,10 +144,10 @@ pub(super) fn shapes(columns: &[Column]) -> Vec<ColumnShape<'_>> {
     for (index, column) in columns.iter().enumerate() {
         let same_origin = columns[..index]
             .iter()
-            .rposition(|c| c.origin == column.origin);
+            .rposition(|c| c.has_origin_of(column));
         let latest = same_origin.and_then(|earlier| shapes[earlier].source);
         // In a self-join, a repeated name is the only sign that the second source has begun.
-        let starts_anew = matches!(column.origin, Origin::Table(_))
+        let starts_anew = column.origin == Origin::Table
             && (shapes.iter()).any(|seen| seen.source == latest && seen.key == column.key);
         let source = latest.filter(|_| !starts_anew).unwrap_or(index);
         shapes.push(ColumnShape {
@@ -119,6 +157,11 @@ pub(super) fn shapes(columns: &[Column]) -> Vec<ColumnShape<'_>> {
             nulls: column.nulls,
             source: (!column.is_expression()).then_some(source),
             is_renamed: column.is_renamed,
+            table: &column.table,
+            primary_key: column.is_primary_key.then_some(Nulls::Unknown),
+            // Their columns are matched when the children are read.
+            children: column.children.as_ref().map(|_| [].as_slice()),
+            ..ColumnShape::DEFAULT
         });
     }
     shapes

@@ -1,6 +1,7 @@
 //! The rows that need no derive: values, options, tuples and lists of children.
 
-use super::{Reader, Record, Row, Shape};
+use super::matching::IN_BRACES;
+use super::{Child, Reader, Row, Shape};
 use crate::error::Result;
 use crate::value::storage::Reads;
 use crate::value::{Decode, SqlType};
@@ -34,7 +35,7 @@ impl<T: Row> Row for Option<T> {
 
     fn merge(&mut self, reader: &mut Reader<'_, '_>) -> Result<()> {
         match self {
-            Some(parent) if T::GATHERS => {
+            Some(parent) if T::HAS_VEC => {
                 reader.skip(1);
                 parent.merge(reader)
             }
@@ -54,21 +55,26 @@ impl<T: Row> Row for Option<T> {
 }
 
 #[diagnostic::do_not_recommend]
-impl<T: Record + Row> Row for Vec<T> {
+impl<T: Child + Row> Row for Vec<T> {
     const SHAPE: &'static Shape = &Shape::Vec(T::SHAPE);
 
     fn read(reader: &mut Reader<'_, '_>) -> Result<Self> {
         let mut children = Self::new();
-        children.merge(reader)?;
+        match [reader.step(), reader.step()] {
+            [IN_BRACES, column] => {
+                reader.skip(T::STEPS);
+                children = reader.cursor.read_children(column, T::read_rows)?;
+            }
+            [source, list] => reader.gather_if_matched(source, list, &mut children)?,
+        }
         Ok(children)
     }
 
     fn merge(&mut self, reader: &mut Reader<'_, '_>) -> Result<()> {
-        if reader.is_matched() {
-            let list = reader.step();
-            return reader.gather(list, self);
+        match [reader.step(), reader.step()] {
+            [IN_BRACES, _] => reader.skip(T::STEPS),
+            [source, list] => reader.gather_if_matched(source, list, self)?,
         }
-        reader.skip(T::STEPS + 1);
         Ok(())
     }
 }

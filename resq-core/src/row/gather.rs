@@ -3,11 +3,11 @@
 use std::mem;
 
 use foldhash::HashMap;
+use resq_base::children::pack_cell;
 
 use super::Row;
 use super::reader::Reader;
 use crate::error::Result;
-use crate::value::ValueRef;
 
 /// The elements seen so far, in every list.
 #[derive(Default)]
@@ -28,10 +28,28 @@ struct Element {
 }
 
 impl Reader<'_, '_> {
+    /// Adds the current row to `children`, if the join of their source found a row.
+    pub(super) fn gather_if_matched<T: Row>(
+        &mut self,
+        source: usize,
+        list: usize,
+        children: &mut Vec<T>,
+    ) -> Result<()> {
+        if !self.has_row_of(source) {
+            self.skip(T::STEPS);
+            return Ok(());
+        }
+        let capacity = children.capacity();
+        self.gather(list, children)?;
+        self.cursor
+            .count((children.capacity() - capacity) * size_of::<T>());
+        Ok(())
+    }
+
     /// Adds the current row to `elements`: as a new one, or as the children of one seen before.
     pub(super) fn gather<T: Row>(&mut self, list: usize, elements: &mut Vec<T>) -> Result<()> {
         // Unless rows repeat, each is a child of its own, even if it equals another.
-        if !T::GATHERS && !self.plan.rows_repeat {
+        if !self.plan.lists.is_parent(list) && !self.plan.rows_repeat {
             elements.push(T::read(self)?);
             return Ok(());
         }
@@ -54,7 +72,7 @@ impl Reader<'_, '_> {
         key.extend(parent.to_ne_bytes());
         key.extend(list.to_ne_bytes());
         for &column in &self.plan.identities[list] {
-            append(key, self.cursor.cell(column));
+            pack_cell(key, self.cursor.cell(column).to_base());
         }
         let seen = seen.get_or_insert_default();
         if let Some(&element) = seen.get(key.as_slice()) {
@@ -67,18 +85,4 @@ impl Reader<'_, '_> {
         seen.insert(key.as_slice().into(), element);
         element
     }
-}
-
-/// Spells a cell so that different runs of cells never give the same bytes.
-fn append(key: &mut Vec<u8>, cell: ValueRef<'_>) {
-    let (tag, word, bytes): (u8, u64, &[u8]) = match cell {
-        ValueRef::Null => (0, 0, &[]),
-        ValueRef::Integer(integer) => (1, integer.cast_unsigned(), &[]),
-        ValueRef::Real(real) => (2, real.to_bits(), &[]),
-        ValueRef::Text(bytes) => (3, bytes.len() as u64, bytes),
-        ValueRef::Blob(bytes) => (4, bytes.len() as u64, bytes),
-    };
-    key.push(tag);
-    key.extend(word.to_ne_bytes());
-    key.extend_from_slice(bytes);
 }

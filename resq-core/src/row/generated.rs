@@ -62,6 +62,17 @@ impl<T: Decode> Cells for (T,) {
     }
 }
 
+/// A field that holds the rows of a SELECT in braces.
+pub struct GeneratedChildren<T>(pub Vec<T>);
+
+impl<T: Generated<Cells: Cells>> Cells for GeneratedChildren<T> {
+    const COUNT: usize = 1;
+
+    fn read(cursor: &Cursor<'_>, first: usize) -> Result<Self> {
+        cursor.read_children(first, read_generated).map(Self)
+    }
+}
+
 impl<A: Cells, B: Cells> Cells for (A, B) {
     const COUNT: usize = A::COUNT + B::COUNT;
 

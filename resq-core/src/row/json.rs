@@ -1,5 +1,7 @@
 //! Writes a result as JSON, straight from its cells.
 
+use std::any::type_name;
+
 use resq_base::encoding::json::text_of_jsonb;
 use resq_base::{Content, Nulls};
 use serde::Serialize;
@@ -7,44 +9,109 @@ use serde::de::IgnoredAny;
 
 use super::Cursor;
 use super::column::Column;
-use super::reader::failure;
+use super::matching::Shape;
+use super::{Row, column, plan};
 use crate::error::{BoxError, Error, Result};
 use crate::value::{Base64, Decode, Json, ValueRef};
 
 /// The remaining rows as an array of objects. A cell that the generated struct would refuse is
 /// refused here too.
 pub(crate) fn write_json(cursor: &mut Cursor<'_>) -> Result<Vec<u8>> {
-    let columns = cursor.columns();
-    let prefixes = prefixes(columns)?;
+    write_as(cursor, "", &Shape::Unknown)
+}
+
+/// The same, with only the columns that `T` reads.
+pub(crate) fn write_json_fields<T: Row>(cursor: &mut Cursor<'_>) -> Result<Vec<u8>> {
+    if T::SHAPE.has_unknown_part() {
+        let name = type_name::<T>();
+        return Err(Error::misuse(format!(
+            "resq cannot tell which columns `{name}` reads; derive `Row` for it, or use `fetch_json`"
+        )));
+    }
+    write_as(cursor, type_name::<T>(), T::SHAPE)
+}
+
+fn write_as(cursor: &mut Cursor<'_>, name: &str, shape: &Shape) -> Result<Vec<u8>> {
+    let members = members(cursor.columns(), name, shape)?;
     let mut json = Vec::with_capacity(256);
+    write_rows(&mut json, cursor, &members)?;
+    Ok(json)
+}
+
+/// One member of each object.
+struct Member<'a> {
+    index: usize,
+    column: &'a Column,
+    /// What stands before its value: `"id":`, `,"name":`.
+    prefix: Vec<u8>,
+    children: Option<Vec<Self>>,
+}
+
+/// The columns that `shape` reads; all of them if it is unknown.
+fn members<'a>(columns: &'a [Column], name: &str, shape: &Shape) -> Result<Vec<Member<'a>>> {
+    let (shapes, usage);
+    let readers: Vec<_> = if matches!(shape, Shape::Unknown) {
+        vec![Some(shape); columns.len()]
+    } else {
+        shapes = column::shapes(columns);
+        (_, usage, _) = plan::run_matcher(name, shape, &shapes)?;
+        (usage
+            .iter()
+            .map(|usage| usage.reader.map(|(_, shape)| shape)))
+        .collect()
+    };
+    let mut members: Vec<Member<'_>> = Vec::with_capacity(columns.len());
+    for (index, (column, reader)) in columns.iter().zip(readers).enumerate() {
+        let child = match reader {
+            None => continue,
+            Some(Shape::Vec(child)) => child,
+            Some(_) => &Shape::Unknown,
+        };
+        if members.iter().any(|other| other.column.key == column.key) {
+            let reason = "an earlier column has the same JSON key; rename one with AS";
+            return Err(Error::decode(&column.name, reason));
+        }
+        let mut prefix = Vec::with_capacity(column.field.len() + 4);
+        prefix.extend((!members.is_empty()).then_some(b','));
+        write(&mut prefix, &*column.field).map_err(|error| Error::decode(&column.name, error))?;
+        prefix.push(b':');
+        let children = (column.children.as_ref())
+            .map(|children| self::members(&children.columns, name, child));
+        members.push(Member {
+            index,
+            column,
+            prefix,
+            children: children.transpose()?,
+        });
+    }
+    Ok(members)
+}
+
+fn write_rows(json: &mut Vec<u8>, cursor: &mut Cursor<'_>, members: &[Member<'_>]) -> Result<()> {
     json.push(b'[');
     while cursor.advance()? {
-        for (index, (column, prefix)) in columns.iter().zip(&prefixes).enumerate() {
+        json.push(b'{');
+        for Member {
+            index,
+            column,
+            prefix,
+            children,
+        } in members
+        {
             json.extend_from_slice(prefix);
-            write_cell(&mut json, column, cursor.cell(index))
-                .map_err(|reason| failure(cursor, index, reason))?;
+            let cell = cursor.cell(*index);
+            match children {
+                None => write_cell(json, column, cell).map_err(|reason| column.failure(reason))?,
+                Some(members) => {
+                    Cursor::over_children(column, cell, |rows| write_rows(json, rows, members))?
+                }
+            }
         }
         json.extend_from_slice(b"},");
     }
     json.pop_if(|last| *last == b',');
     json.push(b']');
-    Ok(json)
-}
-
-/// What stands before each column's value: `{"id":`, `,"name":`.
-fn prefixes(columns: &[Column]) -> Result<Vec<Vec<u8>>> {
-    let prefix = |(index, column): (usize, &Column)| {
-        if columns[..index].iter().any(|other| other.key == column.key) {
-            let reason = "an earlier column has the same JSON key; rename one with AS";
-            return Err(Error::decode(&column.name, reason));
-        }
-        let mut prefix = Vec::with_capacity(column.field.len() + 4);
-        prefix.push(if index == 0 { b'{' } else { b',' });
-        write(&mut prefix, &*column.field).map_err(|error| Error::decode(&column.name, error))?;
-        prefix.push(b':');
-        Ok(prefix)
-    };
-    columns.iter().enumerate().map(prefix).collect()
+    Ok(())
 }
 
 #[inline(always)]

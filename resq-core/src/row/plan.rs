@@ -1,18 +1,20 @@
 //! Runs the matcher once for each prepared statement, and keeps its answer.
 
 use std::any::type_name;
+use std::sync::{Arc, OnceLock};
 
 use resq_base::Nulls;
 
 use super::Row;
 use super::column::{self, Column};
-use super::matching::{ColumnShape, Matcher, Shape, Usage};
+use super::matching::{ColumnShape, Lists, Matcher, Mode, Shape, Subject, Usage};
 use crate::error::Result;
 
 /// What a `Reader` follows.
 pub(super) struct Plan {
     /// A value has one step, its column. A `default` field has one before that, which is 1 if it
-    /// has a column. An `Option` of a struct has its source, and a `Vec` its source and its list.
+    /// has a column. An `Option` of a struct has its source, and a `Vec` its source and its list,
+    /// or `IN_BRACES` and its column.
     pub(super) steps: Vec<usize>,
     /// For each source, the columns that are all NULL exactly when its join found no row.
     pub(super) witnesses: Vec<Vec<usize>>,
@@ -20,6 +22,11 @@ pub(super) struct Plan {
     pub(super) identities: Vec<Vec<usize>>,
     /// Whether two lists stand side by side, so that each repeats the other's rows.
     pub(super) rows_repeat: bool,
+    pub(super) lists: Lists,
+    /// The columns of the structs that a child cannot lack, each with its source and that struct.
+    pub(super) required: Vec<(usize, usize, String)>,
+    /// What each `DynamicRow` shares.
+    pub(super) shared_columns: OnceLock<Arc<[Column]>>,
 }
 
 /// The plan of a statement's last row type, for as long as its columns stay the same.
@@ -46,22 +53,46 @@ impl KeptPlan {
 impl Plan {
     fn new(name: &str, shape: &Shape, columns: &[Column]) -> Result<Self> {
         let columns = column::shapes(columns);
-        let (mut usage, mut steps) = (vec![Usage::NONE; columns.len()], vec![0; shape.steps()]);
-        if let Some(mismatch) = Matcher::run((name, shape), &columns, None, &mut usage, &mut steps)
-        {
-            return Err(mismatch.into_error());
-        }
+        let (steps, usage, lists) = run_matcher(name, shape, &columns)?;
         let identity = |list: usize| {
             let identifies = |&column: &usize| usage[column].identifies >> list & 1 == 1;
             (0..columns.len()).filter(identifies).collect()
         };
-        let lists = shape.lists();
+        let required = |(index, usage): (usize, &Usage<'_>)| {
+            let holder = usage.taker.filter(|_| usage.is_required)?.describe();
+            Some((index, columns[index].source?, holder.as_str().to_owned()))
+        };
         Ok(Self {
             steps,
             witnesses: witnesses(&columns),
-            identities: (0..=lists.all).map(identity).collect(),
-            rows_repeat: lists.innermost > 1,
+            identities: (0..lists.count).map(identity).collect(),
+            rows_repeat: (1..lists.count)
+                .filter(|&list| !lists.is_parent(list))
+                .count()
+                > 1,
+            lists,
+            required: usage.iter().enumerate().filter_map(required).collect(),
+            shared_columns: OnceLock::new(),
         })
+    }
+}
+
+/// The steps of a plan, what it makes of each column, and its lists.
+pub(super) fn run_matcher<'a>(
+    name: &'a str,
+    shape: &'a Shape,
+    columns: &'a [ColumnShape<'a>],
+) -> Result<(Vec<usize>, Vec<Usage<'a>>, Lists)> {
+    let (mut steps, mut usage) = (vec![0; shape.steps()], vec![Usage::NONE; columns.len()]);
+    match Matcher::run(
+        Subject::row(name),
+        shape,
+        columns,
+        &mut usage,
+        Mode::Planning(&mut steps),
+    ) {
+        Ok(lists) => Ok((steps, usage, lists)),
+        Err(mismatch) => Err(mismatch.into_error()),
     }
 }
 

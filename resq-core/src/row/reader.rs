@@ -1,10 +1,11 @@
 //! Follows a plan over the rows of a result.
 
-use super::Cursor;
-use super::Row;
+use std::sync::Arc;
+
 use super::gather::Gathered;
 use super::plan::{KeptPlan, Plan};
-use crate::error::{BoxError, Error, Result};
+use super::{Cursor, DynamicRow, Row};
+use crate::error::{Error, Result};
 use crate::value::{Decode, ValueRef};
 
 /// Reads one row.
@@ -21,7 +22,11 @@ pub(super) fn read_rows<T: Row>(cursor: &mut Cursor<'_>, limit: usize) -> Result
     let plan = &kept.plan;
     let mut gathered = Gathered::default();
     let mut rows = Vec::new();
-    while (T::GATHERS || rows.len() < limit) && cursor.advance()? {
+    let gathers = T::HAS_VEC && plan.lists.count > 1;
+    if gathers {
+        cursor.lift_byte_limit();
+    }
+    while (gathers || rows.len() < limit) && cursor.advance()? {
         let mut reader = Reader {
             cursor,
             plan,
@@ -29,7 +34,7 @@ pub(super) fn read_rows<T: Row>(cursor: &mut Cursor<'_>, limit: usize) -> Result
             steps: &plan.steps,
             next: 0,
         };
-        if T::GATHERS {
+        if gathers {
             reader.gather(0, &mut rows)?;
         } else {
             rows.push(T::read(&mut reader)?);
@@ -65,13 +70,40 @@ impl Reader<'_, '_> {
     #[inline(always)]
     pub(super) fn value<T: Decode>(&mut self) -> Result<T> {
         let column = self.step();
-        decode(self.cursor, column)
+        decode(self.cursor, column).map_err(|error| self.explain(column, error))
+    }
+
+    /// Names the missing struct, if that is why `column` could not be read.
+    #[cold]
+    #[inline(never)]
+    fn explain(&self, column: usize, error: Error) -> Error {
+        match self.plan.required.iter().find(|(own, ..)| *own == column) {
+            Some((_, source, holder)) if !self.has_row_of(*source) => Error::decode(
+                &self.cursor.columns()[column].name,
+                format!("{holder} is required, but its join found no row; make it an `Option`"),
+            ),
+            _ => error,
+        }
+    }
+
+    pub(super) fn whole_row(&self) -> DynamicRow {
+        let columns = self
+            .plan
+            .shared_columns
+            .get_or_init(|| self.cursor.columns().into());
+        DynamicRow::copy(self.cursor, Arc::clone(columns))
     }
 
     /// Whether the join behind an `Option` or a `Vec` found a row.
     #[inline]
     pub(super) fn is_matched(&mut self) -> bool {
-        let witnesses = &self.plan.witnesses[self.step()];
+        let source = self.step();
+        self.has_row_of(source)
+    }
+
+    #[inline]
+    pub(super) fn has_row_of(&self, source: usize) -> bool {
+        let witnesses = &self.plan.witnesses[source];
         (witnesses.iter()).any(|&column| !matches!(self.cursor.cell(column), ValueRef::Null))
     }
 }
@@ -80,11 +112,6 @@ impl Reader<'_, '_> {
 pub(super) fn decode<T: Decode>(cursor: &Cursor<'_>, column: usize) -> Result<T> {
     // With no bounds check to keep, the look-up vanishes for the types that ignore it.
     let stored = cursor.columns().get(column).map(|column| &column.stored);
-    T::decode_in(cursor.cell(column), stored).map_err(|reason| failure(cursor, column, reason))
-}
-
-#[cold]
-#[inline(never)]
-pub(super) fn failure(cursor: &Cursor<'_>, column: usize, reason: BoxError) -> Error {
-    Error::decode(&cursor.columns()[column].name, &reason).caused_by(reason)
+    T::decode_in(cursor.cell(column), stored)
+        .map_err(|reason| cursor.columns()[column].failure(reason))
 }

@@ -15,6 +15,7 @@ pub(crate) struct ResultColumn {
     pub declared_type: Option<String>,
     pub table: Option<String>,
     pub name_in_table: Option<String>,
+    pub is_primary_key: bool,
 }
 
 /// Its owner keeps it with the connection that prepared it, and drops it first.
@@ -104,6 +105,28 @@ impl Statement {
         unsafe { ffi::sqlite3_column_count(self.0.as_ptr()) as usize }
     }
 
+    fn is_primary_key(&self, column: c_int) -> bool {
+        let (raw, mut is_key) = (self.0.as_ptr(), 0);
+        // SAFETY: the names belong to the live statement, and SQLite skips each null output.
+        unsafe {
+            let table = ffi::sqlite3_column_table_name(raw, column);
+            if !table.is_null() {
+                ffi::sqlite3_table_column_metadata(
+                    ffi::sqlite3_db_handle(raw),
+                    ffi::sqlite3_column_database_name(raw, column),
+                    table,
+                    ffi::sqlite3_column_origin_name(raw, column),
+                    std::ptr::null_mut(),
+                    std::ptr::null_mut(),
+                    std::ptr::null_mut(),
+                    &raw mut is_key,
+                    std::ptr::null_mut(),
+                );
+            }
+        }
+        is_key != 0
+    }
+
     pub(crate) fn columns(&self) -> Vec<ResultColumn> {
         let raw = self.0.as_ptr();
         // SAFETY: the index is in range, and each string is copied before the next call.
@@ -113,6 +136,7 @@ impl Statement {
                 declared_type: copy_text(ffi::sqlite3_column_decltype(raw, index)),
                 table: copy_text(ffi::sqlite3_column_table_name(raw, index)),
                 name_in_table: copy_text(ffi::sqlite3_column_origin_name(raw, index)),
+                is_primary_key: self.is_primary_key(index),
             }
         };
         (0..self.column_count() as c_int).map(describe).collect()

@@ -21,6 +21,16 @@ pub struct StoredColumn {
     has_warned: AtomicBool,
 }
 
+impl Clone for StoredColumn {
+    fn clone(&self) -> Self {
+        Self {
+            origin: self.origin.clone(),
+            has_warned: AtomicBool::new(false),
+            ..*self
+        }
+    }
+}
+
 impl StoredColumn {
     /// A column of which only the format is known.
     pub(crate) fn new(format: Format) -> Self {

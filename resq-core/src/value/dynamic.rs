@@ -34,6 +34,17 @@ impl<'a> ValueRef<'a> {
         }
     }
 
+    #[inline]
+    pub(crate) fn from_base(cell: types::ValueRef<'a>) -> Self {
+        match cell {
+            types::ValueRef::Null => Self::Null,
+            types::ValueRef::Integer(integer) => Self::Integer(integer),
+            types::ValueRef::Real(real) => Self::Real(real),
+            types::ValueRef::Text(text) => Self::Text(text),
+            types::ValueRef::Blob(bytes) => Self::Blob(bytes),
+        }
+    }
+
     /// The text, without a copy.
     ///
     /// # Errors

@@ -54,9 +54,7 @@ pub(crate) fn stub(header: &Header, resq: &TokenStream) -> TokenStream {
         impl<#parameters> #private::Record for #this where #bounds {}
 
         impl<#parameters> #resq::Row for #this where #bounds {
-            const SHAPE: &'static #private::Shape = &#private::Shape::Unknown;
-
-            fn read(_: &mut #private::Reader<'_, '_>) -> #resq::Result<Self> {
+            fn decode_row(_: &#resq::DynamicRow) -> #resq::Result<Self> {
                 ::core::unreachable!()
             }
         }

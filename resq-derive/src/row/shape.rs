@@ -2,7 +2,7 @@
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
-use resq_base::tidy_type;
+use resq_base::{has_symbols, tidy_type};
 use syn::ext::IdentExt;
 
 use super::{Field, Model, Role};
@@ -15,6 +15,7 @@ pub(super) fn constant(model: &Model, types: &[TokenStream], resq: &TokenStream)
         let (name, column, key) = (field.ident.unraw().to_string(), &field.column, field.key());
         let written = field.options.try_from.as_ref().unwrap_or(field.ty);
         let written = tidy_type(&written.to_token_stream().to_string());
+        let has_symbols = has_symbols(column);
         let role = match field.role {
             Role::Defaulted => quote!(Defaulted),
             Role::Flattened => quote!(Flattened),
@@ -25,15 +26,20 @@ pub(super) fn constant(model: &Model, types: &[TokenStream], resq: &TokenStream)
             written_type: #written,
             column: #column,
             key: #key,
+            has_symbols: #has_symbols,
             role: #private::Role::#role,
             shape: <#ty as #resq::Row>::SHAPE,
         })
     };
     let name = model.input.ident.unraw().to_string();
+    let table = match &model.options.table {
+        Some(table) => quote!(::core::option::Option::Some(#table)),
+        None => quote!(::core::option::Option::None),
+    };
     let fields = model.read_fields().zip(types).map(field);
     quote! {
         const SHAPE: &'static #private::Shape =
-            &#private::Shape::Struct(&#private::Struct { name: #name, fields: &[#(#fields),*] });
+            &#private::Shape::Struct(&#private::Struct { name: #name, table: #table, fields: &[#(#fields),*] });
     }
 }
 

@@ -2,6 +2,7 @@
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote_spanned};
+use resq_analysis::Origin;
 use resq_base::{field_key, tidy_type};
 use syn::spanned::Spanned;
 
@@ -9,72 +10,130 @@ use super::column::Column;
 use super::generated_at;
 
 /// The `ReadRows` of `row_type`, as an expression that compiles only if the type fits `columns`.
-pub(super) fn reader(krate: &TokenStream, row_type: &syn::Type, columns: &[Column]) -> TokenStream {
+pub(super) fn reader(
+    krate: &TokenStream,
+    row_type: &syn::Type,
+    columns: &[Column],
+    json_warning: Option<String>,
+) -> TokenStream {
+    let span = generated_at(row_type.span());
     let name = tidy_type(&row_type.to_token_stream().to_string());
-    let shapes = lex(&shapes(columns));
-    let (types, mapped) = mapped_columns(columns);
+    let mut speller = Speller::default();
+    let shapes = lex(&speller.columns(columns));
+    let (count, literals) = (speller.count, lex(&literals(speller.count)));
+    let types = speller.mapped_types.iter().map(|(ty, _)| ty);
     let answers: Vec<_> = (0..types.len()).map(|n| format_ident!("A{n}")).collect();
-    let literals = lex(&literals(columns.len()));
     let [row, read, erased] =
         ["row", "read", "erased"].map(|name| Ident::new(name, Span::mixed_site()));
-    quote_spanned! {generated_at(row_type.span())=> {
+    let warning = json_warning.map(|note| warn_if_fewer(&row, speller.value_count, &note, span));
+    quote_spanned! {span=> {
         use #krate::__private::check as __resq;
         struct __Check<T, #(#answers),*>(::core::marker::PhantomData<T>, #(#answers),*);
         impl<T: #krate::Row, #(#answers: __resq::Answers),*> __Check<T, #(#answers),*> {
             const ROW: ::core::marker::PhantomData<Self> =
-                __resq::check::<T, _, _>(#name, &[#shapes], &[#mapped]);
+                __resq::check::<T, _, #count>(#name, #shapes);
         }
         let #row = __resq::RowType::<#row_type>::NEW;
         let (#read, #erased) = #row.inspect();
         let __Check::ROW = __resq::type_of(__Check(#erased, #(#row.compare::<#types, _>(#literals)),*));
+        #warning
         #read
     }}
 }
 
-/// A `ColumnShape` for each column.
-fn shapes(columns: &[Column]) -> String {
-    let shape = |column: &Column| {
-        let facts = column.facts();
-        let first = |source| columns.iter().position(|c| c.source == Some(source));
-        let source = match facts.source.and_then(first) {
-            Some(first) => format!("Some({first})"),
-            None => "None".to_owned(),
-        };
-        format!(
-            "__resq::ColumnShape {{ name: {:?}, key: {}, content: __resq::Content::{:?}, \
-             nulls: __resq::Nulls::{:?}, source: ::core::option::Option::{source}, is_renamed: {} }},",
-            facts.name,
-            field_key(facts.name),
-            facts.content,
-            facts.nulls,
-            facts.is_renamed,
-        )
-    };
-    columns.iter().map(shape).collect()
+/// Statements that have rustc show `note` if the row type has fewer than `count` values: the
+/// deprecated method exists only then, and hides the trait's.
+fn warn_if_fewer(row: &Ident, count: usize, note: &str, span: Span) -> TokenStream {
+    // More would pass rustc's recursion limit.
+    let count = count.min(100);
+    let count = lex(&format!("{}(){}", "(".repeat(count), ",)".repeat(count)));
+    quote_spanned! {span=> {
+        struct Warning<T>(T);
+        impl<T: __resq::HasFewerThan<#count>> Warning<T> {
+            #[deprecated(note = #note)]
+            #[allow(dead_code)]
+            fn resq_json_ignores_row_type(self) {}
+        }
+        #[allow(dead_code)]
+        trait Quiet: Sized { fn resq_json_ignores_row_type(self) {} }
+        impl<T> Quiet for Warning<T> {}
+        Warning(#row.name()).resq_json_ignores_row_type();
+    }}
 }
 
-/// The query's mapped types, and a `MappedColumn` for each column that has one. `A0` answers for
-/// the first type, and so on.
-fn mapped_columns<'a>(columns: &'a [Column]) -> (Vec<&'a syn::Type>, TokenStream) {
-    let (mut types, mut names, mut entries) = (Vec::new(), Vec::new(), String::new());
-    for (index, column) in columns.iter().enumerate() {
-        let Some(ty) = &column.ty.mapped else {
-            continue;
-        };
-        let name = tidy_type(&ty.to_token_stream().to_string());
-        let number = names
-            .iter()
-            .position(|known| *known == name)
-            .unwrap_or(names.len());
-        entries += &format!(
-            "__resq::MappedColumn {{ index: {index}, type_name: {name:?}, values: &A{number}::SAME }},"
-        );
-        if number == names.len() {
-            names.push(name);
-            types.push(ty);
-        }
+/// Spells columns as `ColumnShape`s.
+#[derive(Default)]
+struct Speller<'a> {
+    /// Each with its name. `A0` tells which values have the first, and so on.
+    mapped_types: Vec<(&'a syn::Type, String)>,
+    /// The columns so far, at any depth.
+    count: usize,
+    /// Those of them that hold values, and not children.
+    value_count: usize,
+}
+
+impl<'a> Speller<'a> {
+    fn columns(&mut self, columns: &'a [Column]) -> String {
+        let shapes = columns.iter().map(|column| self.column(column, columns));
+        format!("&[{}]", shapes.collect::<String>())
     }
-    (types, lex(&entries))
+
+    fn column(&mut self, column: &'a Column, all: &[Column]) -> String {
+        self.count += 1;
+        self.value_count += usize::from(column.children.is_none());
+        let (name, content, nulls) = (column.name, column.content(), column.nulls);
+        let mut fields = format!(
+            "name: {name:?}, key: {}, content: __resq::Content::{content:?}, nulls: __resq::Nulls::{nulls:?},",
+            field_key(name)
+        );
+        let mut optional = |field: &str, value: Option<String>| {
+            fields.extend(
+                value.map(|value| format!("{field}: ::core::option::Option::Some({value}),")),
+            );
+        };
+        let first = |source| all.iter().position(|other| other.source == Some(source));
+        optional(
+            "source",
+            column.source.and_then(first).map(|first| first.to_string()),
+        );
+        let key_nulls = column.origin.and_then(|origin| origin.primary_key);
+        optional(
+            "primary_key",
+            key_nulls.map(|nulls| format!("__resq::Nulls::{nulls:?}")),
+        );
+        optional(
+            "mapped",
+            column.ty.mapped.as_ref().map(|ty| self.mapped(ty)),
+        );
+        optional(
+            "children",
+            column
+                .children
+                .as_ref()
+                .map(|children| self.columns(children)),
+        );
+        if let Some(Origin { table, rivals, .. }) = column.origin {
+            fields += &format!("table: {table:?},");
+            fields.extend((!rivals.is_empty()).then(|| format!("rivals: &{rivals:?},")));
+        }
+        fields.extend(column.is_renamed.then_some("is_renamed: true,"));
+        format!("__resq::ColumnShape {{ {fields} ..__resq::ColumnShape::DEFAULT }},")
+    }
+
+    fn mapped(&mut self, ty: &'a syn::Type) -> String {
+        let name = tidy_type(&ty.to_token_stream().to_string());
+        let known = self
+            .mapped_types
+            .iter()
+            .position(|(_, known)| *known == name);
+        let spelled = format!(
+            "({name:?}, &A{}::SAME)",
+            known.unwrap_or(self.mapped_types.len())
+        );
+        self.mapped_types
+            .extend(known.is_none().then_some((ty, name)));
+        spelled
+    }
 }
 
 /// A literal for each value of the row type, whose number is not known here. There are at least

@@ -6,40 +6,72 @@ use resq_analysis::SqlType;
 
 use super::column::Column;
 
-/// The struct with its impls, and its `ReadRows`.
-///
-/// Each mapped type is a parameter of the struct, so that an impl is left out, and is no error,
-/// where that type lacks the trait.
+/// The structs with their impls, and the `ReadRows` of the outermost.
 pub(super) fn expand(
     krate: &TokenStream,
     columns: &[Column],
     span: Span,
 ) -> syn::Result<(TokenStream, TokenStream)> {
+    let mut structs = Vec::new();
+    let row = match columns {
+        [] => quote!(()),
+        _ => declare(krate, columns, span, &mut structs)?,
+    };
+    Ok((
+        structs.into_iter().collect(),
+        quote!(#krate::__private::read_generated::<#row>),
+    ))
+}
+
+/// Adds the struct for `columns`, and those for their children, to `structs`. Returns its type.
+///
+/// Each mapped type and each child is a parameter of the struct, so that an impl is left out, and
+/// is no error, where that type lacks the trait.
+fn declare(
+    krate: &TokenStream,
+    columns: &[Column],
+    span: Span,
+    structs: &mut Vec<TokenStream>,
+) -> syn::Result<TokenStream> {
     let private = quote!(#krate::__private);
-    if columns.is_empty() {
-        return Ok((TokenStream::new(), quote!(#private::read_generated::<()>)));
-    }
+    let number = structs.len();
+    structs.push(TokenStream::new());
     let fields = field_names(columns, span)?;
     let keys = columns.iter().map(|column| &column.field);
-    let (mut parameters, mut arguments, mut types) = (Vec::new(), Vec::new(), Vec::new());
-    for Column { ty, .. } in columns {
-        let plain = match &ty.mapped {
-            Some(mapped) => {
-                let parameter = format_ident!("T{}", parameters.len());
-                parameters.push(parameter.clone());
-                arguments.push(mapped);
-                parameter.into_token_stream()
-            }
-            None => ty.base_tokens(&quote!(#krate::Value)),
+    let (mut parameters, mut arguments) = (Vec::new(), Vec::new());
+    let (mut types, mut cells, mut patterns) = (Vec::new(), Vec::new(), Vec::new());
+    for (Column { ty, children, .. }, field) in columns.iter().zip(&fields) {
+        let mut parameter = |argument: TokenStream| {
+            let parameter = format_ident!("T{}", parameters.len());
+            parameters.push(parameter.clone());
+            arguments.push(argument);
+            parameter.into_token_stream()
         };
-        types.push(ty.optional(plain));
+        if let Some(children) = children {
+            let child = parameter(declare(krate, children, span, structs)?);
+            types.push(quote!(::std::vec::Vec<#child>));
+            cells.push(quote!(#private::GeneratedChildren<#child>));
+            patterns.push(quote!(#private::GeneratedChildren(#field)));
+            continue;
+        }
+        let ty = ty.optional(match &ty.mapped {
+            Some(mapped) => parameter(mapped.to_token_stream()),
+            None => ty.base_tokens(&quote!(#krate::Value)),
+        });
+        cells.push(quote!((#ty,)));
+        patterns.push(quote!((#field,)));
+        types.push(ty);
     }
     let serialized: Vec<_> = (columns.iter().zip(&fields))
         .map(|(column, field)| serialized(&private, column, field))
         .collect();
-    let (cells, pattern, serialized) = (tree(&types), tree(&fields), tree(&serialized));
-    let this = quote!(QueryRow<#(#parameters),*>);
-    let items = quote! {
+    let (cells, pattern, serialized) = (tree(&cells), tree(&patterns), tree(&serialized));
+    let name = match number {
+        0 => format_ident!("QueryRow"),
+        _ => format_ident!("QueryChild{number}"),
+    };
+    let this = quote!(#name<#(#parameters),*>);
+    structs[number] = quote! {
         #[derive(::core::fmt::Debug, ::core::clone::Clone, ::core::cmp::PartialEq)]
         struct #this { #(pub #fields: #types),* }
 
@@ -56,23 +88,25 @@ pub(super) fn expand(
             }
         }
     };
-    let read = quote!(#private::read_generated::<QueryRow<#(#arguments),*>>);
-    Ok((items, read))
+    Ok(quote!(#name<#(#arguments),*>))
 }
 
 fn serialized(private: &TokenStream, column: &Column, field: &Ident) -> TokenStream {
-    let is_blob = column.ty.mapped.is_none() && column.ty.base == SqlType::Blob;
-    match (is_blob, column.ty.nullable) {
-        (false, _) => quote!(&self.#field),
-        (true, false) => quote!(#private::Base64(&self.#field)),
-        (true, true) => quote!(self.#field.as_deref().map(#private::Base64)),
+    let is_plain = column.ty.mapped.is_none() && column.children.is_none();
+    match (
+        is_plain && column.ty.base == SqlType::Blob,
+        column.ty.nullable,
+    ) {
+        (false, _) => quote!((&self.#field,)),
+        (true, false) => quote!((#private::Base64(&self.#field),)),
+        (true, true) => quote!((self.#field.as_deref().map(#private::Base64),)),
     }
 }
 
-/// A balanced tree of pairs, with `(leaf,)` at the leaves.
-fn tree(leaves: &[impl ToTokens]) -> TokenStream {
+/// A balanced tree of pairs.
+fn tree(leaves: &[TokenStream]) -> TokenStream {
     if let [leaf] = leaves {
-        return quote!((#leaf,));
+        return leaf.clone();
     }
     let (left, right) = leaves.split_at(leaves.len() / 2);
     let (left, right) = (tree(left), tree(right));

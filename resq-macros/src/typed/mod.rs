@@ -7,7 +7,6 @@ mod generated;
 mod rust_type;
 
 use proc_macro2::{Span, TokenStream};
-use resq_base::ColumnFacts;
 
 pub(crate) use argument::{Placeholder, Shape, argument};
 pub(crate) use column::TypedColumn;
@@ -29,15 +28,18 @@ pub(crate) fn row(
     krate: &TokenStream,
     row_type: Option<&syn::Type>,
     columns: &[TypedColumn],
+    json_warning: Option<String>,
     span: Span,
 ) -> syn::Result<RowTokens> {
-    let columns = (columns.iter().map(|column| Column::new(column, span)))
-        .collect::<syn::Result<Vec<_>>>()?;
+    let columns = Column::all(columns, span)?;
     let (items, read) = match row_type {
-        Some(row_type) => (TokenStream::new(), check::reader(krate, row_type, &columns)),
+        Some(row_type) => (
+            TokenStream::new(),
+            check::reader(krate, row_type, &columns, json_warning),
+        ),
         None => generated::expand(krate, &columns, span)?,
     };
-    let columns = ColumnFacts::pack(columns.iter().map(Column::facts));
+    let columns = Column::pack(&columns);
     Ok(RowTokens {
         items,
         columns,

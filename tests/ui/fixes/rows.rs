@@ -172,3 +172,68 @@ fn table_structs() {
         email: Option<String>,
     }
 }
+
+fn readings() {
+    #[derive(Row)]
+    #[resq(table = "teams")]
+    struct Stored {
+        id: i64,
+        name: String,
+    }
+
+    #[derive(Row)]
+    struct Author {
+        id: i64,
+        title: Vec<String>,
+    }
+
+    #[derive(Row)]
+    struct Post {
+        id: i64,
+        title: String,
+        author: Team,
+    }
+
+    query!(
+        Author,
+        "SELECT u.id, p.id, p.title FROM users u JOIN posts p ON p.author = u.id"
+    );
+    query!(
+        Post,
+        "SELECT p.id, p.title, u.* FROM posts p JOIN users u ON p.author = u.id"
+    );
+    query!((i64, Team), "SELECT u.id, t.* FROM users u, teams t");
+    query!(
+        (i64, Stored),
+        "SELECT u.id, u.name, t.* FROM users u, teams t"
+    );
+    query!(
+        (Stored, Contact),
+        "SELECT a.*, u.email, b.* FROM teams a, users u, teams b"
+    );
+    query!(schema = "tracker", String, "SELECT id FROM tokens");
+}
+
+fn children() {
+    #[derive(Row)]
+    struct Author<Posts> {
+        posts: Posts,
+    }
+
+    query!("SELECT {SELECT id FROM posts} AS name FROM users");
+    query!("SELECT id FROM users WHERE id IN (SELECT author FROM posts)");
+    query!("SELECT {SELECT count(*) AS name FROM posts} AS counts");
+    query!("SELECT {SELECT title FROM posts} AS titles");
+    query!(r#"SELECT {SELECT id AS "id!" FROM posts} AS ids"#);
+    query!(r#"SELECT lower(name) AS "name!" FROM users GROUP BY lower(name)"#);
+    query!(r#"SELECT lower(name) AS "lowered!" FROM users GROUP BY "lowered!""#);
+    query!(
+        Author<Vec<String>>,
+        "SELECT {SELECT title FROM posts} AS posts"
+    );
+    query!(Author<Vec<Team>>, "SELECT {SELECT * FROM teams} AS posts");
+}
+
+fn json_fields(db: &resq::Database) {
+    query!(Team, "SELECT * FROM teams").fetch_json_fields(db);
+}

@@ -47,8 +47,8 @@ struct FlattenedValue {
 }
 
 #[derive(Row)]
-struct ListOfValues {
-    tags: Vec<String>,
+struct ListOfUnreadable {
+    tags: Vec<Opaque>,
 }
 
 fn main() {

@@ -1,6 +1,7 @@
 //! The measurements that are not a comparison of libraries on one list of operations.
 
 mod builds;
+mod children;
 mod executor;
 mod growth;
 mod idle;
@@ -47,6 +48,7 @@ pub const ALL: &[Study] = &[
     Study { name: "stream-without-rowid", title: "Writes to a WITHOUT ROWID table that a stream reads", is_default: true, run: neighbours::without_rowid },
     Study { name: "stream-idle", title: "Memory and CPU of idle streams", is_default: true, run: idle::streams },
     Study { name: "stream-other-process", title: "Another process's commit to its emission", is_default: true, run: other_process::latency },
+    Study { name: "children", title: "A page of 50 parents with two lists of children", is_default: true, run: children::pages },
     Study { name: "temporary", title: "A temporary database with 100 migrations", is_default: true, run: temporary::migrated },
     Study { name: "maintained-latency", title: "A one-row write to its emission, for each maintained shape", is_default: true, run: maintained::every_shape },
     Study { name: "maintained-setbacks", title: "Lost extremes and refills", is_default: true, run: maintained::setbacks },

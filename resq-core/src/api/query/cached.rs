@@ -76,7 +76,7 @@ impl<T: Send + Sync + 'static> Work for CachedRead<T> {
         }
         let stamp = engine.feed.stamp();
         let (rows, bytes) = connection.fetch(request, |cursor| {
-            cursor.measure(|cursor| read(cursor, usize::MAX))
+            cursor.measure(usize::MAX, |cursor| read(cursor, usize::MAX))
         })?;
         let rows = Rows::from(rows);
         let reads = connection.read_set(&request.source);

@@ -20,7 +20,7 @@ use crate::connection::{Connection, Done};
 use crate::deps::{Descriptor, Request, Source};
 use crate::driver::pool::Work;
 use crate::error::{Error, Result};
-use crate::row::{ReadRows, Rows, write_json};
+use crate::row::{ReadRows, Row, Rows, write_json, write_json_fields};
 use crate::value::Arguments;
 
 /// A checked statement with its arguments, whose rows are `T`. `query!` makes one.
@@ -153,10 +153,34 @@ impl<T: Send + 'static> Query<T> {
 
     /// The rows as a JSON array of objects, written straight from SQLite's cells.
     ///
-    /// The row type plays no part: every selected column is written, under its own name.
+    /// The row type plays no part: every selected column is written, under its own name. To leave
+    /// out what the row type does not read, use [`fetch_json_fields`](Self::fetch_json_fields).
     pub fn fetch_json<'a>(self, on: impl Executor<'a>) -> Call<'a, Vec<u8>> {
         self.run(on, |query, connection| {
             connection.fetch(&query.request, write_json)
+        })
+    }
+
+    /// As [`fetch_json`](Self::fetch_json), with only the columns that the row type reads.
+    ///
+    /// ```
+    /// #[derive(resq::Row)]
+    /// struct Public { id: i64 }
+    ///
+    /// # let db = resq::Database::open_temporary().wait()?;
+    /// let query = resq::query!(Public, "SELECT 1 AS id, 'hunter2' AS password");
+    /// assert_eq!(query.fetch_json_fields(&db).wait()?, br#"[{"id":1}]"#);
+    /// # resq::Result::Ok(())
+    /// ```
+    ///
+    /// # Errors
+    /// Also [`ErrorKind::Misuse`](crate::ErrorKind::Misuse) for a type that implements [`Row`] by hand.
+    pub fn fetch_json_fields<'a>(self, on: impl Executor<'a>) -> Call<'a, Vec<u8>>
+    where
+        T: Row,
+    {
+        self.run(on, |query, connection| {
+            connection.fetch(&query.request, write_json_fields::<T>)
         })
     }
 

@@ -20,7 +20,7 @@ use crate::error::{Error, Result};
 use crate::row::Cursor;
 
 const MOST_ROWS_IN_CHUNK: usize = 512;
-/// Chunks of large rows are cut to about this size.
+/// A chunk ends with the row that takes it past this size.
 const CHUNK_BYTES: usize = 256 << 10;
 const CHUNKS_AHEAD: usize = 2;
 
@@ -146,12 +146,12 @@ impl<T> ChunkedRead<T> {
     fn send_chunks(&self, cursor: &mut Cursor<'_>, seat: &Arc<Interrupt>) -> Result<Vec<T>> {
         let mut limit = 1;
         loop {
-            let (rows, bytes) = cursor.measure(|cursor| (self.query.read)(cursor, limit))?;
-            if rows.len() < limit {
+            let (rows, _) =
+                cursor.measure(CHUNK_BYTES, |cursor| (self.query.read)(cursor, limit))?;
+            if cursor.is_done() {
                 return Ok(rows);
             }
-            limit =
-                (limit * CHUNK_BYTES / bytes.max(1)).clamp(1, MOST_ROWS_IN_CHUNK.min(limit * 4));
+            limit = MOST_ROWS_IN_CHUNK.min(limit * 4);
             self.hold.pool().stalled(seat, || self.send(rows))?;
         }
     }

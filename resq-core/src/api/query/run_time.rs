@@ -147,6 +147,14 @@ impl Sql {
         self.finish().fetch_json(on)
     }
 
+    /// See [`Query::fetch_json_fields`].
+    pub fn fetch_json_fields<'a, T: Row + Send + 'static>(
+        self,
+        on: impl Executor<'a>,
+    ) -> Call<'a, Vec<u8>> {
+        self.typed::<T>().fetch_json_fields(on)
+    }
+
     /// See [`Query::fetch`].
     pub fn fetch<'a, T: Row + Send + 'static>(self, on: impl Executor<'a>) -> RowStream<'a, T> {
         self.typed().fetch(on)

@@ -10,6 +10,7 @@
 
 use std::marker::PhantomData;
 
+use super::Concrete;
 use crate::row::matching::SameType;
 
 /// `Answer` can be `i32` only if `Self` is `Mapped`.
@@ -69,6 +70,16 @@ impl<T, Rest> List for Link<T, Rest> {
 impl List for () {
     type First = ();
     type Rest = ();
+}
+
+/// A row type, or a list, with fewer values than `N`, which is `()` for 0 and `(N,)` for `N + 1`.
+pub trait HasFewerThan<N> {}
+
+impl<N> HasFewerThan<(N,)> for () {}
+impl<T, Rest: HasFewerThan<N>, N> HasFewerThan<(N,)> for Link<T, Rest> {}
+impl<T: Concrete, N> HasFewerThan<N> for PhantomData<T> where
+    <T::Values as Tree>::Before<()>: HasFewerThan<N>
+{
 }
 
 /// The types of a row's values: a [`Leaf`], a pair of trees, or `()`.

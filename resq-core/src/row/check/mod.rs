@@ -9,27 +9,27 @@ mod compare;
 use std::marker::PhantomData;
 use std::ops::Deref;
 
-pub use compare::{Answers, Tree};
+pub use compare::{Answers, HasFewerThan, Tree};
 pub use resq_base::{Content, Nulls};
 
 use self::compare::{Compare, Leaf};
 use super::forms::for_each_tuple;
-pub use super::matching::{ColumnShape, MappedColumn};
-use super::matching::{Matcher, Shape, Usage};
-use super::{ReadRows, Reader, Record, Row};
+pub use super::matching::ColumnShape;
+use super::matching::{Matcher, Mode, Subject, Usage};
+use super::{Child, DynamicRow, ReadRows, Row};
 use crate::error::{BoxError, Result};
 use crate::value::storage::Known;
 use crate::value::{Decode, SqlType, ValueRef};
 
-/// Stops the compilation if the row type `T`, written as `name`, does not fit `columns`.
+/// Stops the compilation if the row type `T`, written as `name`, does not fit `columns`. With those
+/// of their children, there are `N`.
 #[track_caller]
 pub const fn check<T: Row, Pattern, const N: usize>(
     name: &str,
-    columns: &[ColumnShape<'_>; N],
-    mapped: &[MappedColumn<'_>],
+    columns: &[ColumnShape<'_>],
 ) -> PhantomData<Pattern> {
-    let (row, usage) = ((name, T::SHAPE), &mut [Usage::NONE; N]);
-    if let Some(mismatch) = Matcher::run(row, columns, Some(mapped), usage, &mut []) {
+    let (row, usage) = (Subject::row(name), &mut [Usage::NONE; N]);
+    if let Err(mismatch) = Matcher::run(row, T::SHAPE, columns, usage, Mode::Compiling(0)) {
         panic!("{}", mismatch.describe().as_str());
     }
     PhantomData
@@ -61,7 +61,7 @@ impl<T: Concrete> Concrete for Option<T> {
     type Values = T::Values;
 }
 
-impl<T: Record + Concrete> Concrete for Vec<T> {
+impl<T: Child + Concrete> Concrete for Vec<T> {
     type Erased = Vec<T::Erased>;
     type Values = T::Values;
 }
@@ -92,21 +92,12 @@ impl<S> Decode for StoredAs<S> {
     }
 }
 
-/// Stands for any row type that is not [`Concrete`].
-pub struct AnyRow;
-
-#[diagnostic::do_not_recommend]
-impl Row for AnyRow {
-    const SHAPE: &'static Shape = &Shape::Unknown;
-
-    fn read(_: &mut Reader<'_, '_>) -> Result<Self> {
-        Ok(Self)
-    }
-}
+impl<S> Child for StoredAs<S> {}
 
 /// `RowType::<T>::NEW.inspect()` gives the reader of `T`, and the type to check in its place.
 ///
-/// If `T` is not [`Concrete`], the call falls through `Deref` to the method of [`GenericRowType`].
+/// If `T` is not [`Concrete`], the call falls through `Deref` to the method of [`GenericRowType`],
+/// which has a type checked that fits every result.
 pub struct RowType<T>(GenericRowType<T>);
 
 /// See [`RowType`].
@@ -115,6 +106,11 @@ pub struct GenericRowType<T>(PhantomData<T>);
 impl<T> RowType<T> {
     /// The only value.
     pub const NEW: Self = Self(GenericRowType(PhantomData));
+
+    /// `T`, for the code that warns of `fetch_json`.
+    pub fn name(&self) -> PhantomData<T> {
+        PhantomData
+    }
 }
 
 impl<T: Concrete + Row> RowType<T> {
@@ -142,7 +138,7 @@ impl<T> Deref for RowType<T> {
 
 impl<T> GenericRowType<T> {
     /// See [`RowType`].
-    pub fn inspect(&self) -> (ReadRows<T>, PhantomData<AnyRow>)
+    pub fn inspect(&self) -> (ReadRows<T>, PhantomData<DynamicRow>)
     where
         T: Row,
     {

@@ -2,6 +2,8 @@
 
 use resq_base::{Content, Nulls};
 
+use super::SameType;
+
 /// The structure of a row type.
 pub enum Shape {
     /// A type that is read from one cell.
@@ -19,7 +21,7 @@ pub enum Shape {
     Option(&'static Self),
     /// A `Vec` of children.
     Vec(&'static Self),
-    /// A type whose structure is not known. It fits every result.
+    /// A type that looks at the whole row as it is read. It fits every result.
     Unknown,
 }
 
@@ -27,6 +29,8 @@ pub enum Shape {
 pub struct Struct {
     /// Its name, for errors.
     pub name: &'static str,
+    /// The table that it names.
+    pub table: Option<&'static str>,
     /// The fields that are read, in order.
     pub fields: &'static [Field],
 }
@@ -41,6 +45,8 @@ pub struct Field {
     pub column: &'static str,
     /// The `field_key` of `column`.
     pub key: u64,
+    /// Whether `column` has symbols, which `key` ignores.
+    pub has_symbols: bool,
     /// What its attributes ask for.
     pub role: Role,
     /// The structure of its type.
@@ -72,25 +78,59 @@ pub struct ColumnShape<'a> {
     pub source: Option<usize>,
     /// Whether AS gives it another name than it had.
     pub is_renamed: bool,
+    /// The table that it is stored in, or nothing.
+    pub table: &'a str,
+    /// For a column of that table's primary key: when it is NULL, given that no stored key is.
+    pub primary_key: Option<Nulls>,
+    /// The other sources that have a column of its name which is not selected.
+    pub rivals: &'a [usize],
+    /// The name of the type that `resq.toml` or an override gives it, and which values have that
+    /// type. No other type can read it.
+    pub mapped: Option<(&'a str, &'a SameType)>,
+    /// The columns of its children, if it is a SELECT in braces.
+    pub children: Option<&'a [Self]>,
 }
 
-/// How many `Vec`s of children a row type has.
-pub(crate) struct Lists {
-    pub(crate) all: usize,
-    /// Those that hold no other.
-    pub(crate) innermost: usize,
-}
-
-impl Lists {
-    const fn add(&mut self, other: Self) {
-        self.all += other.all;
-        self.innermost += other.innermost;
+impl Field {
+    /// Whether `column`, which has its key, also has its symbols: `Price ($)` is not `Price (€)`.
+    pub(super) const fn has_name_of(&self, column: &ColumnShape<'_>) -> bool {
+        !self.has_symbols || self.column.eq_ignore_ascii_case(column.name)
     }
 }
 
 impl ColumnShape<'_> {
+    /// What generated code leaves unsaid.
+    pub const DEFAULT: Self = Self {
+        name: "",
+        key: 0,
+        content: Content::Any,
+        nulls: Nulls::Never,
+        source: None,
+        is_renamed: false,
+        table: "",
+        primary_key: None,
+        rivals: &[],
+        mapped: None,
+        children: None,
+    };
+
     pub(super) const fn is_of(&self, source: usize) -> bool {
         matches!(self.source, Some(own) if own == source)
+    }
+}
+
+/// What a shape holds at any depth.
+struct Count {
+    values: usize,
+    has_vec: bool,
+    has_unknown_part: bool,
+}
+
+impl Count {
+    const fn add(&mut self, other: Self) {
+        self.values += other.values;
+        self.has_vec |= other.has_vec;
+        self.has_unknown_part |= other.has_unknown_part;
     }
 }
 
@@ -121,28 +161,42 @@ impl Shape {
         nests
     }
 
-    /// Counts the `Vec`s of children in it.
-    pub(crate) const fn lists(&self) -> Lists {
-        let mut lists = Lists {
-            all: 0,
-            innermost: 0,
+    const fn count(&self) -> Count {
+        let mut total = Count {
+            values: 0,
+            has_vec: false,
+            has_unknown_part: false,
         };
         match self {
-            Self::Value { .. } | Self::Unknown => {}
+            Self::Unknown => total.has_unknown_part = true,
+            Self::Value { .. } => total.values = 1,
             Self::Struct(Struct { fields, .. }) => for_each!(field in fields => {
-                lists.add(field.shape.lists());
+                total.add(field.shape.count());
             }),
             Self::Tuple(elements) => for_each!(element in elements => {
-                lists.add(element.lists());
+                total.add(element.count());
             }),
-            Self::Option(inner) => lists = inner.lists(),
+            Self::Option(inner) => total = inner.count(),
             Self::Vec(child) => {
-                lists = child.lists();
-                lists.innermost += (lists.all == 0) as usize;
-                lists.all += 1;
+                total = Count {
+                    has_vec: true,
+                    ..child.count()
+                }
             }
         }
-        lists
+        total
+    }
+
+    pub(super) const fn values(&self) -> usize {
+        self.count().values
+    }
+
+    pub(crate) const fn has_vec(&self) -> bool {
+        self.count().has_vec
+    }
+
+    pub(crate) const fn has_unknown_part(&self) -> bool {
+        self.count().has_unknown_part
     }
 
     /// The length of its plan. `Plan::steps` says what each step holds.

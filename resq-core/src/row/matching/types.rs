@@ -3,17 +3,7 @@
 use resq_base::{Content, Nulls};
 
 use super::mismatch::{Problem, Subject};
-use super::{Matcher, Shape};
-
-/// A column whose type `resq.toml` or an override names. Only that very type can read it.
-pub struct MappedColumn<'a> {
-    /// Its place in the result.
-    pub index: usize,
-    /// The name of the type, for errors.
-    pub type_name: &'a str,
-    /// Which values have that type.
-    pub values: &'a SameType,
-}
+use super::{ColumnShape, Matcher, Mode, Shape, Struct};
 
 /// For each value of a row type in order, whether it has a certain type.
 pub enum SameType {
@@ -34,11 +24,15 @@ impl SameType {
 }
 
 impl<'a> Matcher<'a, '_> {
-    pub(super) const fn check_type(&mut self, shape: &Shape, subject: Subject<'a>, index: usize) {
-        let Some(mapped_columns) = self.mapped else {
+    pub(super) const fn check_type(
+        &mut self,
+        shape: &Shape,
+        subject: Subject<'a>,
+        column: &'a ColumnShape<'a>,
+    ) {
+        let Mode::Compiling(value) = self.mode else {
             return;
         };
-        let column = &self.columns[index];
         let (reads, takes_null) = value_of(shape);
         let (mut expected, mut fits) = match column.content {
             Content::Integer => ("i64", false),
@@ -51,19 +45,40 @@ impl<'a> Matcher<'a, '_> {
         for_each!(content in reads => {
             fits |= *content as u8 == column.content as u8;
         });
-        for_each!(mapped in mapped_columns => {
-            if mapped.index == index {
-                (expected, fits) = (mapped.type_name, mapped.values.allows(self.value_count));
-            }
-        });
-        let is_present = matches!(column.source, Some(source) if self.usage[source].is_present);
-        match column.nulls {
+        if let Some((name, values)) = column.mapped {
+            (expected, fits) = (name, values.allows(value));
+        }
+        match self.nulls_of(column) {
             _ if !fits => self.fail(subject, Problem::WrongType(column, expected)),
             Nulls::Never => {}
-            Nulls::IfUnmatched if is_present => {}
+            Nulls::IfUnmatched if self.counts_as_matched(column) => {}
             _ if takes_null => {}
-            _ => self.fail(subject, Problem::Nullable(column)),
+            nulls => self.fail(subject, Problem::Nullable(column, nulls)),
         }
+    }
+
+    /// SQLite lets `code TEXT PRIMARY KEY` be NULL, which nobody means. So the struct of that table
+    /// needs no `Option` for it.
+    const fn nulls_of(&self, column: &ColumnShape<'_>) -> Nulls {
+        if let (Nulls::Possible, Some(nulls)) = (column.nulls, column.primary_key)
+            && let Some(Struct {
+                table: Some(table), ..
+            }) = self.scope.record
+            && table.eq_ignore_ascii_case(column.table)
+        {
+            return nulls;
+        }
+        column.nulls
+    }
+
+    /// Whether an enclosing `Option` or `Vec` has tested the column's source. A struct that they
+    /// hold counts too, and is an error at run time if its own join found no row.
+    const fn counts_as_matched(&self, column: &ColumnShape<'_>) -> bool {
+        let Some(source) = column.source else {
+            return false;
+        };
+        self.usage[source].is_present
+            || (self.scope.is_joined && matches!(self.scope.source, Some(own) if own == source))
     }
 }
 
