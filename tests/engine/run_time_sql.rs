@@ -54,7 +54,7 @@ fn a_list_has_any_length() {
 fn each_fragment_numbers_and_names_its_own_placeholders() {
     let fragments = [
         sql("?2 - ?1").bind(1).bind(10),
-        sql("$2 - $1").bind(2).bind(20),
+        sql("-$1 + $2").bind(2).bind(20),
         sql(":n -- a comment").bind_named("n", 3),
         sql(":n").bind_named("n", 4),
         sql(":late + :late"),
@@ -76,6 +76,8 @@ fn conditions_nest_with_their_own_precedence() {
         [3]
     );
     assert_eq!(ids(&db, Sql::all(Vec::<Sql>::new())), [1, 2, 3]);
+    let many = (3..1500).map(|id| sql("id = ?").bind(id));
+    assert_eq!(ids(&db, Sql::any(many)), [3]);
     assert!(ids(&db, Sql::any(Vec::<Sql>::new())).is_empty());
 }
 
@@ -138,6 +140,7 @@ fn each_mistake_is_named_and_nothing_runs() {
             delete(sql("'").push(Sql::identifier("' OR 1 --"))),
             "close its quotes",
         ),
+        (delete(sql("$2 = $1").bind(1).bind(1)), "write `?2`"),
         (delete(Sql::identifier("a\0b")), "NUL"),
     ] {
         let error = statement.execute(&db).wait().unwrap_err();

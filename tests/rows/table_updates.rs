@@ -232,8 +232,9 @@ fn a_stale_version_is_refused_and_changes_nothing() {
         failure(stale.update_changed(&db, &stale)),
         failure(patch.apply(&db, 1)),
         failure(stale.delete(&db)),
+        failure(edited.update_changed(&db, &current)),
     ];
-    assert_eq!(failures, [ErrorKind::StaleVersion; 5]);
+    assert_eq!(failures, [ErrorKind::StaleVersion; 6]);
     assert_eq!(Page::all(&db).wait().unwrap(), [current]);
 }
 
@@ -274,4 +275,58 @@ fn a_write_that_a_trigger_takes_over_is_no_missing_row() {
         edited.update_changed(&db, &original).wait().unwrap().name,
         "Ada"
     );
+}
+
+#[test]
+fn with_a_trigger_every_writer_counts_the_version_up_once() {
+    let db = database();
+    let trigger =
+        "CREATE TRIGGER pages_revision AFTER UPDATE ON pages WHEN new.revision = old.revision
+        BEGIN UPDATE pages SET revision = revision + 1 WHERE id = new.id; END";
+    db.execute_script(trigger).wait().unwrap();
+    let page = first_page(&db).update(&db).wait().unwrap();
+    assert_eq!(Page::find(&db, 1).wait().unwrap().unwrap().revision, 2);
+    query!("UPDATE pages SET title = 'other'")
+        .execute(&db)
+        .wait()
+        .unwrap();
+    assert_eq!(failure(page.update(&db)), ErrorKind::StaleVersion);
+}
+
+#[resq::table("badges", schema = "rows")]
+#[derive(Debug, PartialEq)]
+struct Badge;
+
+fn badge(code: &str, label: &str) -> Badge {
+    let (code, label) = (code.into(), Some(label.into()));
+    Badge { code, label }
+}
+
+#[test]
+fn an_update_that_a_conflict_clause_skips_is_an_error() {
+    let db = database();
+    let (first, second) = (badge("a", "1"), badge("b", "2"));
+    Badge::insert_all(&db, [&first, &second]).wait().unwrap();
+    let clash = badge("b", "1");
+    let failures = [
+        failure(clash.update(&db)),
+        failure(clash.update_changed(&db, &second)),
+    ];
+    assert_eq!(failures, [ErrorKind::ConstraintViolation; 2]);
+    assert_eq!(second.update_changed(&db, &second).wait().unwrap(), second);
+}
+
+#[test]
+fn a_primary_key_is_compared_as_its_index_compares_it() {
+    let (db, rows) = (
+        database(),
+        [badge("a", "1"), badge("B", "2"), badge("c", "3")],
+    );
+    Badge::insert_all(&db, &rows).wait().unwrap();
+    assert_eq!(Badge::find(&db, "b").wait().unwrap().unwrap(), rows[1]);
+    assert_eq!(
+        Badge::page(&db, Some("a".into()), 5).wait().unwrap(),
+        rows[1..]
+    );
+    assert_eq!(Badge::all(&db).wait().unwrap(), rows);
 }

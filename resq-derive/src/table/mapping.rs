@@ -197,6 +197,12 @@ impl<'a> Mapping<'a> {
         self.pairs.iter().copied().find(|pair| pair.index == index)
     }
 
+    pub(super) fn ignores_conflicts(&self) -> bool {
+        let words = resq_base::lexer::tokens(&self.table.sql);
+        (words.clone().zip(words.skip(1)))
+            .any(|(a, b)| a.is_word("CONFLICT") && b.is_word("IGNORE"))
+    }
+
     pub(super) fn is_view(&self) -> bool {
         self.table.kind == TableKind::View
     }
@@ -218,7 +224,7 @@ impl<'a> Mapping<'a> {
         let pair =
             |&index: &usize| (self.pair_at(index)).ok_or(Lack::Field(&self.table.columns[index]));
         let pairs: Result<_, _> = self.table.primary_key.iter().map(pair).collect();
-        pairs.map(Key::primary)
+        pairs.map(|pairs| Key::primary(self, pairs))
     }
 
     /// The field that holds the version.

@@ -15,6 +15,9 @@ impl<'a> Mapping<'a> {
 
     pub(super) fn select_all(&self) -> String {
         let select = self.select(&self.own_columns());
+        if let Ok(key) = self.key() {
+            return format!("{select} ORDER BY {}", collated_columns(&key));
+        }
         if self.table.primary_key.is_empty() {
             return select;
         }
@@ -37,7 +40,7 @@ impl<'a> Mapping<'a> {
 
     /// Takes the key and the limit. Its flag says whether the page starts behind that key.
     pub(super) fn select_page(&self, key: &Key) -> String {
-        let (columns, count) = (list(key.pairs.iter().map(column)), key.pairs.len());
+        let (columns, count) = (collated_columns(key), key.pairs.len());
         format!(
             "{} WHERE {{({columns}) > ({}) IF ?{}}} ORDER BY {columns} LIMIT ?{}",
             self.select(&self.own_columns()),
@@ -186,17 +189,20 @@ fn result_column(column: &Column, is_key: bool) -> String {
 /// Takes the key from `?1` on.
 fn matching(key: &Key) -> String {
     let equation = |(index, pair): (usize, &Pair)| {
-        let collation =
-            key.collations[index].map(|name| format!(" COLLATE {}", quote_identifier(name)));
-        format!(
-            "{} = ?{}{}",
-            column(pair),
-            index + 1,
-            collation.unwrap_or_default()
-        )
+        format!("{} = ?{}{}", column(pair), index + 1, collate(key, index))
     };
     let equations: Vec<_> = key.pairs.iter().enumerate().map(equation).collect();
     equations.join(" AND ")
+}
+
+/// The key's columns, to be compared as its index compares them.
+fn collated_columns(key: &Key) -> String {
+    list((key.pairs.iter().enumerate()).map(|(index, pair)| column(pair) + &collate(key, index)))
+}
+
+fn collate(key: &Key, index: usize) -> String {
+    let clause = |name| format!(" COLLATE {}", quote_identifier(name));
+    key.collations[index].map(clause).unwrap_or_default()
 }
 
 fn placeholders(count: usize) -> String {

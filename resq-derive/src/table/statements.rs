@@ -28,6 +28,7 @@ pub(super) fn expand(model: &Model, calls: &Calls, header: &Header) -> TokenStre
         let method = quote!(fn upsert_query(&self) -> #resq::Query<()> { #query });
         impls.push(implement(quote!(#hidden::Upserted), method));
     }
+    impls.push(version_check(model, calls, this));
     if model.options.returns.is_some() {
         return quote!(#(#impls)*);
     }
@@ -45,6 +46,33 @@ pub(super) fn expand(model: &Model, calls: &Calls, header: &Header) -> TokenStre
         impls.push(keyed.key_types(this));
     }
     quote!(#(#impls)*)
+}
+
+/// An upsert that left the version as it is would let a stale update through. So a struct for
+/// inserting must have the version if the struct that it returns has.
+fn version_check(model: &Model, calls: &Calls, this: &TokenStream) -> TokenStream {
+    let Calls { resq, mapping, .. } = calls;
+    let can_upsert = mapping.key().is_ok() || !model.options.unique.is_empty();
+    match (&model.options.returns, mapping.version) {
+        (None, Some(_)) => quote! {
+            impl #this {
+                #[doc(hidden)]
+                pub const __RESQ_HAS_VERSION: bool = true;
+            }
+        },
+        (Some(returns), None) if can_upsert => {
+            let message = "the struct that this one returns has a `version`, which an upsert must \
+                           count up; give this struct the same `version = ..`";
+            quote! {
+                const _: () = {
+                    #[allow(unused_imports)]
+                    use #resq::__private::statements::Unversioned as _;
+                    ::core::assert!(!<#returns>::__RESQ_HAS_VERSION, #message);
+                };
+            }
+        }
+        _ => TokenStream::new(),
+    }
 }
 
 struct Keyed<'a> {
@@ -80,7 +108,9 @@ impl Keyed<'_> {
             quote!(__key: #hidden::Values<'_>),
             quote!(__version: #hidden::Maybe<'_>),
         );
+        let ignores_conflicts = mapping.ignores_conflicts();
         quote! {
+            const IGNORES_CONFLICTS: bool = #ignores_conflicts;
             #with_fields
             #page
             fn find_query(#key) -> #resq::LiveQuery<Self> { #find }

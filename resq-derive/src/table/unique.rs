@@ -16,12 +16,14 @@ pub(super) struct Key<'a> {
 }
 
 impl<'a> Key<'a> {
-    pub(super) fn primary(pairs: Vec<Pair<'a>>) -> Self {
-        Self {
+    pub(super) fn primary(mapping: &Mapping<'a>, pairs: Vec<Pair<'a>>) -> Self {
+        let index = mapping.table.indexes.iter().find(|i| i.is_primary_key);
+        // A rowid has no index.
+        (index.and_then(|index| Self::of(index, &pairs))).unwrap_or_else(|| Self {
             collations: vec![None; pairs.len()],
             pairs,
             condition: None,
-        }
+        })
     }
 
     /// The key that `unique(..)` names with `fields`.

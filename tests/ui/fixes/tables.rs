@@ -25,3 +25,13 @@ fn methods(db: &Database) {
         team: Some(Some(7)),
     };
 }
+
+fn version() {
+    #[resq::table("pages", schema = "rows", version = revision)]
+    struct Page;
+
+    #[resq::table("pages", schema = "rows", returns = Page, version = revision)]
+    struct NewPage {
+        id: i64,
+    }
+}

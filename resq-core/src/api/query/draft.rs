@@ -98,6 +98,12 @@ impl Draft {
             ));
             return None;
         };
+        if !token.text.starts_with('?') && number > next + 1 {
+            self.fail(format!(
+                "SQLite would not number `{}` by its digits; write `?{number}`",
+                token.text
+            ));
+        }
         self.parameters
             .resize(next.max(number), Parameter::default());
         Some(number - 1)
@@ -174,7 +180,7 @@ impl Draft {
                 binding.ok_or_else(|| format!("{} is not bound", which()))?;
             if is_list && !placeholder.is_alone_in_list {
                 return Err(format!(
-                    "{} is bound to a list, so it must stand alone in `IN (...)`",
+                    "{} is bound to a list, so it must stand alone in `IN (...)` within its fragment",
                     which()
                 ));
             }

@@ -2,6 +2,8 @@
 
 use super::run_time::{Sql, sql};
 
+const LONGEST_CHAIN: usize = 32;
+
 impl Sql {
     /// Adds a fragment to the end, with the arguments that it has.
     ///
@@ -88,11 +90,14 @@ fn connect(
     if_empty: &'static str,
     conditions: impl IntoIterator<Item: Into<Sql>>,
 ) -> Sql {
-    let mut conditions = conditions.into_iter().map(parenthesized).peekable();
-    match conditions.peek() {
-        Some(_) => parenthesized(Sql::join(operator, conditions)),
-        None => sql(if_empty),
+    let mut level: Vec<_> = conditions.into_iter().map(parenthesized).collect();
+    // SQLite refuses an expression that is 1,000 deep, as one long chain would be.
+    while level.len() > 1 {
+        let (groups, mut rest) = (level.len().div_ceil(LONGEST_CHAIN), level.into_iter());
+        let chain = |_| parenthesized(Sql::join(operator, rest.by_ref().take(LONGEST_CHAIN)));
+        level = (0..groups).map(chain).collect();
     }
+    level.pop().unwrap_or_else(|| sql(if_empty))
 }
 
 fn parenthesized(fragment: impl Into<Sql>) -> Sql {

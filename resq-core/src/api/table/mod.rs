@@ -106,7 +106,7 @@ pub trait Table: Sealed + Sized {
     ///
     /// [`NoRows`](crate::ErrorKind::NoRows) if the row is gone,
     /// [`StaleVersion`](crate::ErrorKind::StaleVersion) if the struct has a `version` and the
-    /// stored one is not that of `original`, and [`Misuse`](crate::ErrorKind::Misuse) if the two
+    /// stored one is not that of both values, and [`Misuse`](crate::ErrorKind::Misuse) if the two
     /// have different primary keys.
     fn update_changed<'a>(&self, on: impl Executor<'a>, original: &Self) -> Call<'a, Self>
     where

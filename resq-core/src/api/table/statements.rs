@@ -42,6 +42,9 @@ pub trait Counted {
     label = "needs a field for each column of the primary key, and no `returns`"
 )]
 pub trait Keyed: Sized + Send + 'static {
+    /// Whether a constraint of the table says ON CONFLICT IGNORE.
+    const IGNORES_CONFLICTS: bool;
+
     /// Calls `then` with this row's fields.
     fn with_fields<R>(&self, then: impl FnOnce(Fields<'_>) -> R) -> R;
 
@@ -89,6 +92,14 @@ pub trait Upserted {
     /// Inserts this row, or updates the one that has its key.
     fn upsert_query(&self) -> Query<()>;
 }
+
+/// A struct with a `version` hides this constant with one of its own.
+pub trait Unversioned {
+    /// Whether the struct has a version.
+    const __RESQ_HAS_VERSION: bool = false;
+}
+
+impl<T> Unversioned for T {}
 
 /// The statement of a live query, to run once.
 pub fn once<T>(query: LiveQuery<T>) -> Query<T> {

@@ -13,7 +13,13 @@ use crate::value::Encode;
 
 /// Runs `update`, which writes every field of `row`.
 pub fn update<'a, T: Keyed>(on: impl Executor<'a>, row: &T, update: Query<()>) -> Call<'a, ()> {
-    row.with_fields(|fields| run::<T, _>(on, Execute(update), fields.key, None))
+    row.with_fields(|fields| {
+        let change = Execute {
+            query: update,
+            is_update: true,
+        };
+        run::<T, _>(on, change, fields.key, None)
+    })
 }
 
 /// Writes every field of `row`, if the stored row has its version.
@@ -35,6 +41,9 @@ pub(super) fn update_changed<'a, T: Keyed>(
             if keys.any(|(new, old)| new.encode().ok() != old.encode().ok()) {
                 let message = "`update_changed` takes two values of one row, but their keys differ";
                 return Call::steps(async move { Err(Error::misuse(message)) });
+            }
+            if (new.version.zip(old.version)).is_some_and(|(new, old)| differs(new, old)) {
+                return Call::steps(async { Err(stale()) });
             }
             let changed: Vec<_> = (new.settable.iter().zip(old.settable))
                 .map(|(&new, &old)| differs(new, old).then_some(new))
@@ -69,6 +78,7 @@ fn update_fields<'a, T: Keyed>(
     let change = Returning {
         update: T::update_query(key, settable, version),
         find: T::find_query(key).into_query(),
+        sets_columns: settable.iter().any(Option::is_some),
     };
     run::<T, _>(on, change, key, version)
 }
@@ -83,7 +93,11 @@ pub(super) fn delete_key<'a, T: Keyed>(
     key: Values<'_>,
     version: Maybe<'_>,
 ) -> Call<'a, ()> {
-    run::<T, _>(on, Execute(T::delete_query(key, version)), key, version)
+    let change = Execute {
+        query: T::delete_query(key, version),
+        is_update: false,
+    };
+    run::<T, _>(on, change, key, version)
 }
 
 fn run<'a, T: Keyed, C: Change>(
@@ -94,6 +108,7 @@ fn run<'a, T: Keyed, C: Change>(
 ) -> Call<'a, C::Output> {
     let exists = |version| T::exists_query(key, version).into_query();
     let work = RowWrite {
+        may_be_ignored: T::IGNORES_CONFLICTS && change.sets_columns(),
         change,
         exists: exists(None),
         has_version: version.map(|version| exists(Some(version))),
@@ -108,6 +123,8 @@ trait Change: Send + 'static {
 
     fn sql(&self) -> &str;
 
+    fn sets_columns(&self) -> bool;
+
     /// `None` if it changed no row.
     fn write(&self, connection: &mut Connection) -> Result<Option<Self::Output>>;
 
@@ -115,17 +132,24 @@ trait Change: Send + 'static {
     fn unchanged(&self, connection: &mut Connection) -> Result<Self::Output>;
 }
 
-struct Execute(Query<()>);
+struct Execute {
+    query: Query<()>,
+    is_update: bool,
+}
 
 impl Change for Execute {
     type Output = ();
 
     fn sql(&self) -> &str {
-        self.0.sql()
+        self.query.sql()
+    }
+
+    fn sets_columns(&self) -> bool {
+        self.is_update
     }
 
     fn write(&self, connection: &mut Connection) -> Result<Option<()>> {
-        Ok((self.0.execute_on(connection)?.rows_affected > 0).then_some(()))
+        Ok((self.query.execute_on(connection)?.rows_affected > 0).then_some(()))
     }
 
     fn unchanged(&self, _: &mut Connection) -> Result<()> {
@@ -136,13 +160,24 @@ impl Change for Execute {
 struct Returning<T> {
     update: Query<T>,
     find: Query<T>,
+    sets_columns: bool,
 }
 
 impl<T: Send + 'static> Change for Returning<T> {
     type Output = T;
 
     fn sql(&self) -> &str {
-        self.update.sql()
+        // An update of nothing has an assignment that only stands in, and would mislead in a log.
+        let query = if self.sets_columns {
+            &self.update
+        } else {
+            &self.find
+        };
+        query.sql()
+    }
+
+    fn sets_columns(&self) -> bool {
+        self.sets_columns
     }
 
     fn write(&self, connection: &mut Connection) -> Result<Option<T>> {
@@ -157,6 +192,8 @@ impl<T: Send + 'static> Change for Returning<T> {
 
 struct RowWrite<C> {
     change: C,
+    /// Whether ON CONFLICT IGNORE can make SQLite skip it.
+    may_be_ignored: bool,
     exists: Query<bool>,
     has_version: Option<Query<bool>>,
 }
@@ -174,8 +211,12 @@ impl<C: Change> RowWrite<C> {
         if let Some(has_version) = &self.has_version
             && has_version.fetch_on(connection, 1)? == [false]
         {
-            let message = "the row has another version; it has changed since it was read";
-            return Err(Error::new(ErrorKind::StaleVersion, message));
+            return Err(stale());
+        }
+        if self.may_be_ignored {
+            let message =
+                "the row was not updated, since a constraint with ON CONFLICT IGNORE failed";
+            return Err(Error::new(ErrorKind::ConstraintViolation, message));
         }
         self.change.unchanged(connection)
     }
@@ -193,4 +234,9 @@ impl<C: Change> Work for RowWrite<C> {
         let result = connection.atomically(|connection| self.write(connection));
         result.map_err(|error| error.without_sql().in_sql(self.change.sql()))
     }
+}
+
+fn stale() -> Error {
+    let message = "the row has another version; it has changed since it was read";
+    Error::new(ErrorKind::StaleVersion, message)
 }
