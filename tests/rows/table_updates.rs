@@ -104,7 +104,7 @@ async fn a_stream_on_another_column_stays_asleep() {
     .subscribe(&db);
     names.next().await.unwrap().unwrap();
     countries.next().await.unwrap().unwrap();
-    let work = || db.stats().stream_runs;
+    let work = || db.stats().stream_runs + db.stats().stream_patches;
     let before = work();
     for country in ["IS", "SE", "DK"] {
         let patch = ArtistPatch {
