@@ -77,6 +77,14 @@ mod streams_page {}
 mod maintained_streams_page {}
 
 #[cfg(doctest)]
+#[doc = include_str!("../docs/recipes/user-interfaces.md")]
+mod interfaces_page {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/row-changes.md")]
+mod row_changes_page {}
+
+#[cfg(doctest)]
 #[doc = include_str!("../docs/migrations.md")]
 mod migrations_page {}
 

@@ -21,6 +21,7 @@ pub use api::executor::Executor;
 pub use api::fts5::fts5_query;
 pub use api::live_query::{Live, LiveQuery};
 pub use api::migrations::{MigrationProgress, Migrations, PendingMigration};
+pub use api::observation::{Observation, observe};
 pub use api::query::{Query, RowStream, Sql, sql};
 pub use api::row_changes::RowChanges;
 pub use api::started::Started;

@@ -16,6 +16,7 @@ macro_rules! checked {
 }
 
 mod cache;
+mod closures;
 mod delivery;
 mod fixture;
 mod frames;

@@ -165,7 +165,7 @@ fn a_read_only_database_hears_of_its_writer_and_so_does_one_that_closes() {
 }
 
 #[test]
-fn a_huge_commit_and_a_slow_consumer_say_to_read_again() {
+fn a_huge_commit_says_to_read_again() {
     let db = Fixture::new();
     let mut feed = follow(&db, &["outbox"]);
     let insert = |rows: usize| {
@@ -179,9 +179,6 @@ fn a_huge_commit_and_a_slow_consumer_say_to_read_again() {
     assert_eq!(told(&mut feed), ["?outbox()", "+outbox(52001)"]);
     insert(10_000);
     assert_eq!(waiting(&mut feed)[0].len(), 10_000);
-    (0..3).for_each(|_| insert(34_000));
-    insert(1);
-    assert_eq!(told(&mut feed), ["?outbox()", "+outbox(164002)"]);
 }
 
 #[test]

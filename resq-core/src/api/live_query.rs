@@ -135,8 +135,8 @@ impl<T, V> fmt::Debug for LiveQuery<T, V> {
     }
 }
 
-/// What [`Database::subscribe`] takes: a [`LiveQuery`], or a tuple of up to eight. The longest
-/// `min_interval` among them applies. The trait is sealed.
+/// What [`Database::subscribe`] takes: a [`LiveQuery`], an [`Observation`](crate::Observation), or
+/// a tuple of up to eight. The longest `min_interval` among them applies. The trait is sealed.
 pub trait Live: Sealed + 'static {
     /// What each item holds.
     type Item: Clone + PartialEq + Send + Sync + 'static;
@@ -166,6 +166,7 @@ impl<T: 'static, V: Clone + PartialEq + Send + Sync + 'static> Live for LiveQuer
             requests: vec![request],
             read: Box::new(read),
             min_interval,
+            has_closure: false,
         }
     }
 }
@@ -180,16 +181,18 @@ macro_rules! live_tuple {
             fn into_parts(self) -> Parts<Self::Item> {
                 let ($($part,)+) = self;
                 let (mut requests, mut min_interval) = (Vec::new(), Duration::ZERO);
+                let mut has_closure = false;
                 $(let $part = {
                     let (parts, start) = ($part.into_parts(), requests.len());
                     requests.extend(parts.requests);
+                    has_closure |= parts.has_closure;
                     min_interval = min_interval.max(parts.min_interval);
                     (parts.read, start)
                 };)+
                 let read = move |rows: &mut RowSource<'_>, requests: &[Request]| {
                     Ok(($(($part.0)(rows, &requests[$part.1..])?,)+))
                 };
-                Parts { requests, read: Box::new(read), min_interval }
+                Parts { requests, read: Box::new(read), min_interval, has_closure }
             }
         }
     };

@@ -13,6 +13,7 @@ pub(crate) mod live_query;
 mod migrated_copy;
 mod migrating;
 pub(crate) mod migrations;
+pub(crate) mod observation;
 pub(crate) mod query;
 pub(crate) mod row_changes;
 pub(crate) mod session;

@@ -26,7 +26,7 @@ impl Database {
     ///
     /// Each item holds one commit's changes, in order, with nothing from work that was rolled back.
     /// Where the feed cannot be exact it says [`RowChange::ReadAgain`]: after another connection's
-    /// commit, a change of schema, a commit of over 10,000 rows, or when 100,000 changes wait.
+    /// commit, a change of schema, a commit of some 50,000 rows, or when 100,000 changes wait.
     ///
     /// The call waits for its turn among the writes. It fails with
     /// [`ErrorKind::Misuse`](crate::ErrorKind::Misuse) if a name is not that of an ordinary table in

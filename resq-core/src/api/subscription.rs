@@ -100,6 +100,8 @@ impl<V: Clone + 'static> Subscription<V> {
     /// The result now, changed or not. It includes every write that has returned, and
     /// [`next`](Self::next) goes on from it.
     ///
+    /// A write that was only [started](Call::start) may be missing, so wait for its handle first.
+    ///
     /// It does not wait for `min_interval`. It runs the query only if a commit may have changed the
     /// result, or if that depends on more than the database, as with `date('now')`. It fails with
     /// the query's error, or with [`ErrorKind::Closed`](crate::ErrorKind::Closed).
@@ -224,9 +226,9 @@ impl<V: Clone + 'static> Subscription<V> {
         let Source::Stream(stream, _) = &self.source else {
             return None;
         };
-        let reads = stream.reads();
+        let (requests, reads) = stream.watched();
         let maintenance = || self.engine.streams.maintenance(stream);
-        (!reads.is_empty()).then(|| Watching::of(&stream.requests, &reads, maintenance()))
+        (!reads.is_empty()).then(|| Watching::of(&requests, &reads, maintenance()))
     }
 
     pub(crate) fn poll_item(&mut self, cx: &Context<'_>) -> Poll<Option<Result<V>>> {

@@ -127,6 +127,10 @@ impl Feed {
         Stamp(self.clock.load(SeqCst))
     }
 
+    pub(crate) fn has_published_since(&self, stamp: Stamp) -> bool {
+        self.clock.load(SeqCst) > stamp.0
+    }
+
     /// Whether nothing published since `stamp` can have changed the schema.
     #[inline]
     pub(crate) fn has_same_schema(&self, stamp: Stamp) -> bool {

@@ -50,7 +50,10 @@ impl Connection {
         };
         match raw.and_then(|raw| Self::new(raw, self.origin.clone())) {
             Ok(connection) => {
+                // The feeds find their log gone, say to read again, and make a new one.
+                let row_feeds = self.row_feeds.take();
                 *self = connection;
+                self.row_feeds = row_feeds;
                 // Another connection may have committed in between.
                 self.unrecorded(true, |_| {});
             }

@@ -47,7 +47,7 @@ pub(crate) use transactions::Scope;
 use triggers::Triggers;
 use wal::WalGuard;
 
-use crate::deps::{Catalog, ReadSet, Source};
+use crate::deps::{Catalog, ReadSet, Request, Source};
 use crate::error::{Error, Result};
 use crate::sqlite::LastRowid;
 
@@ -59,6 +59,8 @@ pub(crate) struct Connection {
     /// Only the writer has one.
     recorder: Option<Box<dyn WriteObserver>>,
     row_feeds: Option<Box<RowFeeds>>,
+    /// The statements fetched so far, during `noting_requests`.
+    noted: Option<Vec<Request>>,
     raw: rusqlite::Connection,
     authorizer: Authorizer,
     interrupt: Arc<Interrupt>,
@@ -138,6 +140,7 @@ impl Connection {
             controls: Controls::default(),
             recorder: None,
             row_feeds: None,
+            noted: None,
             authorizer: Authorizer::install(&mut raw)?,
             interrupt: Interrupt::install(&mut raw)?,
             raw,
@@ -187,10 +190,27 @@ impl Connection {
         if deadline.is_none() {
             return work(self);
         }
-        self.interrupt.set_deadline(deadline);
+        // A query inside a closure must not lift the closure's own deadline.
+        let outer = self.interrupt.deadline();
+        self.interrupt
+            .set_deadline(deadline.into_iter().chain(outer).min());
         let output = work(self);
-        self.interrupt.set_deadline(None);
+        self.interrupt.set_deadline(outer);
         output
+    }
+
+    /// Returns the statements whose rows `work` asks for, with their arguments.
+    pub(crate) fn noting_requests<T>(
+        &mut self,
+        work: impl FnOnce(&mut Self) -> T,
+    ) -> (T, Vec<Request>) {
+        self.noted = Some(Vec::new());
+        let output = work(self);
+        (output, self.noted.take().unwrap_or_default())
+    }
+
+    pub(crate) fn wait_timeout(&self) -> Duration {
+        self.origin.config.wait_timeout
     }
 
     /// Runs `work` with what is left of the busy timeout after `waited`.

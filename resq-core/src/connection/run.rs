@@ -87,6 +87,9 @@ impl Connection {
     }
 
     fn fetch_erased(&mut self, request: &Request, read: ReadCursor<'_>) -> Result<Done> {
+        if let Some(noted) = &mut self.noted {
+            noted.push(request.clone());
+        }
         let (source, arguments) = (&request.source, &*self.arguments_of(request)?);
         if source.kind().changes_rows() {
             self.atomically(|connection| connection.run(source, arguments, Some(read)))

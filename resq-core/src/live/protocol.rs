@@ -27,6 +27,8 @@ pub(crate) enum Event {
     Checked(Check),
     /// The streams that new commits can affect; `None` if there was no commit.
     Changed(Option<Vec<StreamId>>),
+    /// Comes just before `Ran`: a commit that no `Changed` has named may have affected that run.
+    Overtaken(StreamId),
     Ran(Run),
     /// A run that was meant for the pool never began, and never will.
     Recalled(StreamId),
@@ -80,6 +82,18 @@ pub(crate) struct Run {
     pub outcome: Outcome,
     pub started: Instant,
     pub elapsed: Duration,
+}
+
+impl Run {
+    /// Sends the stream to the pool.
+    pub(crate) fn not_begun(stream: StreamId, now: Instant) -> Self {
+        Self {
+            stream,
+            outcome: Outcome::Interrupted,
+            started: now,
+            elapsed: Duration::ZERO,
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -2,6 +2,7 @@
 
 mod builds;
 mod children;
+mod diffs;
 mod executor;
 mod growth;
 mod idle;
@@ -46,6 +47,7 @@ pub const ALL: &[Study] = &[
     Study { name: "stream-owners", title: "200 awaited updates under 100 streams by owner", is_default: true, run: streams::owners },
     Study { name: "stream-unindexed", title: "Write to emission beside a join with no index, on 500,000 rows", is_default: true, run: neighbours::unindexed_join },
     Study { name: "stream-without-rowid", title: "Writes to a WITHOUT ROWID table that a stream reads", is_default: true, run: neighbours::without_rowid },
+    Study { name: "stream-diff", title: "A one-row edit in a 2,000-row joined list, to its diff", is_default: true, run: diffs::edit_in_long_list },
     Study { name: "stream-idle", title: "Memory and CPU of idle streams", is_default: true, run: idle::streams },
     Study { name: "stream-other-process", title: "Another process's commit to its emission", is_default: true, run: other_process::latency },
     Study { name: "children", title: "A page of 50 parents with two lists of children", is_default: true, run: children::pages },

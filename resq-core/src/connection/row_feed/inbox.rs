@@ -80,3 +80,32 @@ impl Inbox {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_slow_consumer_is_told_to_read_the_tables_that_it_missed() {
+        let deleted = |table: &str| RowChange::Deleted {
+            table: table.into(),
+            key: Vec::new(),
+        };
+        let inbox = Inbox::new(Vec::new());
+        inbox.push(vec![deleted("a"); MOST_WAITING]);
+        inbox.push(vec![deleted("b")]);
+        inbox.push(vec![deleted("c")]);
+        let read_again = ["a", "b"].map(|table| RowChange::ReadAgain {
+            table: table.into(),
+        });
+        assert_eq!(
+            inbox.poll(Waker::noop()),
+            Poll::Ready(Some(read_again.into()))
+        );
+        assert_eq!(
+            inbox.poll(Waker::noop()),
+            Poll::Ready(Some(vec![deleted("c")]))
+        );
+        assert_eq!(inbox.poll(Waker::noop()), Poll::Pending);
+    }
+}

@@ -1,6 +1,8 @@
 //! The thread that drives the [`Scheduler`]: it reports events, and carries out the actions with
 //! the clock, the pool and a connection of its own. No other thread touches this state.
 
+mod registration;
+
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender, channel};
@@ -12,9 +14,8 @@ use foldhash::HashMap;
 use super::Services;
 use super::index::Index;
 use super::stream::{Reading, SharedStream};
-use crate::capture::{Cut, Detail, Stamp, Watch};
+use crate::capture::{Cut, Stamp, Watch};
 use crate::connection::Connection;
-use crate::deps::{ReadSet, Request};
 use crate::driver::pool::{Job, JobKind, Lane, Task, Work};
 use crate::error::{Error, ErrorKind, Result};
 use crate::live::protocol::{Action, Check, Event, Next, Outcome, Run, StreamId, SubscriberId};
@@ -35,8 +36,7 @@ pub(super) struct Hub {
     sender: Sender<Message>,
     streams: HashMap<StreamId, Arc<SharedStream>>,
     index: Index,
-    /// The streams whose run failed while a commit that their row filters passed over was made.
-    overtaken: Vec<StreamId>,
+    is_pool_closed: bool,
     pool_jobs: HashMap<StreamId, Arc<dyn Job>>,
     /// Keeps the writer publishing while there are streams.
     watch: Option<Watch>,
@@ -64,7 +64,7 @@ impl Hub {
             sender: sender.clone(),
             streams: HashMap::default(),
             index: Index::default(),
-            overtaken: Vec::new(),
+            is_pool_closed: false,
             pool_jobs: HashMap::default(),
             watch: None,
             connection: None,
@@ -143,9 +143,13 @@ impl Hub {
             Event::Dropped(id) => self.remove(id),
             Event::Ran(Run { stream: id, .. }) => {
                 self.pool_jobs.remove(&id);
-                self.note_failure(id);
+                // Both must be done, whichever finds a commit.
+                if self.follow_closure(id) | self.note_failure(id) {
+                    self.step(Event::Overtaken(id));
+                }
                 self.keep_up(&[id]);
             }
+            Event::PoolClosed | Event::Close => self.is_pool_closed = true,
             Event::Recalled(id) => _ = self.pool_jobs.remove(&id),
             _ => {}
         }
@@ -153,31 +157,12 @@ impl Hub {
             .extend(self.scheduler.step(event, Instant::now()));
     }
 
-    /// A row that is in no result can still make a query fail, as malformed JSON does. So the row
-    /// filters of a stream count only while it holds no such error.
-    fn note_failure(&mut self, id: StreamId) {
-        let Some(stream) = self.streams.get(&id) else {
-            return;
-        };
-        let failed_at = stream.broadcast.failed_at();
-        for reads in stream.reads() {
-            self.index.set_failed(id, &reads, failed_at.is_some());
-            if failed_at.is_some_and(|stamp| !self.services.feed.is_untouched(&reads, stamp)) {
-                self.overtaken.push(id);
-                let _ = self.sender.send(Message::Committed);
-            }
-        }
-    }
-
     fn perform(&mut self, action: Action) -> Option<Event> {
         let Services { pool, feed, .. } = &*self.services;
         match action {
             Action::CheckOtherWriters => Some(Event::Checked(self.check_other_writers())),
             Action::TakeChanges { assume_everything } => {
-                let mut affected = self.take_changes(assume_everything);
-                for id in self.overtaken.drain(..) {
-                    affected.get_or_insert_default().push(id);
-                }
+                let affected = self.take_changes(assume_everything);
                 if let Some(columns) = self.index.new_key_columns() {
                     self.services.feed.set_key_columns(columns);
                 }
@@ -270,26 +255,26 @@ impl Hub {
     fn run_here(&mut self, id: StreamId, limit: Duration) -> Run {
         let (stream, services) = (&self.streams[&id], &*self.services);
         let _span = tracing::debug_span!(target: "resq", "query", sql = stream.label()).entered();
+        // A closure may block, so it runs here only when there is no pool to run on.
+        if stream.closure.is_some() && !self.is_pool_closed {
+            return Run::not_begun(id, Instant::now());
+        }
         let read = |connection: &mut Connection| {
             let deadline = Some(Instant::now() + limit);
             connection.until(deadline, |connection| {
                 stream.read(connection, &services.maintainer)
             })
         };
-        let may_borrow = stream.requests.len() == 1 && stream.is_deterministic();
+        let may_borrow =
+            stream.closure.is_none() && stream.requests.len() == 1 && stream.is_deterministic();
         let reading = (may_borrow
             .then(|| services.pool.read_on_idle_writer(read))
             .flatten())
-        .filter(|reading: &Reading| reading.outcome() != Outcome::Interrupted)
+        .filter(|reading: &Reading| reading.outcome != Outcome::Interrupted)
         .or_else(|| self.connection.as_mut().map(read));
         match reading {
             Some(reading) => stream.publish(reading, &services.counters),
-            None => Run {
-                stream: id,
-                outcome: Outcome::Interrupted,
-                started: Instant::now(),
-                elapsed: limit,
-            },
+            None => Run::not_begun(id, Instant::now()),
         }
     }
 
@@ -305,52 +290,6 @@ impl Hub {
         self.services.pool.submit(Lane::Read, job).err()?;
         self.step(Event::Recalled(id));
         Some(Event::PoolClosed)
-    }
-
-    /// The watch starts before the schema is read, so that any later DDL is published.
-    fn prepare_to_register(&mut self) {
-        let Services {
-            feed,
-            config,
-            counters,
-            ..
-        } = &*self.services;
-        self.watch.get_or_insert_with(|| feed.watch(Detail::Rows));
-        feed.map_headers(config);
-        self.schema_stamp = feed.stamp();
-        match &mut self.connection {
-            Some(connection) => _ = connection.refresh_dependencies(),
-            none => *none = Connection::reader(config, counters).ok(),
-        }
-    }
-
-    /// Finds out what a stream reads, and files it in the index under that.
-    fn register(&mut self, stream: &SharedStream) {
-        let read_set = |request: &Request| match &mut self.connection {
-            Some(connection) => connection.read_set(&request.source),
-            None => ReadSet::unknown(),
-        };
-        let reads: Box<[_]> = stream.requests.iter().map(read_set).collect();
-        if !(reads.iter().map(Arc::as_ptr)).eq(stream.reads().iter().map(Arc::as_ptr)) {
-            self.unregister(stream);
-            for (request, reads) in stream.requests.iter().zip(&reads) {
-                self.index.insert(stream.id, request, reads);
-            }
-        }
-        stream.set_reads(reads, self.schema_stamp);
-    }
-
-    fn unregister(&mut self, stream: &SharedStream) {
-        for (request, reads) in stream.requests.iter().zip(&stream.reads()) {
-            self.index.remove(stream.id, request, reads);
-        }
-    }
-
-    fn remove(&mut self, id: StreamId) {
-        if let Some(stream) = self.streams.remove(&id) {
-            self.unregister(&stream);
-            self.services.maintainer.history.forget(id);
-        }
     }
 }
 

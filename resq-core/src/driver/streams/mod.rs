@@ -1,5 +1,6 @@
 //! The live queries of one database, as subscribers reach them.
 
+mod closure;
 mod hub;
 mod index;
 mod patch;
@@ -95,13 +96,20 @@ impl Streams {
         for request in &parts.requests {
             request.encoded()?;
         }
-        let hash = self.hash(type_id, &parts.requests);
+        let shared_hash = self.hash(type_id, &parts.requests);
         let registry = &mut *self.registry.lock();
         if registry.is_closed {
             return Ok(None);
         }
         registry.start_hub(&self.services)?;
-        let is_it = |entry: &Entry| entry.is(type_id, &parts.requests, parts.min_interval);
+        let hash = if parts.has_closure {
+            self.hasher.hash_one(StreamId(registry.last_id + 1))
+        } else {
+            shared_hash
+        };
+        let is_it = |entry: &Entry| {
+            !parts.has_closure && entry.is(type_id, &parts.requests, parts.min_interval)
+        };
         let entry = registry
             .entries
             .entry(hash, is_it, |entry| entry.hash)
@@ -129,7 +137,7 @@ impl Streams {
 
     /// Adds a subscriber that does not keep the stream alive. `None` if the database is closed.
     pub(crate) fn visit(&self, stream: &Arc<SharedStream>) -> Option<SubscriberId> {
-        let hash = self.hash(stream.type_id, &stream.requests);
+        let hash = self.hash_of(stream);
         let mut registry = self.registry.lock();
         let entry = (registry.entries).find_mut(hash, |entry| entry.stream.id == stream.id)?;
         entry.last_subscriber += 1;
@@ -139,7 +147,7 @@ impl Streams {
     }
 
     pub(crate) fn unsubscribe(&self, stream: &SharedStream) {
-        let hash = self.hash(stream.type_id, &stream.requests);
+        let hash = self.hash_of(stream);
         let registry = &mut *self.registry.lock();
         let Ok(mut entry) = registry
             .entries
@@ -223,6 +231,14 @@ impl Streams {
             .for_each(|entry| entry.stream.broadcast.end());
     }
 
+    /// Closures cannot be compared, so each has a stream of its own.
+    fn hash_of(&self, stream: &SharedStream) -> u64 {
+        match stream.closure {
+            Some(_) => self.hasher.hash_one(stream.id),
+            None => self.hash(stream.type_id, &stream.requests),
+        }
+    }
+
     fn hash(&self, type_id: TypeId, requests: &[Request]) -> u64 {
         self.hasher.hash_one((type_id, requests))
     }
@@ -248,6 +264,7 @@ impl Entry {
     fn is(&self, type_id: TypeId, requests: &[Request], min_interval: Duration) -> bool {
         let stream = &self.stream;
         stream.type_id == type_id
+            && stream.closure.is_none()
             && *stream.requests == *requests
             && stream.min_interval == min_interval
     }

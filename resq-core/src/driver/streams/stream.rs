@@ -1,17 +1,19 @@
 //! One live query, shared by its subscribers, and how it is run.
 
 use std::any::TypeId;
+use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
+use super::closure::ClosureReads;
 use super::patch::{Maintainer, Reader, RowSource, Update, Upkeep};
 use crate::capture::{Feed, Stamp};
 use crate::connection::Connection;
 use crate::connection::counters::Counters;
 use crate::deps::{ReadSet, Request};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result, contain_panic};
 use crate::live::Maintenance;
 use crate::live::broadcast::{Broadcast, Erased};
 use crate::live::protocol::{Outcome, Run, StreamId};
@@ -23,17 +25,21 @@ pub struct Parts<V> {
     pub(crate) requests: Vec<Request>,
     pub(crate) read: Read<V>,
     pub(crate) min_interval: Duration,
+    /// Whether `read` may run other statements than `requests`.
+    pub(crate) has_closure: bool,
 }
 
 pub(crate) struct SharedStream {
     pub id: StreamId,
     /// Of the `Live` value, which decides how rows are read.
     pub type_id: TypeId,
+    pub(super) closure: Option<Box<ClosureReads>>,
     pub requests: Box<[Request]>,
     pub min_interval: Duration,
-    pub broadcast: Broadcast,
     read: Read<Erased>,
     upkeep: Upkeep,
+    /// Dropped after `upkeep`, which shares its item, since it contains a panic in the item's `Drop`.
+    pub broadcast: Broadcast,
     /// What each request reads, and the stamp from before the schema was read to find that out.
     /// A run can see a later schema before the hub does.
     reads: Mutex<(Box<[Arc<ReadSet>]>, Stamp)>,
@@ -41,18 +47,9 @@ pub(crate) struct SharedStream {
 
 /// The result of a run, not yet published.
 pub(super) struct Reading {
+    pub outcome: Outcome,
     update: Update,
     started: Instant,
-}
-
-impl Reading {
-    pub(super) fn outcome(&self) -> Outcome {
-        match self.update.item.as_ref().map_err(Error::kind) {
-            Err(ErrorKind::Timeout) => Outcome::Interrupted,
-            Err(ErrorKind::Busy | ErrorKind::Io | ErrorKind::Full) => Outcome::Retry,
-            _ => Outcome::Published,
-        }
-    }
 }
 
 impl SharedStream {
@@ -65,6 +62,7 @@ impl SharedStream {
         Self {
             id,
             type_id,
+            closure: parts.has_closure.then(Box::default),
             requests: parts.requests.into(),
             min_interval: parts.min_interval,
             broadcast: Broadcast::new::<V>(),
@@ -75,14 +73,28 @@ impl SharedStream {
     }
 
     pub(super) fn label(&self) -> &str {
-        self.requests[0].source.sql()
+        (self.requests.first()).map_or("observe", |request| request.source.sql())
     }
 
     /// The first half of every run, on whichever connection. A stream's runs never overlap.
     pub(super) fn read(&self, connection: &mut Connection, maintainer: &Maintainer) -> Reading {
         let started = Instant::now();
-        let update = self.upkeep.run(&self.reader(maintainer), connection);
-        Reading { update, started }
+        let update = match &self.closure {
+            Some(closure) => closure.run(&self.reader(maintainer), connection),
+            None => self.upkeep.run(&self.reader(maintainer), connection),
+        };
+        let outcome = match update.item.as_ref().map_err(Error::kind) {
+            // A closure's item cannot tell: it may swallow an interruption, or time out by itself.
+            _ if self.closure.is_some() && connection.interrupt().is_due() => Outcome::Interrupted,
+            Err(ErrorKind::Timeout) if self.closure.is_none() => Outcome::Interrupted,
+            Err(ErrorKind::Busy | ErrorKind::Io | ErrorKind::Full) => Outcome::Retry,
+            _ => Outcome::Published,
+        };
+        Reading {
+            outcome,
+            update,
+            started,
+        }
     }
 
     /// Patches what it holds, and leaves the item to its next run.
@@ -91,6 +103,10 @@ impl SharedStream {
     }
 
     pub(super) fn maintenance(&self, maintainer: &Maintainer) -> Maintenance {
+        if self.closure.is_some() {
+            let reason = "a closure always runs whole; only `stream!` queries are patched".into();
+            return Maintenance::RunsAgain { reason };
+        }
         self.upkeep.status(&self.reader(maintainer))
     }
 
@@ -105,8 +121,10 @@ impl SharedStream {
 
     /// The second half, which needs no connection.
     pub(super) fn publish(&self, reading: Reading, counters: &Counters) -> Run {
-        let outcome = reading.outcome();
-        if outcome != Outcome::Interrupted {
+        let outcome = reading.outcome;
+        if outcome == Outcome::Interrupted {
+            contain_panic(|| drop(reading.update));
+        } else {
             let Update {
                 item,
                 stamp,
@@ -127,7 +145,15 @@ impl SharedStream {
         }
     }
 
-    pub(crate) fn reads(&self) -> Box<[Arc<ReadSet>]> {
+    /// The statements that it follows, and what each of them reads once that is known.
+    pub(crate) fn watched(&self) -> (Cow<'_, [Request]>, Box<[Arc<ReadSet>]>) {
+        match self.closure.as_ref().map(|closure| closure.watched.lock()) {
+            Some(watched) => (watched.clone().into(), self.reads()),
+            None => (Cow::Borrowed(&self.requests), self.reads()),
+        }
+    }
+
+    pub(super) fn reads(&self) -> Box<[Arc<ReadSet>]> {
         self.reads.lock().0.clone()
     }
 

@@ -4,6 +4,7 @@
 //! to the pool, on a limited number of its readers, so it holds up neither quick streams nor
 //! one-off reads. When the pool makes no headway, the streams that wait for it get a try here.
 
+mod closing;
 #[cfg(test)]
 mod simulation;
 #[cfg(test)]
@@ -79,6 +80,8 @@ struct Stream {
     pace: Pace,
     /// While it runs: the last subscriber for whom that run is recent enough.
     running_for: Option<SubscriberId>,
+    /// The last subscriber when that run began.
+    began_for: SubscriberId,
     last_subscriber: SubscriberId,
     not_before: Option<Instant>,
 }
@@ -158,6 +161,11 @@ impl Scheduler {
                     self.welcome(id, subscriber, can_reuse_result);
                 }
                 self.start_runs(now);
+            }
+            Event::Overtaken(id) => {
+                if let Some(stream) = self.streams.get_mut(&id) {
+                    (stream.is_current, stream.running_for) = (false, Some(stream.began_for));
+                }
             }
             Event::Ran(run) => {
                 self.finish(run);
@@ -311,35 +319,6 @@ impl Scheduler {
         }
     }
 
-    /// Each slow stream gets an equal share of the time that is left, so that an endless one cannot
-    /// use it all. Those that fail then share what the others did not need.
-    fn run_slow_here(&mut self, time_left: Duration) {
-        let is_second_try = self.for_pool.is_empty();
-        let queue = if is_second_try {
-            &mut self.second_tries
-        } else {
-            &mut self.for_pool
-        };
-        let share = time_left / u32::try_from(queue.len().max(1)).unwrap_or(u32::MAX);
-        let Some(id) = start_next(queue, &mut self.streams) else {
-            return;
-        };
-        if is_second_try && share < TIME_SLICE {
-            return self.give_up(id);
-        }
-        self.closing_run = Some((id, is_second_try));
-        self.actions
-            .push(Action::RunHere(id, share.max(TIME_SLICE)));
-    }
-
-    /// A query that does not end must not keep the database open.
-    fn give_up(&mut self, id: StreamId) {
-        let last = self.streams[&id].last_subscriber;
-        self.actions
-            .extend([Action::GiveUp(id), Action::Admit(id, last)]);
-        self.remove(id);
-    }
-
     /// A stream that is left to the pool although it may be quick.
     fn to_rescue(&self) -> Option<StreamId> {
         let is_unsure =
@@ -413,6 +392,7 @@ fn start_next(
     std::iter::from_fn(|| queue.pop_front()).find(|id| {
         let start = |stream: &mut Stream| {
             (stream.is_current, stream.running_for) = (true, Some(stream.last_subscriber));
+            stream.began_for = stream.last_subscriber;
         };
         streams.get_mut(id).map(start).is_some()
     })

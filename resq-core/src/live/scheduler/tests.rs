@@ -356,3 +356,15 @@ fn a_pause_sets_no_alarm_and_resuming_polls_at_once() {
     rig.pass(&[]);
     assert_eq!((rig.checks, rig.sleep()), (3, POLL));
 }
+
+#[test]
+fn an_overtaken_run_serves_only_those_who_came_before_it_and_is_repeated() {
+    let mut rig = Rig::new();
+    rig.subscribe(A, 1, POLL);
+    rig.pass(&[]);
+    rig.subscribe(A, 2, POLL);
+    rig.pass(&[]);
+    rig.step(Event::Overtaken(A));
+    assert_eq!(rig.ran(A, Outcome::Published, MS), [Admit(A, 1)]);
+    assert_eq!(rig.pass(&[]), [RunHere(A, TIME_SLICE)]);
+}

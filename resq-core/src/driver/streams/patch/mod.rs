@@ -33,7 +33,7 @@ pub(crate) struct Maintainer {
     pub history: Arc<History>,
     programs: Programs,
     patching: Patching,
-    feed: Arc<Feed>,
+    pub feed: Arc<Feed>,
 }
 
 impl Maintainer {

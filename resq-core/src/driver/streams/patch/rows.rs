@@ -36,7 +36,12 @@ pub(super) struct Slot {
 }
 
 impl<'a> RowSource<'a> {
-    pub(super) fn plain(connection: &'a mut Connection) -> Self {
+    /// For a closure, whose stream holds no results.
+    pub(crate) fn connection(&mut self) -> &mut Connection {
+        (self.connection.as_deref_mut()).expect("a result that is not held has a connection")
+    }
+
+    pub(crate) fn plain(connection: &'a mut Connection) -> Self {
         Self::held(Some(connection), &mut [])
     }
 
