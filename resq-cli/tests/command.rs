@@ -548,3 +548,14 @@ fn a_change_of_rows_that_user_version_counts_is_not_repeated() {
     folder.succeed("migrate app.db --baseline-from-user-version");
     assert_eq!(folder.select("SELECT group_concat(cents) FROM t"), "100");
 }
+
+#[test]
+fn a_reference_that_was_already_broken_does_not_stop_the_command() {
+    let folder = Crate::with(
+        "CREATE TABLE lists (id PRIMARY KEY); CREATE TABLE tasks (list REFERENCES lists, n)",
+    );
+    folder.execute("PRAGMA foreign_keys = OFF; INSERT INTO tasks VALUES (99, 1)");
+    folder.write("migrations/0002_b.sql", "UPDATE tasks SET n = n + 1");
+    folder.expect("migrate app.db", 0, &["1 applied."]);
+    assert_eq!(folder.select("SELECT group_concat(n) FROM tasks"), "2");
+}

@@ -10,6 +10,7 @@ use crate::definition::{self, ForeignKey, Table};
 use crate::quote_identifier;
 
 /// The broken references of a database.
+#[derive(Default)]
 pub(super) struct Violations {
     tables: Vec<String>,
     groups: Vec<Group>,

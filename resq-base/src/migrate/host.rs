@@ -10,6 +10,12 @@ pub trait Host {
     /// Runs the step in Rust called `name`, inside its migration's transaction.
     fn run_step(&mut self, connection: &Connection, name: &str) -> Result<()>;
 
+    /// Whether to skip the search for references that were broken before a migration that can be
+    /// undone. Any such reference then fails the migration, and the host must try again.
+    fn presumes_sound_references(&self) -> bool {
+        false
+    }
+
     /// Called if any migration is pending, once no other process can apply it and before anything
     /// is written.
     fn before_all(&mut self, connection: &Connection, pending: &[&Migration]) -> Result<()> {

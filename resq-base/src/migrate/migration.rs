@@ -5,7 +5,7 @@ use std::hash::{Hash, Hasher};
 use sha2::{Digest, Sha256, Sha384};
 use siphasher::sip::SipHasher13;
 
-use super::script::with_unix_line_ends;
+use super::script::{Script, with_unix_line_ends};
 use super::sections::{comments, without_down_sections};
 use crate::lexer::tokens;
 use crate::quoting::hexadecimal;
@@ -26,6 +26,11 @@ pub struct Migration {
 }
 
 impl Migration {
+    /// Whether it runs in one transaction.
+    pub fn is_atomic(&self) -> bool {
+        Script::of(self).is_ok_and(|script| script.is_atomic)
+    }
+
     /// The names of the steps in Rust that it calls, in order.
     pub fn steps(&self) -> Vec<String> {
         if !self.sql.contains("resq:") {

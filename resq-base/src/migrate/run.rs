@@ -57,7 +57,10 @@ impl<'a> Run<'a> {
     }
 
     fn run_statements(&self, host: &mut dyn Host) -> Result<()> {
-        let before = Violations::find(self.connection)?;
+        let before = match self.script.is_atomic && host.presumes_sound_references() {
+            true => Violations::default(),
+            false => Violations::find(self.connection)?,
+        };
         let setting_for = |parent: &str| {
             let changes_parent = self.script.statements().any(|statement| {
                 matches!(Action::of(statement.sql), Action::Delete(table) | Action::Update(table)

@@ -12,6 +12,7 @@ use resq_base::migrate::{
 use resq_base::objects::objects;
 use resq_base::quote_identifier;
 use rusqlite::backup::{Backup, StepResult};
+use rusqlite::ffi::SQLITE_CONSTRAINT_FOREIGNKEY;
 use rusqlite::{Connection, OpenFlags};
 use serde_json::json;
 
@@ -45,7 +46,17 @@ pub fn run(project: &Project, file: &Path, policy: &Policy, is_trial: bool) -> R
     let before = count_rows()?;
     let parts_before = parts(&connection)?;
     runner.progress.show("waiting for the database".to_owned());
-    if let Err(error) = migrate::apply_with(&connection, migrations, policy, &mut runner) {
+    let mut applied = migrate::apply_with(&connection, migrations, policy, &mut runner);
+    if applied
+        .as_ref()
+        .is_err_and(|error| error.sqlite_code() == Some(SQLITE_CONSTRAINT_FOREIGNKEY))
+        && runner.is_current_repeatable
+    {
+        // The reference may have been broken already. Few files have any, so they pay for the search.
+        (runner.has_met_broken_reference, runner.current) = (true, None);
+        applied = migrate::apply_with(&connection, migrations, policy, &mut runner);
+    }
+    if let Err(error) = applied {
         return Err(runner.failure(&error, is_trial));
     }
     runner.finish_current();
@@ -106,7 +117,10 @@ fn open(file: &Path) -> Result<Connection> {
         | OpenFlags::SQLITE_OPEN_CREATE
         | OpenFlags::SQLITE_OPEN_NO_MUTEX;
     let connection = Connection::open_with_flags(std::path::absolute(file)?, flags)?;
-    prepare(&connection).map(|()| connection)
+    prepare(&connection)?;
+    // A rebuild sorts every row for each index, which a larger cache and a second thread speed up.
+    connection.execute_batch("PRAGMA cache_size = -16384; PRAGMA threads = 2")?;
+    Ok(connection)
 }
 
 /// Copies one committed state of `source`. The copy is thrown away, so it never waits for the disk.
@@ -194,6 +208,9 @@ struct Runner {
     current: Option<(Applied, Instant)>,
     /// Its name and its place among the pending ones.
     label: String,
+    /// Whether a failure undoes the whole of it.
+    is_current_repeatable: bool,
+    has_met_broken_reference: bool,
 }
 
 impl Runner {
@@ -203,6 +220,8 @@ impl Runner {
             applied: Vec::new(),
             current: None,
             label: String::new(),
+            is_current_repeatable: false,
+            has_met_broken_reference: false,
         }
     }
 
@@ -231,6 +250,10 @@ impl Runner {
 }
 
 impl Host for Runner {
+    fn presumes_sound_references(&self) -> bool {
+        !self.has_met_broken_reference
+    }
+
     fn before_all(
         &mut self,
         connection: &Connection,
@@ -264,6 +287,7 @@ impl Host for Runner {
 
     fn before_migration(&mut self, migration: &Migration, done: usize, total: usize) {
         self.finish_current();
+        self.is_current_repeatable = migration.is_atomic();
         let (version, name, took) = (
             migration.version,
             migration.file_name.clone(),
