@@ -103,3 +103,44 @@ fn streams_see_writes_through_the_raw_connection() -> resq::Result<()> {
     assert_eq!(*live.blocking_next().unwrap()?, ["red"]);
     Ok(())
 }
+
+#[test]
+#[allow(unsafe_code)]
+fn streams_and_the_cache_see_what_a_function_writes_through_its_own_connection() -> resq::Result<()>
+{
+    let db = open(builder().on_connect(|connection| {
+        connection.create_scalar_function("audit", 0, FunctionFlags::SQLITE_UTF8, |call| {
+            // SAFETY: it is used only during this call, on this thread.
+            let own = unsafe { call.get_connection()? };
+            own.prepare_cached("INSERT INTO teams (name) VALUES (hex(randomblob(8)))")?
+                .insert([])
+        })
+    }));
+    let writes: [fn(&Database) -> resq::Result<()>; 3] = [
+        |db| {
+            sql("INSERT INTO users (name) VALUES (audit())")
+                .execute(db)
+                .wait()
+                .map(drop)
+        },
+        |db| db.execute_script("SELECT audit()").wait(),
+        |db| db.batch([sql("SELECT audit()")]).wait().map(drop),
+    ];
+    let mut live = resq::stream!(i64, "SELECT count(*) FROM teams")
+        .one()
+        .subscribe(&db);
+    let cached = || {
+        resq::query!(i64, "SELECT count(name) FROM teams")
+            .fetch_cached(&db)
+            .wait()
+    };
+    for (count, write) in (0..).zip(writes.iter().flat_map(|write| [write; 3])) {
+        assert_eq!(
+            [live.fresh().wait()?, cached()?[0], cached()?[0]],
+            [count; 3]
+        );
+        write(&db)?;
+    }
+    assert_eq!(live.fresh().wait()?, 9);
+    Ok(())
+}

@@ -17,6 +17,8 @@ struct Log {
     /// Set while a statement is observed.
     accesses: Option<Vec<Access>>,
     effects: Effects,
+    /// The schema and table of each write that was compiled while none was observed.
+    unobserved_writes: Vec<(String, String)>,
 }
 
 /// What any statement has done that the pool must follow up, those of `with_connection` and those
@@ -37,6 +39,8 @@ impl Authorizer {
             log.effects.note(&context);
             if let Some(accesses) = &mut log.accesses {
                 record(&context, accesses);
+            } else {
+                log.unobserved_writes.extend(written_table(&context));
             }
             match context.action {
                 AuthAction::Pragma { pragma_name, .. } if sets_key(pragma_name) => {
@@ -56,6 +60,12 @@ impl Authorizer {
         self.0.lock().accesses = Some(Vec::new());
         let prepared = prepare();
         (prepared, self.0.lock().accesses.take().unwrap_or_default())
+    }
+
+    /// The tables written, since the last call, by statements that resq did not prepare.
+    #[inline]
+    pub(super) fn take_unobserved_writes(&self) -> Vec<(String, String)> {
+        std::mem::take(&mut self.0.lock().unobserved_writes)
     }
 
     /// The effects since the last call.
@@ -84,6 +94,27 @@ impl Effects {
             _ => {}
         }
     }
+}
+
+/// No stream reads `temp`, and the actions that change a schema are reported beside their writes
+/// to SQLite's own tables.
+fn written_table(context: &AuthContext<'_>) -> Option<(String, String)> {
+    let (schema, table) = match context.action {
+        AuthAction::AlterTable {
+            database_name,
+            table_name,
+        } => (database_name, table_name),
+        AuthAction::Insert { table_name }
+        | AuthAction::Update { table_name, .. }
+        | AuthAction::Delete { table_name }
+        | AuthAction::CreateTable { table_name }
+        | AuthAction::CreateView {
+            view_name: table_name,
+        } => (context.database_name?, table_name),
+        _ => return None,
+    };
+    (schema != "temp" && !table.starts_with("sqlite_"))
+        .then(|| (schema.to_ascii_lowercase(), table.to_ascii_lowercase()))
 }
 
 fn record(context: &AuthContext<'_>, accesses: &mut Vec<Access>) {

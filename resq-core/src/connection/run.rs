@@ -108,9 +108,13 @@ impl Connection {
     ) -> Result<Done> {
         self.check_scope(source.kind())?;
         let result = match source.kind() {
-            StatementKind::Read => self
-                .run_read(source, arguments, read)
-                .map(|()| Done::default()),
+            StatementKind::Read => {
+                let result = self.run_read(source, arguments, read);
+                if self.recorder.is_some() {
+                    self.record_nested_writes();
+                }
+                result.map(|()| Done::default())
+            }
             StatementKind::Insert | StatementKind::Modify => {
                 self.run_write(source, arguments, read)
             }
@@ -209,6 +213,7 @@ impl Connection {
                 recorder.record_everything();
             }
         }
+        self.record_nested_writes();
         // Also after an error: OR FAIL commits the rows before the one that failed.
         self.publish_if_ended();
         result.map(|()| Done {
@@ -252,6 +257,7 @@ impl Connection {
             recorder.record_everything();
         }
         let output = run(&self.raw);
+        self.record_nested_writes();
         self.publish_if_ended();
         output
     }

@@ -1,9 +1,9 @@
-//! Follows up on statements that change the writer alone, where that would harm the pool.
+//! Follows up on what a statement did to the writer that the pool would otherwise not learn of.
 
 use resq_base::quote_identifier;
 
 use super::Connection;
-use crate::deps::Source;
+use crate::deps::{Source, TableKind};
 use crate::error::{Error, Result};
 
 /// `PRAGMA optimize`: analyze what needs it, with a limit on the work, among all tables and not
@@ -29,6 +29,32 @@ impl Connection {
         if let Err(error) = settled {
             tracing::warn!(target: "resq", %error, "a change to the writer did not reach the pool");
         }
+    }
+
+    /// An SQL function can write through the connection that it runs on, which no write set
+    /// foresees. Called after each statement, before its changes are published.
+    #[inline]
+    pub(super) fn record_nested_writes(&mut self) {
+        let written = self.authorizer.take_unobserved_writes();
+        if !written.is_empty() && self.is_any_the_programs(&written) {
+            // The authorizer hears of a statement only when it is prepared.
+            self.raw.flush_prepared_statement_cache();
+            if let Some(recorder) = &mut self.recorder {
+                recorder.record_everything();
+            }
+        }
+    }
+
+    /// A virtual table prepares its own writes to its shadow tables.
+    #[cold]
+    fn is_any_the_programs(&mut self, written: &[(String, String)]) -> bool {
+        let Ok(catalog) = self.refresh_dependencies() else {
+            return true;
+        };
+        written.iter().any(|(schema, name)| {
+            let table = catalog.table(schema, name);
+            !table.is_some_and(|table| matches!(table.kind, TableKind::Shadow { .. }))
+        })
     }
 
     /// Other connections read statistics only with the schema, so the schema is made to change.

@@ -21,5 +21,5 @@ pub(crate) use request::{Request, Source};
 pub use row_change::RowChange;
 pub(crate) use row_filter::{Key, Route, Start};
 pub(crate) use row_triggers::{REPORT_FUNCTION, RowEvent, RowTrigger, TRIGGER_PREFIX};
-pub(crate) use table::{ColumnSet, Table, TableId};
+pub(crate) use table::{ColumnSet, Table, TableId, TableKind};
 pub(crate) use write_set::{TableWrite, WriteSet};
