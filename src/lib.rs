@@ -45,6 +45,10 @@ pub mod __private {
 }
 
 #[cfg(doctest)]
+#[doc = include_str!("../docs/tutorial.md")]
+mod tutorial_page {}
+
+#[cfg(doctest)]
 #[doc = include_str!("../docs/queries.md")]
 mod queries_page {}
 

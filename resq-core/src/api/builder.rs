@@ -182,6 +182,7 @@ impl Builder {
     /// around 64 hex digits for a raw key, which spares each connection the key derivation.
     ///
     /// A file that has another key, or none, gives [`ErrorKind::WrongKey`](crate::ErrorKind).
+    /// It needs the feature `sqlcipher`.
     #[cfg(feature = "sqlcipher")]
     pub fn key(mut self, key: impl AsRef<[u8]>) -> Self {
         self.config.keys.current = Some(key.as_ref().into());
@@ -190,6 +191,7 @@ impl Builder {
 
     /// If a file still has the key `previous`, encrypts it anew with [`key`](Self::key) before
     /// opening it. That needs the file to itself, and is atomic; the call can stay in the program.
+    /// It needs the feature `sqlcipher`.
     #[cfg(feature = "sqlcipher")]
     pub fn rekey_from(mut self, previous: impl AsRef<[u8]>) -> Self {
         self.config.keys.previous = Some(previous.as_ref().into());
