@@ -77,8 +77,9 @@ impl<T: Send + 'static, E: From<Error> + fmt::Display + Send + 'static> Call<'st
     /// needs no async runtime.
     ///
     /// The call runs even if the handle is dropped, and [`Database::close`](crate::Database::close)
-    /// waits for it. A failure that nobody collects is logged as a `tracing` error. A call on a
-    /// transaction or a snapshot borrows it, and so cannot be started.
+    /// waits for it. A program that ends without `close` loses the calls that are still queued. A
+    /// failure that nobody collects is logged as a `tracing` error. A call on a transaction or a
+    /// snapshot borrows it, and so cannot be started.
     ///
     /// ```
     /// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().wait()?;

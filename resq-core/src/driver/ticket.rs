@@ -173,8 +173,9 @@ impl<T> Ticket<T> {
         let to_stall = can_stall.then(|| patience.saturating_sub(pool.stalled_for(self.lane)));
         match (to_stall, self.lane) {
             (Some(Duration::ZERO), Lane::Write) => timeout(format!(
-                "a transaction has held the writer idle for {patience:?}; if this task holds it, \
-                 write through `&mut tx` and not `&db`"
+                "a transaction has held the writer idle for {patience:?}; end it before you \
+                 await anything else, and in the task that holds it write through `&mut tx` and \
+                 not `&db`"
             )),
             (Some(Duration::ZERO), _) => timeout(format!(
                 "snapshots, `fetch` streams or SQL functions have held every reader for {patience:?}; drop them \
