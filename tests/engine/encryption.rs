@@ -195,6 +195,8 @@ fn a_damaged_page_fails_only_what_reaches_it_and_replaces_no_backup() -> resq::R
         add_team(&db, "red").wait()?;
         assert_eq!(teams(&db), ["red"]);
         assert_eq!(*names.blocking_next().unwrap()?, ["red"]);
+        let cached = || query!(i64, "SELECT id FROM teams").fetch_cached(&db).wait();
+        eventually(|| cached().is_ok() && db.stats().read_cache_hits > 0);
         db.close().wait()?;
     }
     Ok(())

@@ -131,6 +131,15 @@ fn time_spent_queued_behind_a_foreign_lock_counts_towards_the_busy_timeout() -> 
     assert_eq!(of_the_next.wait()?, 0);
     drop(lock);
     assert_eq!(patience().start().wait()?, 30);
+
+    let _lock = other.begin().wait()?;
+    let (begin, longer) = (
+        db.begin().start(),
+        db.execute_script("PRAGMA busy_timeout = 777").start(),
+    );
+    assert_eq!(kind(begin.wait()), ErrorKind::Busy);
+    longer.wait()?;
+    assert_eq!(patience().wait()?, 777);
     Ok(())
 }
 
@@ -181,4 +190,24 @@ fn a_timeout_stops_a_count_that_is_one_instruction() -> resq::Result<()> {
     );
     assert_eq!(number(&db, "SELECT count(*) FROM users"), 10_000);
     Ok(())
+}
+
+#[test]
+fn waiting_for_a_started_close_on_one_of_its_connections_fails() -> resq::Result<()> {
+    let db = database();
+    let own = db.clone();
+    let inner = db.with_connection(move |_| Ok(own.close().start().wait()));
+    assert_eq!(kind(inner.wait()?), ErrorKind::Misuse);
+    db.close().wait()
+}
+
+#[test]
+fn a_background_write_times_out_behind_a_transaction_that_overtook_it() -> resq::Result<()> {
+    let (db, gate) = Gate::on(builder().wait_timeout(Duration::from_millis(20)));
+    let blocker = gate.block_writer(&db);
+    let mut write = add_team(&db.background(), "red").start();
+    let _idle = db.begin().start();
+    gate.open();
+    eventually(|| write.finished().map(kind) == Some(ErrorKind::Timeout));
+    blocker.wait()
 }

@@ -226,10 +226,19 @@ impl Database {
     pub fn close(&self) -> Call<'static, ()> {
         let engine = Arc::clone(&self.engine);
         Call::steps(async move {
-            if !crate::driver::detached::is_driving() && engine.pool.is_lent_to_this_thread() {
-                return Err(waits_for_itself());
-            }
-            engine.close()?.await
+            let refuse_own_wait = || {
+                let is_stuck =
+                    !crate::driver::detached::is_driving() && engine.pool.is_used_by_this_thread();
+                is_stuck.then(waits_for_itself).map_or(Ok(()), Err)
+            };
+            refuse_own_wait()?;
+            let mut closed = std::pin::pin!(engine.close()?);
+            // A started call can begin on one thread, and be waited for on another.
+            std::future::poll_fn(|cx| {
+                refuse_own_wait()?;
+                closed.as_mut().poll(cx)
+            })
+            .await
         })
     }
 }

@@ -50,6 +50,8 @@ struct Outside {
     /// Every commit up to this state of the headers has been published.
     accounted_for: Option<HeaderSample>,
     checks: u64,
+    /// There are two for a moment, when a damaged writer is replaced.
+    writers: usize,
 }
 
 /// Keeps the writer publishing while it lives.
@@ -194,10 +196,18 @@ impl Feed {
         });
     }
 
-    pub(super) fn unmap_headers(&self) {
+    pub(super) fn writer_opened(&self) {
+        self.outside.lock().writers += 1;
+    }
+
+    /// The last writer unmaps the headers.
+    pub(super) fn writer_closed(&self) {
+        let mut outside = self.outside.lock();
+        outside.writers -= 1;
+        let is_last = outside.writers == 0;
+        let headers = outside.headers.take_if(|_| is_last);
         // Closing their connection is SQLite's work, which no caller should wait for.
-        let headers = self.outside.lock().headers.take();
-        drop(headers);
+        drop((outside, headers));
     }
 
     pub(crate) fn set_key_columns(&self, columns: KeyColumns) {

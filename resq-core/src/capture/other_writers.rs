@@ -33,6 +33,7 @@ impl OtherWriters {
                     .map(|pragma| (pragma, None)),
             );
         }
+        feed.writer_opened();
         let (config, feed) = (Arc::clone(config), Arc::clone(feed));
         let mut others = Self {
             versions,
@@ -69,7 +70,7 @@ impl OtherWriters {
 
 impl Drop for OtherWriters {
     fn drop(&mut self) {
-        self.feed.unmap_headers();
+        self.feed.writer_closed();
     }
 }
 

@@ -1,6 +1,7 @@
 //! One SQLite connection, used by one thread at a time.
 
 mod authorizer;
+mod close;
 pub(crate) mod config;
 pub(crate) mod counters;
 mod damage;
@@ -21,6 +22,7 @@ mod schema;
 mod script;
 mod settle;
 mod statements;
+mod statistics;
 mod transactions;
 mod triggers;
 mod wal;
@@ -179,23 +181,27 @@ impl Connection {
         &self.raw
     }
 
-    /// Interrupts whatever `work` is running when the deadline passes.
+    /// Interrupts whatever `work` is running when the deadline passes. Each job runs in here, so
+    /// this is also where a connection that has met a damaged page is replaced.
     #[inline]
     pub(crate) fn until<T>(
         &mut self,
         deadline: Option<Instant>,
         work: impl FnOnce(&mut Self) -> T,
     ) -> T {
+        // Afterwards is the rule, but a shared commit that meets damage ends only after its jobs.
         self.renew_if_damaged();
-        if deadline.is_none() {
-            return work(self);
-        }
         // A query inside a closure must not lift the closure's own deadline.
-        let outer = self.interrupt.deadline();
-        self.interrupt
-            .set_deadline(deadline.into_iter().chain(outer).min());
+        let outer = deadline.map(|_| self.interrupt.deadline());
+        if let Some(outer) = outer {
+            self.interrupt
+                .set_deadline(deadline.into_iter().chain(outer).min());
+        }
         let output = work(self);
-        self.interrupt.set_deadline(outer);
+        if let Some(outer) = outer {
+            self.interrupt.set_deadline(outer);
+        }
+        self.renew_if_damaged();
         output
     }
 
@@ -223,9 +229,13 @@ impl Connection {
             return work(self);
         };
         // Setting it fails only for a time that SQLite cannot count, and it has just counted this.
-        let _ = self.raw.busy_timeout(usual.saturating_sub(waited));
+        let left = Duration::from_millis(usual.saturating_sub(waited).as_millis() as u64);
+        let _ = self.raw.busy_timeout(left);
         let output = work(self);
-        let _ = self.raw.busy_timeout(usual);
+        // The work may have set a timeout of its own.
+        if busy_timeout(&self.raw).is_ok_and(|now| now == left) {
+            let _ = self.raw.busy_timeout(usual);
+        }
         output
     }
 

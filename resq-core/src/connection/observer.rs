@@ -2,7 +2,8 @@
 
 use crate::deps::{TableId, WriteSet};
 
-/// Hears of each write on the writer, on the thread that holds it.
+/// Hears of each write on the writer, on the thread that holds it. `capture::Recorder` implements
+/// it, and `Engine::open` installs that. It is a trait so that this layer needs none above it.
 pub(crate) trait WriteObserver: Send {
     /// Called before each write. Returns whether `expect` should be told what the write is.
     fn starts_recording(&mut self, writer: &mut rusqlite::Connection) -> bool;

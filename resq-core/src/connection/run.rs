@@ -262,6 +262,8 @@ impl Connection {
         output
     }
 
+    /// If no transaction is open, publishes the changes, makes any checkpoint that is due, and
+    /// delivers the row feeds. It may wait for readers.
     pub(super) fn publish_if_ended(&mut self) {
         if let Some(recorder) = self.recorder.as_mut().filter(|_| self.raw.is_autocommit()) {
             recorder.publish();

@@ -30,10 +30,10 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 pub(super) struct WalGuard {
     logs: Arc<Logs>,
     /// Whether checkpoints are resq's to make, and not another program's.
-    makes_checkpoints: bool,
+    pub makes_checkpoints: bool,
     patience: Duration,
-    /// Since when writes have been waiting for a log at its limit.
-    waiting_since: Option<Instant>,
+    /// When writes began to wait for a log at its limit, and when the last of them failed.
+    vain_wait: Option<(Instant, Instant)>,
 }
 
 #[derive(Default)]
@@ -147,17 +147,21 @@ impl WalGuard {
     /// The writes that are kept waiting share one timeout, so those after it fail at once.
     #[cold]
     fn restart_full(&mut self, writer: &rusqlite::Connection) -> Result<()> {
-        let since = *self.waiting_since.get_or_insert_with(Instant::now);
+        let goes_on = self
+            .vain_wait
+            .filter(|(_, failed)| failed.elapsed() < self.patience);
+        let since = goes_on.map_or_else(Instant::now, |(since, _)| since);
         // Copied, since the hook can run at the end of any statement.
         let full = self.logs.full.lock().clone();
         for schema in full {
             let patience = self.patience.saturating_sub(since.elapsed());
             checkpoint(writer, &schema.to_string_lossy(), "RESTART", Some(patience))
+                .inspect_err(|_| self.vain_wait = Some((since, Instant::now())))
                 .map_err(|error| error.while_doing("the log has reached `Builder::wal_limit`"))?;
         }
         self.logs.full.lock().clear();
         self.logs.has_full.store(false, Ordering::Relaxed);
-        self.waiting_since = None;
+        self.vain_wait = None;
         Ok(())
     }
 }
@@ -237,41 +241,6 @@ impl Connection {
             .try_for_each(|schema| checkpoint(&self.raw, schema, "TRUNCATE", None))
             // That changes the log's header, as another connection's commit would.
             .inspect(|()| self.check_other_writers())
-    }
-
-    /// Closes the writer, after the pool's other connections. SQLite's own last checkpoint is
-    /// skipped while another connection has the file open, and its failure is not reported.
-    pub(crate) fn close(mut self) -> Result<()> {
-        self.renew_if_damaged();
-        if let Some(mut recorder) = self.recorder.take() {
-            recorder.detach(&mut self.raw);
-        }
-        let lock_out_others =
-            "PRAGMA busy_timeout = 0; PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT";
-        // A program that was given the checkpoints keeps them for as long as it has the file open.
-        if self.origin.config.read_only
-            || !self.wal_guard.makes_checkpoints && self.raw.execute_batch(lock_out_others).is_err()
-        {
-            return Ok(());
-        }
-        for schema in schemas(&self.raw)? {
-            let pragma = schema_pragma(&schema, "wal_checkpoint(PASSIVE)");
-            let (is_busy, logged, moved): (bool, i64, i64) =
-                (self.raw.query_one(&pragma, [], |row| row.try_into())).map_err(|error| {
-                    Error::from_rusqlite(error).while_doing(format_args!(
-                        "the latest commits to `{schema}` are only in its `-wal` file, which must \
-                         be kept with it"
-                    ))
-                })?;
-            if is_busy || moved < logged {
-                let path = self.origin.config.path.display();
-                tracing::warn!(
-                    target: "resq", %path, %schema,
-                    "another connection is reading, so the latest commits stay in the `-wal` file"
-                );
-            }
-        }
-        Ok(())
     }
 }
 

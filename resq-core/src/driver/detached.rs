@@ -15,7 +15,8 @@ thread_local! {
     static IS_DRIVING: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Whether this thread is polling a future that it does not wait for.
+/// Whether this thread is polling a started call. Such a poll must not run SQL, spin, or count as
+/// waiting for the call.
 #[inline]
 pub(crate) fn is_driving() -> bool {
     IS_DRIVING.get()
@@ -40,8 +41,8 @@ impl Detached {
         detached
     }
 
-    /// Polls it for a thread that is about to wait for it, so that it can refuse to be waited for
-    /// by the thread that it needs.
+    /// Polls the call as if this thread awaited it directly. If it needs the connection that this
+    /// thread is using, it then fails instead of deadlocking.
     pub(crate) fn poll_for_waiter(self: &Arc<Self>) {
         self.poll(false);
     }

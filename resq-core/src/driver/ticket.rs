@@ -76,10 +76,10 @@ impl<T> Ticket<T> {
             Stage::New if crate::driver::thread::is_blocking() => self.start(true),
             Stage::New => {
                 let result = self.start(false);
-                // Only after it is queued, or a later write could overtake it.
+                // Yield only after the task is queued, or a later write could overtake it.
                 if (result.is_some() || self.task.is_finished()) && take_turn(cx).is_pending() {
                     self.early = result.map(Box::new);
-                    // So the next task knows that it is not alone.
+                    // It still counts as a caller while it yields, so that other callers do not spin.
                     self.set_counted(true);
                     return Poll::Pending;
                 }
@@ -169,7 +169,9 @@ impl<T> Ticket<T> {
             return timeout("the query passed its deadline before it could start".into());
         }
         let (pool, patience) = (&self.engine.pool, self.engine.config.wait_timeout);
-        let can_stall = pool.has_holders() && !matches!(self.lane, Lane::Session(_));
+        // A transaction that is queued later can overtake a background task.
+        let can_stall = (pool.has_holders() || self.priority == Priority::Background)
+            && !matches!(self.lane, Lane::Session(_));
         let to_stall = can_stall.then(|| patience.saturating_sub(pool.stalled_for(self.lane)));
         match (to_stall, self.lane) {
             (Some(Duration::ZERO), Lane::Write) => timeout(format!(

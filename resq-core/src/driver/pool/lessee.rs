@@ -50,15 +50,7 @@ pub(crate) struct NestedWait {
 impl NestedWait {
     /// `None` if this thread is working on no connection of `pool`.
     pub(crate) fn begin(pool: &Arc<Pool>) -> Option<Self> {
-        let own = |leased: &RefCell<SmallVec<[(usize, usize); 4]>>| {
-            let leased = leased.borrow();
-            let own = leased.iter().filter(|lease| lease.0 == address(pool));
-            own.map(|lease| lease.1).collect::<SmallVec<_>>()
-        };
-        let seats = LEASED
-            .try_with(own)
-            .ok()
-            .filter(|seats| !seats.is_empty())?;
+        let seats = Some(pool.seats_of_this_thread()).filter(|seats| !seats.is_empty())?;
         pool.state.lock().schedule.set_seats_stalled(&seats, true);
         Some(Self {
             hold: pool.hold(),
@@ -82,8 +74,17 @@ impl Drop for NestedWait {
 
 impl Pool {
     /// Whether this thread is working on one of its connections.
-    pub(crate) fn is_lent_to_this_thread(self: &Arc<Self>) -> bool {
-        NestedWait::begin(self).is_some()
+    pub(crate) fn is_used_by_this_thread(&self) -> bool {
+        !self.seats_of_this_thread().is_empty()
+    }
+
+    fn seats_of_this_thread(&self) -> SmallVec<[usize; 4]> {
+        let own = |leased: &RefCell<SmallVec<[(usize, usize); 4]>>| {
+            let leased = leased.borrow();
+            let own = leased.iter().filter(|lease| lease.0 == address(self));
+            own.map(|lease| lease.1).collect()
+        };
+        LEASED.try_with(own).unwrap_or_default()
     }
 }
 

@@ -48,7 +48,8 @@ pub(crate) struct Pool {
     callers: CachePadded<AtomicUsize>,
     /// Has no permits; it is closed with the pool, which wakes whoever waits on it.
     closing: Semaphore,
-    /// Transactions, snapshots and paced reads, open or queued. Without one, no wait is endless.
+    /// Counts the transactions, snapshots, `fetch` streams and nested calls that can keep a
+    /// connection for any time. A waiting call needs a timer only if there is one.
     holders: AtomicUsize,
     next_session: AtomicU64,
     caller_spin: CachePadded<Spinner>,
@@ -200,15 +201,15 @@ impl Pool {
         if lane == Lane::Write {
             state.schedule.reclaim_writer();
         }
-        let is_awaited = is_alone && state.is_spinning && state.schedule.has_runnable();
+        let has_spinning_worker = is_alone && state.is_spinning && state.schedule.has_runnable();
         if !state.is_spinning {
             state.calls_come_quickly = state.last_finished.elapsed() < QUICK_RETURN;
         }
         self.wake_if_needed(state);
-        Ok(is_awaited)
+        Ok(has_spinning_worker)
     }
 
-    /// Waits a moment for a job that `submit_call` said is awaited, unless that has been failing.
+    /// Spins until a job is done, if its call is the only one and recent spins have succeeded.
     pub(crate) fn spin_for(&self, is_finished: impl Fn() -> bool) {
         if self.callers.load(Ordering::Relaxed) == 1 && self.caller_spin.should_try() {
             self.caller_spin.spin(spin::CALLER_LIMIT, is_finished);
@@ -244,13 +245,9 @@ impl Pool {
         if state.is_closed || state.last_finished.elapsed() < PAUSE_BETWEEN_CALLS {
             return None;
         }
-        let mut lease = state.schedule.borrow_writer()?;
+        let lease = state.schedule.borrow_writer()?;
         drop(state);
-        let lessee = Lessee::of(self, lease.seat);
-        let output = read(&mut lease.connection);
-        drop(lessee);
-        self.end_lease(lease);
-        Some(output)
+        Some(self.use_here(lease, read))
     }
 
     #[inline]
@@ -260,12 +257,17 @@ impl Pool {
         job_kind: JobKind,
         work: impl FnOnce(&mut Connection) -> T,
     ) -> Option<T> {
-        let mut lease = self.lease_now(lane, job_kind)?;
+        let lease = self.lease_now(lane, job_kind)?;
+        Some(self.use_here(lease, work))
+    }
+
+    #[inline]
+    fn use_here<T>(&self, mut lease: Lease, work: impl FnOnce(&mut Connection) -> T) -> T {
         let lessee = Lessee::of(self, lease.seat);
         let output = work(&mut lease.connection);
         drop(lessee);
         self.end_lease(lease);
-        Some(output)
+        output
     }
 
     fn lease_now(&self, lane: Lane, job_kind: JobKind) -> Option<Lease> {

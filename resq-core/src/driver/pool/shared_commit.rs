@@ -1,4 +1,5 @@
-//! Lets writes that were already waiting share one commit.
+//! Runs the jobs of one lease. Usually there is one; several are writes that were already waiting,
+//! and try to share a commit.
 
 use std::sync::Arc;
 

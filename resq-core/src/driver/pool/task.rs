@@ -1,4 +1,7 @@
 //! One piece of work for a connection, and the place where its result waits.
+//!
+//! A [`Task`] holds a [`Work`] and its result. The pool sees it as a [`Job`], and the caller's
+//! ticket sees it as a [`Reply`].
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};

@@ -8,7 +8,7 @@
 mod follower;
 
 use std::ffi::{CStr, c_char, c_int, c_void};
-use std::path::Path;
+use std::path::PathBuf;
 use std::ptr;
 use std::sync::{Arc, Once};
 
@@ -172,6 +172,17 @@ impl Replica {
     }
 }
 
+#[cfg(unix)]
+fn path_of(name: &CStr) -> PathBuf {
+    <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(name.to_bytes()).into()
+}
+
+/// SQLite's names are UTF-8 there.
+#[cfg(not(unix))]
+fn path_of(name: &CStr) -> PathBuf {
+    name.to_string_lossy().into_owned().into()
+}
+
 unsafe extern "C" fn open(
     vfs: *mut sqlite3_vfs,
     name: *const c_char,
@@ -203,7 +214,7 @@ unsafe extern "C" fn open(
                 pMethods: &raw const METHODS,
             },
             file: opened,
-            follower: Follower::of(Path::new(&*CStr::from_ptr(name).to_string_lossy())),
+            follower: Follower::of(&path_of(CStr::from_ptr(name))),
             read: None,
             state: 0,
         });
