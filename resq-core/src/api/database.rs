@@ -227,8 +227,8 @@ impl Database {
         let engine = Arc::clone(&self.engine);
         Call::steps(async move {
             let refuse_own_wait = || {
-                let is_stuck =
-                    !crate::driver::detached::is_driving() && engine.pool.is_used_by_this_thread();
+                let is_stuck = !crate::driver::detached::is_polling_detached()
+                    && engine.pool.is_used_by_this_thread();
                 is_stuck.then(waits_for_itself).map_or(Ok(()), Err)
             };
             refuse_own_wait()?;

@@ -89,7 +89,7 @@ impl<T, E: From<Error>> Future for Started<T, E> {
     type Output = Result<T, E>;
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<T, E>> {
-        if crate::driver::pool::has_lent_to_this_thread() {
+        if crate::driver::pool::thread_uses_any_connection() {
             self.call.poll_for_waiter();
         }
         let answer = (self.answer.as_mut()).expect("a started call was polled after it finished");

@@ -112,7 +112,7 @@ impl Recorder {
 }
 
 impl WriteObserver for Recorder {
-    fn starts_recording(&mut self, writer: &mut rusqlite::Connection) -> bool {
+    fn begin_write(&mut self, writer: &mut rusqlite::Connection) -> bool {
         let wanted = self.feed.wanted();
         let wants_hooks = wanted == Some(Detail::Rows);
         let is_ready = wants_hooks == self.has_hooks || self.set_hooks(writer, wants_hooks).is_ok();

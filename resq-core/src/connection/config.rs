@@ -171,7 +171,7 @@ impl Config {
         self.check_files()?;
         // A connection opened late runs the program's set-up on a thread that must live on.
         let connection =
-            catch_panic(|| open().map_err(|error| self.explain(Error::from_rusqlite(error))))?;
+            catch_panic(|| open().map_err(|error| self.clarify(Error::from_rusqlite(error))))?;
         self.check_files().map(|()| connection)
     }
 
@@ -205,7 +205,7 @@ impl Config {
     }
 
     /// SQLite's own words for these point away from the cause.
-    pub(super) fn explain(&self, error: Error) -> Error {
+    pub(super) fn clarify(&self, error: Error) -> Error {
         match error.sqlite_code() {
             Some(ffi::SQLITE_NOTADB) if self.key().is_some() => Error::new(
                 ErrorKind::WrongKey,

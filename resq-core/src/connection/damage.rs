@@ -55,7 +55,7 @@ impl Connection {
                 *self = connection;
                 self.row_feeds = row_feeds;
                 // Another connection may have committed in between.
-                self.unrecorded(true, |_| {});
+                self.run_with_unknown_changes(true, |_| {});
             }
             Err(error) => tracing::error!(target: "resq", %error, "could not open the file again"),
         }

@@ -5,6 +5,7 @@ mod close;
 pub(crate) mod config;
 pub(crate) mod counters;
 mod damage;
+mod effects;
 #[cfg(feature = "sqlcipher")]
 pub(crate) mod encryption;
 pub(crate) mod files;
@@ -20,7 +21,6 @@ mod row_feed;
 mod run;
 mod schema;
 mod script;
-mod settle;
 mod statements;
 mod statistics;
 mod transactions;
@@ -92,7 +92,7 @@ struct Origin {
 
 impl Drop for Connection {
     fn drop(&mut self) {
-        self.feed_rows();
+        self.deliver_row_changes();
         // The hooks own one of the recorder's connections.
         if let Some(recorder) = &mut self.recorder {
             recorder.detach(&mut self.raw);
@@ -244,7 +244,7 @@ impl Connection {
         if let Some(recorder) = &mut self.recorder {
             recorder.check_other_writers();
         }
-        self.feed_rows();
+        self.deliver_row_changes();
     }
 
     /// Forgets what reading statements depend on, if the schema has changed. A reader's catalog

@@ -6,7 +6,7 @@ use crate::deps::{TableId, WriteSet};
 /// it, and `Engine::open` installs that. It is a trait so that this layer needs none above it.
 pub(crate) trait WriteObserver: Send {
     /// Called before each write. Returns whether `expect` should be told what the write is.
-    fn starts_recording(&mut self, writer: &mut rusqlite::Connection) -> bool;
+    fn begin_write(&mut self, writer: &mut rusqlite::Connection) -> bool;
 
     /// The statement that is about to run may change `writes`.
     fn expect(&mut self, writes: &WriteSet);

@@ -121,7 +121,7 @@ impl Connection {
             StatementKind::Pragma | StatementKind::Other => self.run_other(source, arguments, read),
         };
         (self.refuse_damaged(result))
-            .map_err(|error| self.origin.config.explain(error).in_sql(source.sql()))
+            .map_err(|error| self.origin.config.clarify(error).in_sql(source.sql()))
     }
 
     #[inline]
@@ -155,16 +155,16 @@ impl Connection {
     ) -> Result<Done> {
         self.update_triggers();
         let first_read = read.as_mut().map(|read| &mut **read as ReadCursor<'_>);
-        match self.record_write(source, arguments, first_read, true) {
+        match self.execute_and_record(source, arguments, first_read, true) {
             Err(error) if self.may_blame_triggers(source, &error) => {
                 self.drop_triggers();
-                self.record_write(source, arguments, read, false)
+                self.execute_and_record(source, arguments, read, false)
             }
             result => result,
         }
     }
 
-    fn record_write(
+    fn execute_and_record(
         &mut self,
         source: &Source,
         arguments: &[Argument],
@@ -176,7 +176,7 @@ impl Connection {
         let prepared = self.statements.get(source, prepare)?;
         check_use(prepared, source, arguments, self.scope)?;
         let recorder = self.recorder.as_mut().ok_or_else(read_only_scope)?;
-        let is_recorded = recorder.starts_recording(&mut self.raw);
+        let is_recorded = recorder.begin_write(&mut self.raw);
         if is_recorded {
             let writes = prepared.cached.writes.get_or_insert_with(|| {
                 schema::refresh(&mut self.catalog, &self.raw)
@@ -186,7 +186,7 @@ impl Connection {
             });
             if self.triggers.request(writes, &**recorder) && may_add_triggers {
                 self.update_triggers();
-                return self.record_write(source, arguments, read, false);
+                return self.execute_and_record(source, arguments, read, false);
             }
             recorder.expect(writes);
         }
@@ -215,7 +215,7 @@ impl Connection {
         }
         self.record_nested_writes();
         // Also after an error: OR FAIL commits the rows before the one that failed.
-        self.publish_if_ended();
+        self.after_transaction();
         result.map(|()| Done {
             rows_affected,
             // FTS4 sets a rowid when any statement makes it flush.
@@ -237,15 +237,15 @@ impl Connection {
             self.wal_guard.make_room(&self.raw)?;
         }
         let encodings = Arc::clone(&self.origin.config.encodings);
-        let result = self.unrecorded(prepared.may_write(), |_| {
+        let result = self.run_with_unknown_changes(prepared.may_write(), |_| {
             step(&mut prepared, source, arguments, read, &encodings)
         });
-        self.settle();
+        self.apply_effects_to_pool();
         result.map(|()| Done::default())
     }
 
     /// Runs something whose changes, if it can make any, are unknown.
-    pub(super) fn unrecorded<T>(
+    pub(super) fn run_with_unknown_changes<T>(
         &mut self,
         may_write: bool,
         run: impl FnOnce(&rusqlite::Connection) -> T,
@@ -258,18 +258,18 @@ impl Connection {
         }
         let output = run(&self.raw);
         self.record_nested_writes();
-        self.publish_if_ended();
+        self.after_transaction();
         output
     }
 
     /// If no transaction is open, publishes the changes, makes any checkpoint that is due, and
     /// delivers the row feeds. It may wait for readers.
-    pub(super) fn publish_if_ended(&mut self) {
+    pub(super) fn after_transaction(&mut self) {
         if let Some(recorder) = self.recorder.as_mut().filter(|_| self.raw.is_autocommit()) {
             recorder.publish();
             self.wal_guard.checkpoint_deferred(&self.raw, &**recorder);
             self.wal_guard.restart_overgrown(&self.raw);
-            self.feed_rows();
+            self.deliver_row_changes();
         }
     }
 }

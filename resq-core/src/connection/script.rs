@@ -27,7 +27,7 @@ impl Connection {
         refuse_nul(script)?;
         // Without it, SQLite copies all the rest of the script for each statement.
         let script = &format!("{script}\0");
-        self.lend(|connection| {
+        self.in_script_scope(|connection| {
             let mut rest = script.as_str();
             while let Some(first) =
                 tokens(rest.trim_end_matches('\0')).find(|token| !token.is_symbol(';'))
@@ -71,7 +71,7 @@ impl Connection {
         if prepared.may_write() {
             self.wal_guard.make_room(&self.raw)?;
         }
-        self.unrecorded(prepared.may_write(), |_| prepared.execute(&[]))?;
+        self.run_with_unknown_changes(prepared.may_write(), |_| prepared.execute(&[]))?;
         Ok(rest)
     }
 
@@ -81,17 +81,17 @@ impl Connection {
     ) -> Result<T> {
         self.is_customised = true;
         self.wal_guard.make_room(&self.raw)?;
-        self.lend(|connection| {
+        self.in_script_scope(|connection| {
             connection
-                .unrecorded(true, work)
+                .run_with_unknown_changes(true, work)
                 .map_err(Error::from_rusqlite)
         })
     }
 
     /// Runs `work`, which may use transactions but must not leave one open.
-    fn lend<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    fn in_script_scope<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let result = self.close_what_is_left_open(work);
-        self.settle();
+        self.apply_effects_to_pool();
         self.refuse_damaged(result)
     }
 
@@ -115,7 +115,7 @@ impl Connection {
             .map_err(Error::from_rusqlite)?;
         self.scope = Scope::Script;
         let result = catch_panic(|| work(self));
-        self.publish_if_ended();
+        self.after_transaction();
         self.scope = Scope::Pooled;
         let was_open = self.roll_back_if_open();
         if was_open || result.is_err() {

@@ -18,7 +18,8 @@ impl Connection {
         let view = format!("{}._resq_statistics", quote_identifier(schema));
         let touch = format!("CREATE VIEW {view} AS SELECT 1; DROP VIEW {view}");
         self.atomically(|writer| {
-            (writer.unrecorded(true, |raw| raw.execute_batch(&touch))).map_err(Error::from_rusqlite)
+            (writer.run_with_unknown_changes(true, |raw| raw.execute_batch(&touch)))
+                .map_err(Error::from_rusqlite)
         })
     }
 
@@ -26,7 +27,7 @@ impl Connection {
     /// makes every stream run again.
     pub(crate) fn optimize(&mut self) -> Result<()> {
         let is_needed = self
-            .unrecorded(false, |raw| {
+            .run_with_unknown_changes(false, |raw| {
                 raw.prepare(&format!("PRAGMA optimize = {}", OPTIMIZE | DRY_RUN))?
                     .exists([])
             })

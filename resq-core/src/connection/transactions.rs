@@ -64,7 +64,7 @@ impl Connection {
         let result = self.interrupt.suspended(|| {
             (statement.iter_mut()).try_for_each(|statement| statement.bind(&[])?.step().map(drop))
         });
-        self.publish_if_ended();
+        self.after_transaction();
         result.map_err(|error| error.in_sql(control.sql()))
     }
 
@@ -204,7 +204,7 @@ impl Connection {
         let pinned = schemas(&self.raw).and_then(|schemas| schemas.iter().try_for_each(pin));
         pinned
             .inspect_err(|_| self.roll_back(0))
-            .map_err(|error| self.origin.config.explain(error))
+            .map_err(|error| self.origin.config.clarify(error))
     }
 
     /// A quicker `begin_snapshot`, for a connection that has no attached file.
@@ -217,7 +217,7 @@ impl Connection {
     /// Puts the connection in order after a panic that nothing else caught.
     pub(crate) fn recover(&mut self) {
         self.roll_back_if_open();
-        self.publish_if_ended();
+        self.after_transaction();
     }
 }
 

@@ -106,7 +106,7 @@ impl Connection {
         }
         // A write that SQLite compiles again by itself would count as changing everything.
         self.statements.clear();
-        self.publish_if_ended();
+        self.after_transaction();
         result.is_ok()
     }
 }

@@ -12,14 +12,14 @@ use std::task::{Context, Wake, Waker};
 use parking_lot::Mutex;
 
 thread_local! {
-    static IS_DRIVING: Cell<bool> = const { Cell::new(false) };
+    static IS_POLLING: Cell<bool> = const { Cell::new(false) };
 }
 
 /// Whether this thread is polling a started call. Such a poll must not run SQL, spin, or count as
 /// waiting for the call.
 #[inline]
-pub(crate) fn is_driving() -> bool {
-    IS_DRIVING.get()
+pub(crate) fn is_polling_detached() -> bool {
+    IS_POLLING.get()
 }
 
 /// A future that lives for as long as something can wake it.
@@ -47,7 +47,7 @@ impl Detached {
         self.poll(false);
     }
 
-    fn poll(self: &Arc<Self>, is_driving: bool) {
+    fn poll(self: &Arc<Self>, is_polling_detached: bool) {
         self.is_woken.store(true, Ordering::SeqCst);
         fence(Ordering::SeqCst);
         // A thread that is polling it now looks at the flag again after it has let go.
@@ -55,14 +55,14 @@ impl Detached {
             && let Some(mut future) = self.future.try_lock()
         {
             self.is_woken.store(false, Ordering::SeqCst);
-            let (waker, was_driving) = (
+            let (waker, was_polling) = (
                 Waker::from(Arc::clone(self)),
-                IS_DRIVING.replace(is_driving),
+                IS_POLLING.replace(is_polling_detached),
             );
             let cx = &mut Context::from_waker(&waker);
             let poll = || future.take_if(|future| future.as_mut().poll(cx).is_ready());
             let finished = catch_unwind(AssertUnwindSafe(poll)).unwrap_or_else(|_| future.take());
-            IS_DRIVING.set(was_driving);
+            IS_POLLING.set(was_polling);
             drop((future, finished));
             fence(Ordering::SeqCst);
         }

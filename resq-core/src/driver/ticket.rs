@@ -10,7 +10,7 @@ use futures_timer::Delay;
 
 use super::detached;
 use super::engine::Engine;
-use super::pool::{JobKind, Lane, NestedWait, Priority, Reply};
+use super::pool::{JobKind, Lane, NestedWait, Priority, TaskHandle};
 use crate::error::{Error, ErrorKind, Result};
 
 /// After this many calls that never had to wait, one yields, so that other tasks get their turn.
@@ -26,7 +26,7 @@ pub(crate) struct Ticket<T> {
     engine: Arc<Engine>,
     lane: Lane,
     priority: Priority,
-    task: Arc<dyn Reply<T>>,
+    task: Arc<dyn TaskHandle<T>>,
     stage: Stage,
     /// A result that needed no worker, kept while the caller yields.
     early: Option<Box<Result<T>>>,
@@ -51,7 +51,7 @@ impl<T> Ticket<T> {
         engine: Arc<Engine>,
         lane: Lane,
         priority: Priority,
-        task: Arc<dyn Reply<T>>,
+        task: Arc<dyn TaskHandle<T>>,
     ) -> Self {
         Self {
             engine,
@@ -72,7 +72,7 @@ impl<T> Ticket<T> {
             "a call was polled after it finished"
         );
         let result = match self.stage {
-            Stage::New if detached::is_driving() => self.start(false),
+            Stage::New if detached::is_polling_detached() => self.start(false),
             Stage::New if crate::driver::thread::is_blocking() => self.start(true),
             Stage::New => {
                 let result = self.start(false);
@@ -118,7 +118,9 @@ impl<T> Ticket<T> {
         self.set_counted(true);
         let pool = &self.engine.pool;
         match pool.submit_call(self.lane, self.priority, self.task.clone()) {
-            Ok(true) if !detached::is_driving() => pool.spin_for(|| self.task.is_finished()),
+            Ok(true) if !detached::is_polling_detached() => {
+                pool.spin_for(|| self.task.is_finished())
+            }
             Ok(_) => {}
             Err(error) => return Some(Err(self.task.label(error))),
         }
@@ -136,7 +138,7 @@ impl<T> Ticket<T> {
     /// its worker knows whether it wrote, so the worker answers.
     fn poll_alarm(&mut self, cx: &mut Context<'_>) -> Poll<Error> {
         let pool = &self.engine.pool;
-        if self.nested.is_none() && !detached::is_driving() {
+        if self.nested.is_none() && !detached::is_polling_detached() {
             self.nested = NestedWait::begin(pool).map(Box::new);
             let is_stuck = (self.nested.as_ref()).is_some_and(|wait| wait.blocks(self.lane));
             if is_stuck && pool.withdraw(self.lane, &*self.task) {

@@ -17,7 +17,7 @@ use self::column::Column;
 pub(crate) struct RowTokens {
     /// Items that `read` needs in scope.
     pub(crate) items: TokenStream,
-    /// For the descriptor.
+    /// The columns' names and types for the descriptor, as `ColumnFacts::pack` writes them.
     pub(crate) columns: String,
     /// A `ReadRows<T>`.
     pub(crate) read: TokenStream,

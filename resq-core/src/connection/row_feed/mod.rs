@@ -34,7 +34,7 @@ impl Connection {
     /// Opens a feed of the commits from now on. The writer must be outside a transaction.
     pub(crate) fn follow_rows(&mut self, mut tables: Vec<String>) -> Result<Arc<Inbox>> {
         // The open feeds get all that is theirs first, since the log is about to be emptied.
-        self.feed_rows();
+        self.deliver_row_changes();
         tables.sort_by_key(|name| name.to_ascii_lowercase());
         tables.dedup_by(|a, b| a.eq_ignore_ascii_case(b));
         let known = definition::tables(&self.raw, "main").map_err(Error::from_rusqlite)?;
@@ -59,7 +59,7 @@ impl Connection {
 
     /// Tells the feeds of every commit so far. The writer must be outside a transaction.
     #[inline]
-    pub(super) fn feed_rows(&mut self) {
+    pub(super) fn deliver_row_changes(&mut self) {
         let Some(feeds) = &mut self.row_feeds else {
             return;
         };

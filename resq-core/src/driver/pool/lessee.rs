@@ -36,7 +36,7 @@ impl Drop for Lessee {
 }
 
 /// Whether this thread is working on a connection of any pool.
-pub(crate) fn has_lent_to_this_thread() -> bool {
+pub(crate) fn thread_uses_any_connection() -> bool {
     LEASED.try_with(|leased| !leased.borrow().is_empty()) == Ok(true)
 }
 

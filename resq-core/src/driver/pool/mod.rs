@@ -4,8 +4,8 @@ mod alarm;
 mod closing;
 mod lessee;
 mod queue;
+mod run_jobs;
 mod schedule;
-mod shared_commit;
 mod spin;
 mod task;
 mod worker;
@@ -20,12 +20,12 @@ use parking_lot::{Condvar, Mutex, MutexGuard};
 use tokio::sync::Semaphore;
 
 use lessee::Lessee;
-pub(crate) use lessee::{NestedWait, has_lent_to_this_thread};
+pub(crate) use lessee::{NestedWait, thread_uses_any_connection};
 pub(crate) use queue::Priority;
 pub(crate) use schedule::{Lane, SessionId};
 use schedule::{Lease, Schedule};
 use spin::Spinner;
-pub(crate) use task::{Job, JobKind, Reply, Task, Work, operation, run_on};
+pub(crate) use task::{Job, JobKind, Task, TaskHandle, Work, operation, run_on};
 
 use crate::connection::config::{Config, cores};
 use crate::connection::counters::Counters;

@@ -73,9 +73,9 @@ impl Queue {
         may_share: bool,
         now: impl FnOnce() -> Instant,
     ) -> bool {
-        let gives_way = self.foreground.len == 0;
+        let may_stop_early = self.foreground.len == 0;
         let is_background = self.background.len > 0
-            && (gives_way || {
+            && (may_stop_early || {
                 let now = now();
                 now - *self.giving_way_since.get_or_insert(now) >= BACKGROUND_PATIENCE
             });
@@ -94,7 +94,7 @@ impl Queue {
                 jobs.extend(line.pop());
             }
         }
-        gives_way
+        may_stop_early
     }
 
     /// Returns background jobs that were taken and not run to the head of their line.

@@ -1,7 +1,7 @@
 //! One piece of work for a connection, and the place where its result waits.
 //!
 //! A [`Task`] holds a [`Work`] and its result. The pool sees it as a [`Job`], and the caller's
-//! ticket sees it as a [`Reply`].
+//! ticket sees it as a [`TaskHandle`].
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -112,7 +112,7 @@ pub(crate) trait Job: Send + Sync {
 }
 
 /// A task as its caller sees it.
-pub(crate) trait Reply<T>: Job {
+pub(crate) trait TaskHandle<T>: Job {
     fn shortcut(&mut self) -> Option<T>;
 
     /// Runs on this thread, if a connection is free and no other job waits for it.
@@ -135,14 +135,14 @@ pub(crate) trait Reply<T>: Job {
 pub(crate) struct Task<W: Work> {
     is_finished: AtomicBool,
     place: Place,
-    terms: Terms,
+    options: RunOptions,
     /// Locked for the whole run, so the caller must not touch it then.
     work: Mutex<W>,
     outcome: Mutex<Outcome<W::Output>>,
 }
 
 /// How a task's work is run.
-struct Terms {
+struct RunOptions {
     job_kind: JobKind,
     deadline: Option<Instant>,
     span: tracing::Span,
@@ -155,10 +155,10 @@ pub(crate) fn run_on<W: Work>(
     work: &mut W,
     deadline: Option<Instant>,
 ) -> Result<W::Output> {
-    Terms::new(work, JobKind::Exclusive, deadline).run(work, connection)
+    RunOptions::new(work, JobKind::Exclusive, deadline).run(work, connection)
 }
 
-impl Terms {
+impl RunOptions {
     #[inline]
     fn new(work: &impl Work, job_kind: JobKind, deadline: Option<Instant>) -> Self {
         Self {
@@ -197,7 +197,7 @@ impl<W: Work> Task<W> {
         Arc::new(Self {
             is_finished: AtomicBool::new(false),
             place: Place::default(),
-            terms: Terms::new(&work, job_kind, deadline),
+            options: RunOptions::new(&work, job_kind, deadline),
             work: Mutex::new(work),
             outcome: Mutex::new(Outcome {
                 result: None,
@@ -209,7 +209,7 @@ impl<W: Work> Task<W> {
 
 impl<W: Work> Job for Task<W> {
     fn job_kind(&self) -> JobKind {
-        self.terms.job_kind
+        self.options.job_kind
     }
 
     fn place(&self) -> &Place {
@@ -217,7 +217,7 @@ impl<W: Work> Job for Task<W> {
     }
 
     fn run(&self, connection: &mut Connection) -> Option<Error> {
-        let result = self.terms.run(&mut *self.work.lock(), connection);
+        let result = self.options.run(&mut *self.work.lock(), connection);
         let error = result.as_ref().err().cloned();
         self.outcome.lock().result = Some(result);
         error
@@ -229,7 +229,7 @@ impl<W: Work> Job for Task<W> {
 
     fn finish(&self, elapsed: Duration, is_slow: bool) {
         if is_slow {
-            self.terms.report_slow(self.work.lock().label(), elapsed);
+            self.options.report_slow(self.work.lock().label(), elapsed);
         }
         let waker = {
             let mut outcome = self.outcome.lock();
@@ -241,26 +241,26 @@ impl<W: Work> Job for Task<W> {
     }
 }
 
-impl<W: Work> Reply<W::Output> for Task<W> {
+impl<W: Work> TaskHandle<W::Output> for Task<W> {
     fn shortcut(&mut self) -> Option<W::Output> {
         self.work.get_mut().shortcut()
     }
 
     fn run_here(&mut self, pool: &Pool, lane: Lane) -> Option<Result<W::Output>> {
-        let (terms, work) = (&self.terms, self.work.get_mut());
+        let (options, work) = (&self.options, self.work.get_mut());
         let stopwatch = Stopwatch::start();
-        let result = pool.with_free(lane, terms.job_kind, |connection| {
-            terms.run(work, connection)
+        let result = pool.with_free(lane, options.job_kind, |connection| {
+            options.run(work, connection)
         })?;
         let elapsed = stopwatch.elapsed();
-        if pool.is_slow(terms.job_kind, elapsed) {
-            terms.report_slow(work.label(), elapsed);
+        if pool.is_slow(options.job_kind, elapsed) {
+            options.report_slow(work.label(), elapsed);
         }
         Some(result)
     }
 
     fn deadline(&self) -> Option<Instant> {
-        self.terms.deadline
+        self.options.deadline
     }
 
     fn label(&self, error: Error) -> Error {

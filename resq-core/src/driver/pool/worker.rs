@@ -12,8 +12,8 @@ use std::time::Instant;
 use parking_lot::MutexGuard;
 
 use super::lessee::Lessee;
+use super::run_jobs::{self, Ran};
 use super::schedule::{Lease, WRITER};
-use super::shared_commit::{self, Ran};
 use super::{Job, Pool, State, Stopwatch, spin};
 
 impl Pool {
@@ -80,11 +80,10 @@ impl Pool {
         locked_out_since: Option<Instant>,
     ) -> Ran {
         let _lessee = Lessee::of(self, lease.seat);
-        let gives_way = lease.gives_way;
-        let must_give_way = || gives_way && self.state.lock().schedule.has_foreground_writes();
-        let run = |connection: &mut _| {
-            shared_commit::run(jobs, connection, &self.counters, &must_give_way)
-        };
+        let may_stop_early = lease.may_stop_early;
+        let must_give_way = || may_stop_early && self.state.lock().schedule.has_foreground_writes();
+        let run =
+            |connection: &mut _| run_jobs::run(jobs, connection, &self.counters, &must_give_way);
         let queued_at = || jobs.last()?.place().queued_at.get().copied();
         match locked_out_since.and_then(|since| Some(since.max(queued_at()?))) {
             Some(since) => lease.connection.having_waited(since.elapsed(), run),

@@ -124,6 +124,7 @@ impl Hub {
                 });
             }
             Message::Event(event) => self.report(event),
+            // It only wakes the loop. The `Tick` that follows makes the scheduler ask for changes.
             Message::Committed => {}
         }
     }

@@ -42,7 +42,7 @@ pub(super) struct Lease {
     pub connection: Box<Connection>,
     pub seat: usize,
     /// Its jobs are background writes, which stop early for one of the foreground.
-    pub gives_way: bool,
+    pub may_stop_early: bool,
 }
 
 pub(super) struct Schedule {
@@ -126,13 +126,16 @@ impl Schedule {
     pub(super) fn take(&mut self, jobs: &mut Vec<Arc<dyn Job>>) -> Option<Lease> {
         let seat = self.free_seats().find(|&seat| self.has_jobs_for(seat))?;
         let lane = self.lane_of(seat);
-        let gives_way = (self.queue(lane)?).take(jobs, lane == Lane::Write, Instant::now);
+        let may_stop_early = (self.queue(lane)?).take(jobs, lane == Lane::Write, Instant::now);
         let job_kind = jobs[0].job_kind();
         if matches!(job_kind, JobKind::Read | JobKind::PacedRead) {
             self.seats[seat].interruptible = Some(address(&*jobs[0]));
         }
         let lease = self.lease(seat, job_kind)?;
-        Some(Lease { gives_way, ..lease })
+        Some(Lease {
+            may_stop_early,
+            ..lease
+        })
     }
 
     pub(super) fn has_foreground_writes(&self) -> bool {
@@ -196,7 +199,7 @@ impl Schedule {
         Some(Lease {
             connection,
             seat: index,
-            gives_way: false,
+            may_stop_early: false,
         })
     }
 

@@ -188,7 +188,8 @@ impl Reader<'_> {
         }
     }
 
-    /// Has the run tried again where it has more time.
+    /// Has the run tried again on another connection. This error is never published:
+    /// `Reading::outcome` takes it for an interruption.
     fn elsewhere(&self) -> Update {
         let error = Error::new(ErrorKind::Timeout, "the query needs more time");
         Update::whole(Err(error), Stamp::default())

@@ -7,7 +7,7 @@ use crate::error::Error;
 impl Connection {
     /// Undoes an exclusive locking mode, and makes the readers load new statistics. Called after a
     /// pragma, DDL, a script or the program's own use of the connection.
-    pub(super) fn settle(&mut self) {
+    pub(super) fn apply_effects_to_pool(&mut self) {
         let effects = self.authorizer.take_effects();
         let mut settled = Ok(());
         if effects.sets_locking_mode {
