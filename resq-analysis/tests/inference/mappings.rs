@@ -41,6 +41,7 @@ fn database() -> Database {
             .into(),
         declared_types: declared.map(|(name, ty)| (name.into(), ty.into())).into(),
         encodings: Default::default(),
+        not_null: Default::default(),
         functions: vec![
             function(
                 "label",

@@ -41,6 +41,9 @@ impl Compiler {
             format: resq_base::encoding::Format::UNKNOWN,
             nulls: Nulls::Possible,
             source: None,
+            table: "",
+            is_primary_key: false,
+            children: None,
         });
         let (columns, watch) = (
             ColumnFacts::pack(columns).leak(),
