@@ -489,3 +489,71 @@ fn the_read_cache_counts_the_heap_of_children() {
         );
     }
 }
+
+#[test]
+fn children_are_read_from_the_snapshot_of_their_transaction() {
+    let db = tracker();
+    let names = query!(
+        schema = "tracker",
+        Vec<String>,
+        "SELECT {SELECT name FROM users ORDER BY id} AS names"
+    );
+    let mut tx = db.begin().wait().unwrap();
+    query!(schema = "tracker", "DELETE FROM users WHERE id = 2")
+        .execute(&mut *tx)
+        .wait()
+        .unwrap();
+    assert_eq!(names.clone().fetch_one(&mut tx).wait().unwrap(), ["Ann"]);
+    assert_eq!(names.fetch_one(&db).wait().unwrap(), ["Ann", "Bob"]);
+}
+
+#[test]
+fn a_page_of_parents_is_patched_to_what_a_fresh_query_gives() {
+    type Page = (i64, Vec<Label>, Vec<(String, Vec<String>)>);
+    macro_rules! page {
+        ($call:ident) => {
+            $call!(
+                schema = "tracker",
+                Page,
+                "SELECT i.id,
+                        {SELECT l.id, l.name FROM labels l WHERE l.issue = i.id ORDER BY l.name, l.id} AS labels,
+                        {SELECT c.body, {SELECT u.name FROM users u WHERE u.id = c.author} AS authors
+                         FROM comments c WHERE c.issue = i.id ORDER BY c.id DESC LIMIT 2} AS latest
+                 FROM issues i ORDER BY i.rank, i.id LIMIT 5"
+            )
+        };
+    }
+
+    let db = tracker();
+    let fill = "CREATE INDEX comments_by_author ON comments (author);
+        WITH RECURSIVE n(k) AS (SELECT 100 UNION ALL SELECT k + 1 FROM n WHERE k < 3000)
+        INSERT INTO issues SELECT k, 7, 'filler', k FROM n";
+    db.execute_script(fill).wait().unwrap();
+    let mut live = page!(stream).subscribe(&db);
+    let mut before = live.fresh().wait().unwrap();
+    let (runs, patches) = (db.stats().stream_runs, db.stats().stream_patches);
+    for write in [
+        "INSERT INTO labels VALUES (20, 2, 'new')",
+        "UPDATE labels SET issue = 3 WHERE id = 10",
+        "DELETE FROM comments WHERE id = 52",
+        "UPDATE users SET name = 'Bo' WHERE id = 2",
+        "UPDATE issues SET rank = 0 WHERE id = 500",
+    ] {
+        resq::sql(write).execute(&db).wait().unwrap();
+        let after = live.fresh().wait().unwrap();
+        assert_ne!(after, before, "{write}");
+        assert_eq!(
+            after,
+            page!(query).fetch_all(&db).wait().unwrap(),
+            "{write}"
+        );
+        assert_eq!(
+            db.stats().stream_runs,
+            runs,
+            "{write}: {:?}",
+            live.watching()
+        );
+        before = after;
+    }
+    assert!(db.stats().stream_patches >= patches + 5);
+}

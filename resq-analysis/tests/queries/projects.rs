@@ -151,6 +151,9 @@ fn a_mistake_in_the_configuration_is_named() {
         ("types.users.nmae = 'N'", "did you mean `name`?"),
         ("types.'user.id' = 'N'", "did you mean `users`?"),
         ("types.'CHAR(3)' = 'N'", "without its size"),
+        ("not_null = ['email']", "as \"table.column\""),
+        ("not_null = ['users.emial']", "did you mean `email`?"),
+        ("not_null = ['legacy.id']", "`legacy` is a view"),
         ("types.DATE = 1", "expected a Rust type"),
         ("types = { date = 'A', DATE = 'B' }", "mapped twice"),
         (

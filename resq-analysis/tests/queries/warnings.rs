@@ -83,3 +83,10 @@ fn the_manual_lists_every_warning() {
         assert!(page.contains(&format!("| `{}` |", kind.name())), "{kind:?}");
     }
 }
+
+#[test]
+fn sql_that_a_comment_hides_after_a_carriage_return_is_warned_of() {
+    let sql =
+        "CREATE TABLE a (x DEFAULT '--\r1');\n-- one\r-- two\n-- three\rCREATE TABLE b (x);\n";
+    assert_eq!(warned_lines(sql, ""), [3]);
+}

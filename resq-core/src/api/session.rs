@@ -13,7 +13,7 @@ use crate::error::Result;
 ///
 /// It exists before the job that begins it, and its rollback is queued behind that job, so a
 /// future dropped at any point leaves nothing open.
-pub(crate) struct Session<'a> {
+pub struct Session<'a> {
     route: Route<'a>,
     depth: usize,
     needs_rollback: bool,

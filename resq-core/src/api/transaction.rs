@@ -1,6 +1,7 @@
 //! Write transactions and read snapshots.
 
 use std::fmt;
+use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
 use super::call::Call;
@@ -178,6 +179,30 @@ impl Handle for Transaction<'_> {
     #[inline]
     fn as_target(&self) -> Target<'_> {
         self.session.target()
+    }
+}
+
+// sqlx needs `.execute(&mut *tx)`, so code that comes from there has it.
+#[doc(hidden)]
+impl<'a> Deref for Transaction<'a> {
+    type Target = Session<'a>;
+
+    fn deref(&self) -> &Session<'a> {
+        &self.session
+    }
+}
+
+#[doc(hidden)]
+impl DerefMut for Transaction<'_> {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.session
+    }
+}
+
+impl Handle for Session<'_> {
+    #[inline]
+    fn as_target(&self) -> Target<'_> {
+        self.target()
     }
 }
 

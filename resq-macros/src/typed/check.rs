@@ -1,9 +1,9 @@
 //! Has rustc match a row type to a query's columns. `resq::__private::check` explains how.
 
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::{ToTokens, format_ident, quote_spanned};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
 use resq_analysis::Origin;
-use resq_base::{field_key, tidy_type};
+use resq_base::{Nulls, field_key, tidy_type};
 use syn::spanned::Spanned;
 
 use super::column::Column;
@@ -26,16 +26,22 @@ pub(super) fn reader(
     let [row, read, erased] =
         ["row", "read", "erased"].map(|name| Ident::new(name, Span::mixed_site()));
     let warning = json_warning.map(|note| warn_if_fewer(&row, speller.value_count, &note, span));
+    let pattern_type =
+        (answers.iter()).fold(quote!(T), |before, answer| quote!((#before, #answer)));
+    let scrutinee = types.fold(
+        erased.to_token_stream(),
+        |before, ty| quote_spanned!(span=> __resq::and(#before, #row.compare::<#ty, _>(#literals))),
+    );
     quote_spanned! {span=> {
         use #krate::__private::check as __resq;
-        struct __Check<T, #(#answers),*>(::core::marker::PhantomData<T>, #(#answers),*);
+        struct __Check<T, #(#answers),*> { _types: #pattern_type }
         impl<T: #krate::Row, #(#answers: __resq::Answers),*> __Check<T, #(#answers),*> {
-            const ROW: ::core::marker::PhantomData<Self> =
+            const ROW: ::core::marker::PhantomData<#pattern_type> =
                 __resq::check::<T, _, #count>(#name, #shapes);
         }
         let #row = __resq::RowType::<#row_type>::NEW;
         let (#read, #erased) = #row.inspect();
-        let __Check::ROW = __resq::type_of(__Check(#erased, #(#row.compare::<#types, _>(#literals)),*));
+        let __Check::ROW = #scrutinee;
         #warning
         #read
     }}
@@ -83,9 +89,10 @@ impl<'a> Speller<'a> {
         self.value_count += usize::from(column.children.is_none());
         let (name, content, nulls) = (column.name, column.content(), column.nulls);
         let mut fields = format!(
-            "name: {name:?}, key: {}, content: __resq::Content::{content:?}, nulls: __resq::Nulls::{nulls:?},",
+            "name: {name:?}, key: {}, content: __resq::Content::{content:?},",
             field_key(name)
         );
+        fields.extend((nulls != Nulls::Never).then(|| format!("nulls: __resq::Nulls::{nulls:?},")));
         let mut optional = |field: &str, value: Option<String>| {
             fields.extend(
                 value.map(|value| format!("{field}: ::core::option::Option::Some({value}),")),

@@ -90,6 +90,7 @@ fn fields() {
     }
 
     query!(User, "SELECT id, name FROM users");
+    query!(Option<Json<i64>>, "SELECT email FROM users");
     query!(Defaulted, "SELECT id FROM users");
     query!(Named<i64>, "SELECT id, id AS name FROM users");
     query!(Named<Option<String>>, "SELECT id, email AS name FROM users");
@@ -236,4 +237,8 @@ fn children() {
 
 fn json_fields(db: &resq::Database) {
     query!(Team, "SELECT * FROM teams").fetch_json_fields(db);
+}
+
+fn subscribe(db: &resq::Database) {
+    resq::stream!("SELECT id FROM users").subscribe(db);
 }

@@ -23,6 +23,7 @@ fn main() {
     let _wrong_type = query!(User, "SELECT id, id AS name FROM users");
     let _nullable = query!(User, "SELECT id, email AS name FROM users");
     let _repeated = query!(User, "SELECT u.*, t.name FROM users u, teams t");
+    let _json = query!(resq::Json<Option<i64>>, "SELECT email FROM users");
     let _default_is_still_checked = query!(Scored, "SELECT name AS score FROM users");
     let _flattened_is_still_checked = query!(Outer, "SELECT name FROM users");
 }

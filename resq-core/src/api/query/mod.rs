@@ -213,6 +213,21 @@ impl<T: Send + 'static> Query<T> {
     }
 }
 
+/// Never implemented. It gives `query!(...).subscribe(..)` an error that names the fix.
+#[diagnostic::on_unimplemented(
+    message = "a query from `query!` runs once; use `stream!` to subscribe to its result",
+    label = "write `stream!` in place of `query!`"
+)]
+pub trait MadeByStream {}
+
+#[doc(hidden)]
+impl<T> Query<T>
+where
+    Self: MadeByStream,
+{
+    pub fn subscribe(self, _: &crate::Database) {}
+}
+
 struct Run<T, R> {
     query: Query<T>,
     run: fn(&Query<T>, &mut Connection) -> Result<R>,

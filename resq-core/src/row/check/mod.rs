@@ -35,8 +35,8 @@ pub const fn check<T: Row, Pattern, const N: usize>(
     PhantomData
 }
 
-/// What the pattern is matched against.
-pub fn type_of<T>(_: T) -> PhantomData<T> {
+/// Adds the answers of a comparison to the type that the pattern is matched against.
+pub fn and<T, A>(_: PhantomData<T>, _: A) -> PhantomData<(T, A)> {
     PhantomData
 }
 

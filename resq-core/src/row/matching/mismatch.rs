@@ -90,6 +90,21 @@ impl<'a> Subject<'a> {
         }
     }
 
+    const fn is_json_of_option(&self) -> bool {
+        let written = match self.field {
+            Some(field) => field.written_type,
+            None => self.owner,
+        };
+        let mut rest = written.as_bytes();
+        while let [_, after @ ..] = rest {
+            if matches!(rest.first_chunk(), Some(b"Json<Option<")) {
+                return true;
+            }
+            rest = after;
+        }
+        false
+    }
+
     /// What errors call it.
     pub(crate) const fn describe(&self) -> Text {
         let mut text = Text::EMPTY;
@@ -183,6 +198,9 @@ impl Mismatch<'_> {
             (Problem::Nullable(column, nulls), _) => {
                 text.push(&[" is not an `Option`, but its column `", column.name, "` can be NULL"]);
                 match (nulls, column.primary_key) {
+                    _ if self.subject.is_json_of_option() => text.push(&[
+                        HELP, "write `Option<Json<T>>`; a `Json<Option<T>>` holds JSON's null, which is text",
+                    ]),
                     (Nulls::IfUnmatched, _) => text.push(&[
                         " where the outer join finds no row",
                         HELP, "put it, or the struct that holds it, in an `Option`",
