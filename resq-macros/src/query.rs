@@ -98,7 +98,7 @@ impl Expander<'_> {
             json_warning,
             self.call.sql.literal.span(),
         )?;
-        let (items, columns, read) = (row.items, row.columns, row.read);
+        let (items, columns, read) = (row.items, row.packed_columns, row.read);
 
         let (sql, kind) = (&checked.sql, local(&format!("{:?}", checked.kind)));
         let (arguments, evaluation) = (local("arguments"), self.evaluate(checked)?);

@@ -320,6 +320,20 @@ fn a_child_takes_arguments_lists_filters_and_sort_orders() {
 }
 
 #[test]
+fn a_select_in_braces_in_a_condition_is_an_optional_filter() {
+    let db = tracker();
+    let ids = |name: Option<&str>| {
+        let query = query!(
+            schema = "tracker",
+            i64,
+            "SELECT id FROM issues i WHERE {SELECT 1 FROM labels WHERE issue = i.id AND name = :name} ORDER BY id"
+        );
+        query.fetch_all(&db).wait().unwrap()
+    };
+    assert_eq!((ids(Some("idea")), ids(None)), (vec![3], vec![1, 2, 3]));
+}
+
+#[test]
 fn a_parents_column_keeps_its_affinity_and_collation() {
     let query = query!(
         schema = "tracker",

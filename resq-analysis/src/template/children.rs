@@ -39,6 +39,7 @@ pub(super) fn find<'a>(statement: &mut [Token<'a>]) -> Result<Vec<Child<'a>>, Di
         } else if token.is_symbol('}')
             && let Some(start) = open.pop()
             && is_any_word(&statement[start + 1], &["SELECT", "WITH"])
+            && !statement[..start].last().is_some_and(starts_condition)
         {
             pairs.push((start, index));
         }
@@ -62,6 +63,11 @@ pub(super) fn find<'a>(statement: &mut [Token<'a>]) -> Result<Vec<Child<'a>>, Di
         })
     };
     pairs.into_iter().map(child).collect()
+}
+
+/// Braces after such a token hold an optional filter, which can be a subquery too.
+fn starts_condition(token: &Token<'_>) -> bool {
+    token.is_symbol('(') || is_any_word(token, &["AND", "HAVING", "ON", "OR", "WHERE"])
 }
 
 fn misplaced(range: Range<usize>) -> Diagnostic {

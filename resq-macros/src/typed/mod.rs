@@ -18,7 +18,7 @@ pub(crate) struct RowTokens {
     /// Items that `read` needs in scope.
     pub(crate) items: TokenStream,
     /// The columns' names and types for the descriptor, as `ColumnFacts::pack` writes them.
-    pub(crate) columns: String,
+    pub(crate) packed_columns: String,
     /// A `ReadRows<T>`.
     pub(crate) read: TokenStream,
 }
@@ -39,10 +39,9 @@ pub(crate) fn row(
         ),
         None => generated::expand(krate, &columns, span)?,
     };
-    let columns = Column::pack(&columns);
     Ok(RowTokens {
         items,
-        columns,
+        packed_columns: Column::pack(&columns),
         read,
     })
 }
