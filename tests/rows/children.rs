@@ -387,8 +387,8 @@ fn a_childs_cell_that_does_not_fit_names_its_column() {
         Issue,
         "SELECT *, {SELECT * FROM labels WHERE issue = i.id} AS labels FROM issues i"
     );
-    refusal(query.clone().fetch_all(&db), "name");
-    refusal(query.fetch_json(&db), "name");
+    refusal(query.clone().fetch_all(&db), "labels.name");
+    refusal(query.fetch_json(&db), "labels.name");
 }
 
 #[test]

@@ -253,7 +253,7 @@ fn a_child_holds_a_required_struct_whose_absence_is_an_error() {
     db.execute_script("DELETE FROM users WHERE id = 2")
         .wait()
         .unwrap();
-    let error = refusal(query.fetch_all(&db), "id");
+    let error = refusal(query.fetch_all(&db), "users.id");
     assert!(error.contains("`Comment.author` is required"), "{error}");
 }
 

@@ -16,6 +16,8 @@ use crate::value::{DatabaseEncodings, StoredColumn};
 pub(crate) struct Column {
     /// SQLite's name for it.
     pub(crate) name: String,
+    /// For a child's column, what errors put before its name: `comments.`.
+    list: String,
     /// Its key in JSON.
     pub(super) field: String,
     /// The `field_key` by which derived structs find it.
@@ -51,15 +53,23 @@ enum Origin {
 impl Column {
     /// A column of a checked query.
     pub(crate) fn checked(facts: ColumnFacts<'_>) -> Self {
+        Self::in_list(facts, "")
+    }
+
+    fn in_list(facts: ColumnFacts<'_>, list: &str) -> Self {
         let origin = facts.source.map_or(Origin::Expression, Origin::Source);
         let stored = StoredColumn::new(facts.format);
         Self {
+            list: list.to_owned(),
             table: facts.table.to_owned(),
             is_primary_key: facts.is_primary_key,
             is_renamed: facts.is_renamed,
             children: facts.children.map(|packed| {
+                let list = format!("{list}{}.", facts.name);
                 Arc::new(Children {
-                    columns: ColumnFacts::unpack(packed).map(Self::checked).collect(),
+                    columns: ColumnFacts::unpack(packed)
+                        .map(|child| Self::in_list(child, &list))
+                        .collect(),
                     kept_plan: Mutex::default(),
                 })
             }),
@@ -115,6 +125,7 @@ impl Column {
             stored,
             nulls,
             origin,
+            list: String::new(),
             table: String::new(),
             is_primary_key: false,
             is_renamed: false,
@@ -126,7 +137,15 @@ impl Column {
     #[cold]
     #[inline(never)]
     pub(super) fn failure(&self, reason: BoxError) -> Error {
-        Error::decode(&self.name, &reason).caused_by(reason)
+        Error::decode(&format!("{}{}", self.list, self.name), &reason).caused_by(reason)
+    }
+
+    /// Its name after that of its table, which tells it from its namesakes in a join.
+    pub(super) fn qualified_name(&self) -> String {
+        if self.table.is_empty() || self.is_renamed {
+            return self.name.clone();
+        }
+        format!("{}.{}", self.table, self.name)
     }
 
     fn has_origin_of(&self, other: &Self) -> bool {

@@ -79,7 +79,7 @@ impl Reader<'_, '_> {
     fn explain(&self, column: usize, error: Error) -> Error {
         match self.plan.required.iter().find(|(own, ..)| *own == column) {
             Some((_, source, holder)) if !self.has_row_of(*source) => Error::decode(
-                &self.cursor.columns()[column].name,
+                &self.cursor.columns()[column].qualified_name(),
                 format!("{holder} is required, but its join found no row; make it an `Option`"),
             ),
             _ => error,
