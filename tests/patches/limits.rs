@@ -164,3 +164,30 @@ fn the_log_is_reused_under_steady_writes() {
     // Each commit adds a page of 4 kB.
     assert!(db.stats().wal_bytes < 2_000_000, "{:?}", db.stats());
 }
+
+#[test]
+fn data_that_stops_patches_is_named_and_they_resume_when_it_has_gone() {
+    let db = open_with(Database::builder().patching(Patching::Always));
+    let mut kinds = follow(
+        &db,
+        live!(
+            String,
+            "SELECT DISTINCT status COLLATE NOCASE FROM sales ORDER BY 1"
+        ),
+    );
+    write(&db, "UPDATE sales SET status = 'PAID' WHERE id = 9");
+    kinds.fresh().wait().unwrap();
+    assert!(status(&kinds).contains("spelled differently"));
+    write(&db, "UPDATE sales SET status = 'paid' WHERE id = 9");
+    kinds.fresh().wait().unwrap();
+    assert!(status(&kinds).starts_with("patched it last ran again because"));
+    assert_eq!(
+        patched(
+            &db,
+            &mut kinds,
+            "UPDATE sales SET status = 'new' WHERE id = 9"
+        )
+        .len(),
+        3
+    );
+}

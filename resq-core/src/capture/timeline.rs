@@ -174,6 +174,10 @@ impl Timeline {
         pinned.clone()
     }
 
+    pub(crate) fn has_passed(&self, moment: &Moment) -> bool {
+        self.feed.stamp() > moment.stamp
+    }
+
     /// Ends the read of `moment`, if it can be pinned again when it is needed.
     pub(crate) fn release(&self, moment: &Moment) {
         let gate = self.gate.lock();

@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 use parking_lot::Mutex;
 
-use super::patch::{Reader, RowSource, Update};
+use super::patch::{RowSource, StreamContext, Update};
 use crate::capture::Stamp;
 use crate::connection::Connection;
 use crate::deps::Request;
@@ -19,7 +19,7 @@ pub(super) struct ClosureReads {
 
 impl ClosureReads {
     /// Runs the stream on one snapshot, and notes its queries.
-    pub(super) fn run(&self, stream: &Reader<'_>, connection: &mut Connection) -> Update {
+    pub(super) fn run(&self, stream: &StreamContext<'_>, connection: &mut Connection) -> Update {
         let feed = &stream.maintainer.feed;
         connection.load_schema(feed.schema_epoch());
         let stamp = feed.stamp();

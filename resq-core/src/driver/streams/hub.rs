@@ -18,6 +18,7 @@ use crate::capture::{Cut, Stamp, Watch};
 use crate::connection::Connection;
 use crate::driver::pool::{Job, JobKind, Lane, Task, Work};
 use crate::error::{Error, ErrorKind, Result};
+use crate::live::patch::Batching;
 use crate::live::protocol::{Action, Check, Event, Next, Outcome, Run, StreamId, SubscriberId};
 use crate::live::scheduler::Scheduler;
 use crate::sqlite::HeaderSample;
@@ -47,6 +48,7 @@ pub(super) struct Hub {
     headers_when_busy: Option<HeaderSample>,
     /// The streams that have gained a subscriber since changes were last taken.
     joined: Vec<StreamId>,
+    batching: Batching,
 }
 
 impl Hub {
@@ -71,6 +73,7 @@ impl Hub {
             schema_stamp: Stamp::default(),
             headers_when_busy: None,
             joined: Vec::new(),
+            batching: Batching::default(),
         };
         let thread = crate::driver::thread::spawn("resq-streams", move || hub.run(&messages))?;
         Ok((sender, thread))
@@ -84,7 +87,7 @@ impl Hub {
             match self.scheduler.next() {
                 Next::Tick => {}
                 Next::Sleep { at_least, until } => {
-                    std::thread::sleep(at_least);
+                    std::thread::sleep(at_least.max(self.batching.rest()));
                     let timeout =
                         until.map(|until| until.saturating_duration_since(Instant::now()));
                     inbox.extend(messages.recv_timeout(timeout.unwrap_or(Duration::MAX)));
@@ -101,7 +104,8 @@ impl Hub {
                 (self.streams, self.watch) = Default::default();
             }
             self.report(Event::Tick);
-            self.services.maintainer.history.rest();
+            let is_overtaken = self.services.maintainer.history.end_pass();
+            self.batching.note_pass(is_overtaken);
         }
     }
 

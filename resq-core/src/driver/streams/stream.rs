@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use super::closure::ClosureReads;
-use super::patch::{Maintainer, Reader, RowSource, Update, Upkeep};
+use super::patch::{Maintainer, RowSource, StreamContext, Update, Upkeep};
 use crate::capture::{Feed, Stamp};
 use crate::connection::Connection;
 use crate::connection::counters::Counters;
@@ -80,8 +80,8 @@ impl SharedStream {
     pub(super) fn read(&self, connection: &mut Connection, maintainer: &Maintainer) -> Reading {
         let started = Instant::now();
         let update = match &self.closure {
-            Some(closure) => closure.run(&self.reader(maintainer), connection),
-            None => self.upkeep.run(&self.reader(maintainer), connection),
+            Some(closure) => closure.run(&self.context(maintainer), connection),
+            None => self.upkeep.run(&self.context(maintainer), connection),
         };
         let outcome = match update.item.as_ref().map_err(Error::kind) {
             // A closure's item cannot tell: it may swallow an interruption, or time out by itself.
@@ -99,7 +99,7 @@ impl SharedStream {
 
     /// Patches what it holds, and leaves the item to its next run.
     pub(super) fn keep_up(&self, maintainer: &Maintainer) {
-        self.upkeep.keep_up(&self.reader(maintainer));
+        self.upkeep.keep_up(&self.context(maintainer));
     }
 
     pub(super) fn maintenance(&self, maintainer: &Maintainer) -> Maintenance {
@@ -107,11 +107,11 @@ impl SharedStream {
             let reason = "a closure always runs whole; only `stream!` queries are patched".into();
             return Maintenance::RunsAgain { reason };
         }
-        self.upkeep.status(&self.reader(maintainer))
+        self.upkeep.status(&self.context(maintainer))
     }
 
-    fn reader<'a>(&'a self, maintainer: &'a Maintainer) -> Reader<'a> {
-        Reader {
+    fn context<'a>(&'a self, maintainer: &'a Maintainer) -> StreamContext<'a> {
+        StreamContext {
             id: self.id,
             requests: &self.requests,
             read: &self.read,

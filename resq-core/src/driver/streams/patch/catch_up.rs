@@ -118,7 +118,9 @@ impl Held {
             first_change.min(self.list.insert(rows, &program.order).unwrap_or(usize::MAX));
         self.arguments.clear();
         if !self.list.covers(self.window.end) {
-            return refuse("too few of its rows are left, or a changed row ties with another");
+            return refuse(
+                "its spare rows ran out, or a changed row tied with another; for ties, end ORDER BY with a unique key",
+            );
         }
         self.check_size()?;
         Ok(first_change < self.window.end)

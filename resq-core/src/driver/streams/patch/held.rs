@@ -163,7 +163,8 @@ impl Held {
         let Some(values) = groups.values(&owner) else {
             return Ok(None);
         };
-        let open = "a value of one of its groups depends on the order of the rows";
+        let open = "with the present data, a group's value depends on the order of its rows: a sum could \
+            overflow or round either way, equal values are spelled differently, or a bare column varies";
         let own = values.map(|value| {
             to_value(value.map_err(|_| Refusal::CannotFold(open))?).map(Argument::One)
         });

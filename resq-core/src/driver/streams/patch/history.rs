@@ -170,10 +170,14 @@ impl History {
         self.timeline.set_wanted(!state.held.is_empty());
     }
 
-    /// Ends the read of the latest cut, for a hub that has nothing more to do with it.
-    pub(crate) fn rest(&self) {
+    /// Ends the read of the latest cut. Returns whether a stream is maintained, and further commits
+    /// have come since that cut.
+    pub(crate) fn end_pass(&self) -> bool {
         let latest = self.state.lock().latest.clone();
-        latest.inspect(|latest| self.timeline.release(latest));
+        latest.is_some_and(|latest| {
+            self.timeline.release(&latest);
+            self.timeline.is_wanted() && self.timeline.has_passed(&latest)
+        })
     }
 }
 

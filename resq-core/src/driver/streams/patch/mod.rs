@@ -26,7 +26,7 @@ use crate::error::Error;
 use history::History;
 use programs::Programs;
 pub(crate) use rows::RowSource;
-pub(super) use upkeep::{Reader, Update, Upkeep};
+pub(super) use upkeep::{StreamContext, Update, Upkeep};
 
 /// What the maintained streams of one database share.
 pub(crate) struct Maintainer {

@@ -133,9 +133,15 @@ impl Slot {
                 return output.map_err(|error| error.in_sql(request.source.sql()));
             }
             Err(Refusal::Failed(error)) if error.kind() == ErrorKind::Timeout => return Err(error),
-            Err(Refusal::CannotFold(_)) if !self.avoids_folding => {
+            Err(cause @ Refusal::CannotFold(_)) if !self.avoids_folding => {
                 self.avoids_folding = true;
-                return self.read_anew(connection, maintainer, request, most, read);
+                let output = self.read_anew(connection, maintainer, request, most, read);
+                // Its groups cannot be read again either. The data may change, so folding is
+                // tried at the next seed.
+                if self.refusal.is_some() {
+                    (self.refusal, self.avoids_folding) = (Some(cause), false);
+                }
+                return output;
             }
             Err(refusal) => refusal,
         };

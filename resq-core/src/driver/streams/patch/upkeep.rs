@@ -45,12 +45,14 @@ struct State {
     item: Option<Item>,
     /// Whether a patch has succeeded since the last seed.
     was_patched: bool,
+    /// Why the last patch was given up.
+    setback: Option<Refusal>,
     fruitless_seeds: u32,
     plain_runs_due: u32,
 }
 
 /// One stream, as its upkeep sees it.
-pub(crate) struct Reader<'a> {
+pub(crate) struct StreamContext<'a> {
     pub id: StreamId,
     pub requests: &'a [Request],
     pub read: &'a (dyn Fn(&mut RowSource<'_>, &[Request]) -> Item + Send + Sync),
@@ -72,7 +74,7 @@ pub(crate) struct Update {
 }
 
 impl Upkeep {
-    pub(crate) fn run(&self, stream: &Reader<'_>, connection: &mut Connection) -> Update {
+    pub(crate) fn run(&self, stream: &StreamContext<'_>, connection: &mut Connection) -> Update {
         let mut guard = self.state.lock();
         let maintainer = stream.maintainer;
         connection.load_schema(maintainer.feed.schema_epoch());
@@ -89,7 +91,7 @@ impl Upkeep {
         };
         // A write would wait for the snapshots, so the hub is sent to its own reader.
         if connection.is_writer() {
-            return stream.elsewhere();
+            return stream.retry_on_another_connection();
         }
         if state.registration.is_some() {
             match catch_panic(|| Ok(state.patch(stream))).unwrap_or_else(|panic| Err(panic.into()))
@@ -101,7 +103,7 @@ impl Upkeep {
         let cost: u64 = state.slots.iter().filter_map(|slot| slot.cost).sum();
         let time = STEP_TIME * u32::try_from(cost).unwrap_or(u32::MAX);
         if connection.time_left().is_some_and(|left| left < time) {
-            return stream.elsewhere();
+            return stream.retry_on_another_connection();
         }
         if state.plain_runs_due > 0 {
             state.plain_runs_due -= 1;
@@ -121,7 +123,7 @@ impl Upkeep {
 
     /// Patches the held results but decodes nothing, for a stream that is not due to run. Otherwise
     /// its base would stay pinned all the while.
-    pub(crate) fn keep_up(&self, stream: &Reader<'_>) {
+    pub(crate) fn keep_up(&self, stream: &StreamContext<'_>) {
         let Some(mut state) = self.state.try_lock() else {
             return;
         };
@@ -133,7 +135,7 @@ impl Upkeep {
         }
     }
 
-    pub(crate) fn status(&self, stream: &Reader<'_>) -> Maintenance {
+    pub(crate) fn status(&self, stream: &StreamContext<'_>) -> Maintenance {
         if let Some(status) = &*self.status.lock() {
             return (**status).clone();
         }
@@ -149,7 +151,7 @@ fn runs_again(refusal: &Refusal) -> Maintenance {
     }
 }
 
-impl Reader<'_> {
+impl StreamContext<'_> {
     fn plain(&self, connection: &mut Connection) -> Update {
         let stamp = self.maintainer.feed.stamp();
         let needs_snapshot = self.requests.len() > 1;
@@ -190,7 +192,7 @@ impl Reader<'_> {
 
     /// Has the run tried again on another connection. This error is never published:
     /// `Reading::outcome` takes it for an interruption.
-    fn elsewhere(&self) -> Update {
+    fn retry_on_another_connection(&self) -> Update {
         let error = Error::new(ErrorKind::Timeout, "the query needs more time");
         Update::whole(Err(error), Stamp::default())
     }
@@ -207,7 +209,7 @@ impl Update {
 }
 
 impl State {
-    fn seed(&mut self, stream: &Reader<'_>, connection: &mut Connection) -> Update {
+    fn seed(&mut self, stream: &StreamContext<'_>, connection: &mut Connection) -> Update {
         let history = &stream.maintainer.history;
         self.slots.resize_with(stream.requests.len(), Slot::default);
         let _long_run = history.timeline.long_run();
@@ -241,24 +243,25 @@ impl State {
         Update::whole(item, stamp)
     }
 
-    fn give_up(&mut self, stream: &Reader<'_>, refusal: &Refusal) {
+    fn give_up(&mut self, stream: &StreamContext<'_>, refusal: &Refusal) {
         let sql = stream.requests[0].source.sql();
         tracing::debug!(target: "resq", sql, reason = %refusal, "a maintained stream runs again");
         (self.registration, self.item) = (None, None);
+        self.setback = Some(refusal.clone());
         self.slots.iter_mut().for_each(|slot| slot.held = None);
         if self.was_patched {
             self.fruitless_seeds = 0;
         }
     }
 
-    fn pause(&mut self, stream: &Reader<'_>) {
+    fn pause(&mut self, stream: &StreamContext<'_>) {
         if stream.maintainer.patching == Patching::Auto {
             self.fruitless_seeds = (self.fruitless_seeds + 1).min(LONGEST_PAUSE);
             self.plain_runs_due = 1 << self.fruitless_seeds;
         }
     }
 
-    fn patch(&mut self, stream: &Reader<'_>) -> Attempt<Update> {
+    fn patch(&mut self, stream: &StreamContext<'_>) -> Attempt<Update> {
         let after = self.catch_up(stream)?;
         let is_all_held = self.slots.iter().all(|slot| slot.held.is_some());
         let item = match &self.item {
@@ -284,7 +287,7 @@ impl State {
         })
     }
 
-    fn decode(&mut self, stream: &Reader<'_>, connection: Option<&mut Connection>) -> Item {
+    fn decode(&mut self, stream: &StreamContext<'_>, connection: Option<&mut Connection>) -> Item {
         catch_panic(|| {
             (stream.read)(
                 &mut RowSource::held(connection, &mut self.slots),
@@ -294,7 +297,7 @@ impl State {
     }
 
     /// Returns the moment that the held results are then right for.
-    fn catch_up(&mut self, stream: &Reader<'_>) -> Attempt<Arc<Moment>> {
+    fn catch_up(&mut self, stream: &StreamContext<'_>) -> Attempt<Arc<Moment>> {
         match stream.maintainer.history.take(stream.id) {
             Position::Lost => refuse(
                 "the schema has changed, another connection has committed, or it fell too far behind",
@@ -306,7 +309,12 @@ impl State {
         }
     }
 
-    fn apply(&mut self, stream: &Reader<'_>, backlog: &Backlog, after: &Moment) -> Attempt<()> {
+    fn apply(
+        &mut self,
+        stream: &StreamContext<'_>,
+        backlog: &Backlog,
+        after: &Moment,
+    ) -> Attempt<()> {
         let timeline = &stream.maintainer.history.timeline;
         let before = timeline.earlier_snapshot(&backlog.base);
         let Some(after) = timeline.snapshot(after) else {
@@ -336,7 +344,7 @@ impl State {
                     .flatten(),
                 None => patch(None),
             };
-            if patched.unwrap_or_else(|| refuse("the patch was taking too long"))? {
+            if patched.unwrap_or_else(|| refuse("the patch read too much; look for a join or a subquery with no index, or one that compares columns of different types"))? {
                 self.item = None;
             }
         }
@@ -347,8 +355,10 @@ impl State {
         if self.registration.is_some() {
             let held = self.slots.iter().filter_map(|slot| slot.held.as_ref());
             let exceptions = held.flat_map(|held| &held.program.exceptions);
+            let setback =
+                (self.setback.iter()).map(|cause| format!("it last ran again because {cause}"));
             return Maintenance::Patched {
-                exceptions: exceptions.cloned().collect(),
+                exceptions: exceptions.cloned().chain(setback).collect(),
             };
         }
         let refusal = self.slots.iter().find_map(|slot| slot.refusal.as_ref());
