@@ -91,10 +91,10 @@ fn a_page_keeps_its_order_and_offset_whatever_its_children_name() {
     );
     assert!(page.sql().contains("resq_page"), "{}", page.sql());
     let rows = page.fetch_all(&db).wait().unwrap();
-    let seen = Vec::from_iter(
-        rows.iter()
-            .map(|(title, words, comments)| (&**title, &*words[0], comments.len())),
-    );
+    let seen = rows
+        .iter()
+        .map(|(title, words, comments)| (&**title, &*words[0], comments.len()))
+        .collect::<Vec<_>>();
     assert_eq!(
         seen,
         [
@@ -113,14 +113,13 @@ fn a_page_can_be_sorted_by_its_children_or_be_grouped() {
         "SELECT id, {SELECT name FROM labels WHERE issue = i.id} AS names FROM issues i ORDER BY length(names) LIMIT 2"
     );
     assert_eq!(
-        Vec::from_iter(
-            sorted
-                .fetch_all(&db)
-                .wait()
-                .unwrap()
-                .iter()
-                .map(|row| row.id)
-        ),
+        sorted
+            .fetch_all(&db)
+            .wait()
+            .unwrap()
+            .iter()
+            .map(|row| row.id)
+            .collect::<Vec<_>>(),
         [2, 3]
     );
     let grouped = query!(
@@ -292,7 +291,10 @@ fn lists_in_braces_and_lists_from_joins_mix() {
     );
     let threads = query.fetch_one(&db).wait().unwrap();
     assert_eq!(
-        Vec::from_iter(threads.iter().map(|thread| thread.comments.len())),
+        threads
+            .iter()
+            .map(|thread| thread.comments.len())
+            .collect::<Vec<_>>(),
         [3, 1]
     );
 }

@@ -244,10 +244,15 @@ fn a_child_holds_a_required_struct_whose_absence_is_an_error() {
          LEFT JOIN users u ON u.id = c.author ORDER BY i.id, c.id"
     );
     let issues = query.clone().fetch_all(&db).wait().unwrap();
-    let authors =
-        |issue: &Issue| Vec::from_iter(issue.comments.iter().map(|comment| comment.author.id));
+    let authors = |issue: &Issue| {
+        issue
+            .comments
+            .iter()
+            .map(|comment| comment.author.id)
+            .collect::<Vec<_>>()
+    };
     assert_eq!(
-        Vec::from_iter(issues.iter().map(authors)),
+        issues.iter().map(authors).collect::<Vec<_>>(),
         [vec![1, 2, 1], vec![2], vec![]]
     );
     db.execute_script("DELETE FROM users WHERE id = 2")
@@ -310,14 +315,13 @@ fn an_override_leaves_a_real_column_of_its_name_alone() {
         r#"SELECT 1 AS "active?", id FROM survey WHERE "active?" = 1"#
     );
     assert_eq!(
-        Vec::from_iter(
-            filtered
-                .fetch_all(&db)
-                .wait()
-                .unwrap()
-                .iter()
-                .map(|row| row.id)
-        ),
+        filtered
+            .fetch_all(&db)
+            .wait()
+            .unwrap()
+            .iter()
+            .map(|row| row.id)
+            .collect::<Vec<_>>(),
         [2]
     );
     let qualified = query!(

@@ -30,6 +30,10 @@ impl ClosureReads {
             connection.roll_back(0);
             item
         });
+        #[allow(
+            clippy::mutable_key_type,
+            reason = "a descriptor's slot is no part of the key"
+        )]
         let mut seen = HashSet::default();
         requests.retain(|request| seen.insert(request.clone()));
         *self.last_run.lock() = Some((requests, stamp));

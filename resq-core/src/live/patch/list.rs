@@ -214,7 +214,10 @@ mod tests {
                 let cells = |rows: &[Entry]| Vec::from_iter(rows.iter().map(|r| r.cells.clone()));
                 assert!(cells(&all).starts_with(&cells(list.rows())), "seed {seed}");
                 assert!(list.edge.is_some() || list.rows.len() == all.len());
-                assert_eq!(list.bytes, list.rows.iter().map(Entry::bytes).sum::<usize>());
+                assert_eq!(
+                    list.bytes,
+                    list.rows.iter().map(Entry::bytes).sum::<usize>()
+                );
                 steps += i32::from(knows_ties);
                 if !list.covers(4) {
                     refills += i32::from(knows_ties);

@@ -107,6 +107,10 @@ impl Hub {
         self.unregister(&stream, &watched);
         stream.set_reads(Box::default(), self.schema_stamp);
         self.register_requests(&stream, &requests);
+        #[allow(
+            clippy::mutable_key_type,
+            reason = "a descriptor's slot is no part of the key"
+        )]
         let known: HashSet<_> = std::mem::replace(&mut *watched, requests)
             .into_iter()
             .collect();
