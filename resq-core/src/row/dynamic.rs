@@ -46,7 +46,7 @@ pub trait ColumnIndex: sealed::Position {}
 
 mod sealed {
     pub trait Position {
-        fn position(&self, row: &super::DynamicRow) -> crate::Result<usize>;
+        fn position(&self, row: &super::DynamicRow) -> crate::error::Result<usize>;
     }
 }
 

@@ -225,7 +225,7 @@ impl<T> Query<T>
 where
     Self: MadeByStream,
 {
-    pub fn subscribe(self, _: &crate::Database) {}
+    pub fn subscribe(self, _: &crate::api::database::Database) {}
 }
 
 struct Run<T, R> {
