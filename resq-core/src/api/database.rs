@@ -68,7 +68,8 @@ impl Database {
     /// }
     /// // This does not wait for the pages that are still queued.
     /// resq::query!("INSERT INTO teams (name) VALUES ('red')").execute(&db).wait()?;
-    /// # db.close().wait()
+    /// # db.close().wait()?;
+    /// # Ok::<(), resq::Error>(())
     /// ```
     pub fn background(&self) -> Self {
         Self {

@@ -26,7 +26,8 @@ use crate::error::{Result, contain_panic};
 /// use resq::query;
 ///
 /// let mut newest = resq::observe(async |tx| {
-///     let user = query!(i64, "SELECT id FROM users ORDER BY id DESC").fetch_optional(&mut *tx).await?;
+///     let newest = query!(i64, "SELECT id FROM users ORDER BY id DESC");
+///     let Some(user) = newest.fetch_optional(&mut *tx).await? else { return Ok(Vec::new()) };
 ///     query!(String, "SELECT title FROM posts WHERE author = :user").fetch_all(tx).await
 /// })
 /// .subscribe(&db);

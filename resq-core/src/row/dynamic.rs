@@ -24,7 +24,7 @@ use crate::value::{Decode, Value, ValueRef};
 /// assert_eq!(row.columns().collect::<Vec<_>>(), ["id", "name"]);
 /// assert_eq!(row.get::<String>("name")?, "Ada");
 /// assert_eq!(row.get::<Value>(0)?, Value::Integer(7));
-/// # resq::Result::Ok(())
+/// # Ok::<(), resq::Error>(())
 /// ```
 #[derive(Clone)]
 pub struct DynamicRow {
@@ -132,7 +132,7 @@ impl DynamicRow {
     /// let query = resq::query!(resq::DynamicRow, "SELECT {SELECT 1 UNION SELECT 2} AS numbers");
     /// let row = query.fetch_one(&db).wait()?;
     /// assert_eq!(row.children::<i64>("numbers")?, [1, 2]);
-    /// # resq::Result::Ok(())
+    /// # Ok::<(), resq::Error>(())
     /// ```
     ///
     /// # Errors

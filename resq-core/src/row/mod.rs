@@ -64,7 +64,7 @@ pub type ReadRows<T> = fn(cursor: &mut Cursor<'_>, limit: usize) -> Result<Vec<T
 /// # let db = resq::Database::open_temporary().wait()?;
 /// let contact: Contact = resq::sql("SELECT 7 AS id, NULL AS email").fetch_one(&db).wait()?;
 /// assert_eq!(contact, Contact::Unknown { id: 7 });
-/// # resq::Result::Ok(())
+/// # Ok::<(), resq::Error>(())
 /// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be read from a query's result",

@@ -170,7 +170,7 @@ impl<T: Send + 'static> Query<T> {
     /// # let db = resq::Database::open_temporary().wait()?;
     /// let query = resq::query!(Public, "SELECT 1 AS id, 'hunter2' AS password");
     /// assert_eq!(query.fetch_json_fields(&db).wait()?, br#"[{"id":1}]"#);
-    /// # resq::Result::Ok(())
+    /// # Ok::<(), resq::Error>(())
     /// ```
     ///
     /// # Errors
