@@ -78,11 +78,10 @@ pub fn receipt(db: &Database, order: OrderId) -> Subscription<Receipt> {
     let receipts = stream!(
         schema = "shop",
         Receipt,
-        "SELECT o.*, c.*, l.*, p.* FROM orders o
-         JOIN customers c ON c.id = o.customer
-         JOIN order_lines l ON l.order_id = o.id
-         JOIN products p ON p.sku = l.sku
-         WHERE o.id = :order ORDER BY p.name"
+        "SELECT o.*, c.*,
+                {SELECT l.quantity, p.* FROM order_lines l JOIN products p ON p.sku = l.sku
+                 WHERE l.order_id = o.id ORDER BY p.name} AS items
+         FROM orders o JOIN customers c ON c.id = o.customer WHERE o.id = :order"
     );
     receipts.one().subscribe(db)
 }

@@ -1,8 +1,8 @@
 //! Works out how a stream can be patched, or why it cannot.
 //!
-//! The statement is first made [`flat`]: views and subqueries in FROM are merged into it, and every
+//! The statement is first made `flat`: views and subqueries in FROM are merged into it, and every
 //! column gets a qualifier that nothing else can have. Its clauses can then be put together in new
-//! ways. One table is the root, and [`reach`] finds the way to it from each of the others.
+//! ways. One table is the root, and `reach` finds the way to it from each of the others.
 
 mod fixed;
 mod flat;

@@ -82,7 +82,7 @@ impl<T: Concrete, N> HasFewerThan<N> for PhantomData<T> where
 {
 }
 
-/// The types of a row's values: a [`Leaf`], a pair of trees, or `()`.
+/// The types of a row's values: a `Leaf`, a pair of trees, or `()`.
 pub trait Tree {
     /// Its leaves, followed by the list `L`.
     type Before<L>;

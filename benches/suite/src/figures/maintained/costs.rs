@@ -25,21 +25,29 @@ pub fn first_item(bench: &Bench) -> Result<Vec<Figure>> {
             _ => seconds(|| large.follow(shape)),
         })?;
         let what = format!("{}: the first item over one query", shape.name);
-        figures.push(Figure::new(what, ratio(&first, &fetch), Unit::Ratio).target(Limit::AtMost(1.5)));
+        figures
+            .push(Figure::new(what, ratio(&first, &fetch), Unit::Ratio).target(Limit::AtMost(1.5)));
     }
     Ok(figures)
 }
 
 /// From the start of a write to a stream that has it.
 pub fn commits(bench: &Bench) -> Result<Vec<Figure>> {
-    let sides = [Sales::new(LARGE, Patching::Auto)?, Sales::new(LARGE, Patching::Never)?];
+    let sides = [
+        Sales::new(LARGE, Patching::Auto)?,
+        Sales::new(LARGE, Patching::Never)?,
+    ];
     let (mut rows, mut ratios) = (Vec::new(), Vec::new());
     for shape in [COUNT, TOP, JOINED_GROUPS] {
         let mut streams = [sides[0].follow(shape)?, sides[1].follow(shape)?];
         for count in [1, 100, 1000, 4000, 10_000, 100_000] {
             let [patched, again] = alternate(bench.rounds(3), |side| {
                 seconds(|| {
-                    let write = query!(schema = "sales", "UPDATE sales SET amount = amount + 1 WHERE id <= ?", count);
+                    let write = query!(
+                        schema = "sales",
+                        "UPDATE sales SET amount = amount + 1 WHERE id <= ?",
+                        count
+                    );
                     write.execute(&sides[side].db).wait()?;
                     Ok(streams[side].fresh().wait()?)
                 })
@@ -50,24 +58,45 @@ pub fn commits(bench: &Bench) -> Result<Vec<Figure>> {
         }
         (bench.runtime).block_on(check(&sides[0].db, shape, &streams[0].fresh().wait()?))?;
     }
-    println!("{}", Table { header: ["Shape", "Rows changed", "Maintained", "Run again"], rows });
-    let worst = Figure::new("worst commit, against running again", maximum(ratios), Unit::Ratio);
+    println!(
+        "{}",
+        Table {
+            header: ["Shape", "Rows changed", "Maintained", "Run again"],
+            rows
+        }
+    );
+    let worst = Figure::new(
+        "worst commit, against running again",
+        maximum(ratios),
+        Unit::Ratio,
+    );
     Ok(vec![worst.target(Limit::AtMost(1.3))])
 }
 
 /// One task writes random rows without a pause. The clock stops when every stream has the last.
 pub fn writes(bench: &Bench) -> Result<Vec<Figure>> {
     const WRITES: i64 = 10_000;
-    let sides = [Sales::new(LARGE, Patching::Auto)?, Sales::new(LARGE, Patching::Auto)?];
-    let mut streams = Vec::from_iter(shapes::twenty().into_iter().map(|live| live.subscribe(&sides[1].db)));
-    streams.iter_mut().try_for_each(|stream| stream.fresh().wait().map(drop))?;
+    let sides = [
+        Sales::new(LARGE, Patching::Auto)?,
+        Sales::new(LARGE, Patching::Auto)?,
+    ];
+    let mut streams = Vec::from_iter(
+        shapes::twenty()
+            .into_iter()
+            .map(|live| live.subscribe(&sides[1].db)),
+    );
+    streams
+        .iter_mut()
+        .try_for_each(|stream| stream.fresh().wait().map(drop))?;
     let (before, mut random) = (sides[1].db.stats(), fastrand::Rng::with_seed(1));
     let [alone, watched] = alternate(bench.rounds(8), |side| {
         let (db, mut random) = (sides[side].db.clone(), random.fork());
         seconds(|| {
             bench.task(async move {
                 for _ in 0..WRITES {
-                    set_amount(random.i64(1..=LARGE), random.i64(0..1000)).execute(&db).await?;
+                    set_amount(random.i64(1..=LARGE), random.i64(0..1000))
+                        .execute(&db)
+                        .await?;
                 }
                 Ok(())
             })?;
@@ -76,22 +105,52 @@ pub fn writes(bench: &Bench) -> Result<Vec<Figure>> {
         })
     })?;
     for (stream, live) in streams.iter_mut().zip(shapes::twenty()) {
-        anyhow::ensure!(stream.fresh().wait()? == live.fetch_once(&sides[1].db).wait()?, "a stream differs from a fresh query");
+        anyhow::ensure!(
+            stream.fresh().wait()? == live.fetch_once(&sides[1].db).wait()?,
+            "a stream differs from a fresh query"
+        );
     }
     let after = sides[1].db.stats();
-    let (runs, patches) = (after.stream_runs - before.stream_runs, after.stream_patches - before.stream_patches);
+    let (runs, patches) = (
+        after.stream_runs - before.stream_runs,
+        after.stream_patches - before.stream_patches,
+    );
     Ok(vec![
-        Figure::new("a write with no stream", median(&alone) / WRITES as f64, Unit::Seconds),
-        Figure::new("writes a second under 20 streams, over none", ratio(&alone, &watched), Unit::Ratio).target(Limit::AtLeast(0.6)),
-        Figure::new("updates that were whole runs", runs as f64 / (runs + patches) as f64, Unit::Share),
-        Figure::new("the WAL at its largest, with no stream", sides[0].db.stats().wal_bytes as f64, Unit::Bytes),
-        Figure::new("the WAL at its largest, under 20 streams", after.wal_bytes as f64, Unit::Bytes),
+        Figure::new(
+            "a write with no stream",
+            median(&alone) / WRITES as f64,
+            Unit::Seconds,
+        ),
+        Figure::new(
+            "writes a second under 20 streams, over none",
+            ratio(&alone, &watched),
+            Unit::Ratio,
+        )
+        .target(Limit::AtLeast(0.6)),
+        Figure::new(
+            "updates that were whole runs",
+            runs as f64 / (runs + patches) as f64,
+            Unit::Share,
+        ),
+        Figure::new(
+            "the WAL at its largest, with no stream",
+            sides[0].db.stats().wal_bytes as f64,
+            Unit::Bytes,
+        ),
+        Figure::new(
+            "the WAL at its largest, under 20 streams",
+            after.wal_bytes as f64,
+            Unit::Bytes,
+        ),
     ])
 }
 
 /// The Rust heap that one more stream keeps. SQLite's page caches have a limit of their own.
 pub fn memory(bench: &Bench) -> Result<Vec<Figure>> {
-    let mut sides = [Sales::new(SMALL, Patching::Auto)?, Sales::new(LARGE, Patching::Auto)?];
+    let mut sides = [
+        Sales::new(SMALL, Patching::Auto)?,
+        Sales::new(LARGE, Patching::Auto)?,
+    ];
     let (mut rows, mut growth) = (Vec::new(), Vec::new());
     for shape in shapes::ALL {
         let mut kept = [0.0; 2];
@@ -111,7 +170,17 @@ pub fn memory(bench: &Bench) -> Result<Vec<Figure>> {
         let [small, large] = kept.map(|bytes| Unit::Bytes.show(bytes));
         rows.push([shape.name.to_owned(), small, large]);
     }
-    println!("{}", Table { header: ["Shape", "10,000 rows", "1,000,000 rows"], rows });
-    let worst = Figure::new("worst shape with a fixed number of groups: 1,000,000 rows over 10,000", maximum(growth), Unit::Ratio);
+    println!(
+        "{}",
+        Table {
+            header: ["Shape", "10,000 rows", "1,000,000 rows"],
+            rows
+        }
+    );
+    let worst = Figure::new(
+        "worst shape with a fixed number of groups: 1,000,000 rows over 10,000",
+        maximum(growth),
+        Unit::Ratio,
+    );
     Ok(vec![worst.target(Limit::AtMost(1.1))])
 }

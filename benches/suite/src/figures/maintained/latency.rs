@@ -27,18 +27,43 @@ pub fn every_shape(bench: &Bench) -> Result<Vec<Figure>> {
         growth.push(large / small);
         over_point[usize::from(shape.has_join)].push(large / point);
         gains.extend((again >= 0.05).then_some(large / again));
-        let [small, large, point, again] = [small, large, point, again].map(|time| Unit::Seconds.show(time));
+        let [small, large, point, again] =
+            [small, large, point, again].map(|time| Unit::Seconds.show(time));
         rows.push([shape.name.to_owned(), small, large, point, again]);
     }
-    let header = ["Shape", "10,000 rows", "1,000,000 rows", "Keyed point", "Run again"];
+    let header = [
+        "Shape",
+        "10,000 rows",
+        "1,000,000 rows",
+        "Keyed point",
+        "Run again",
+    ];
     println!("{}", Table { header, rows });
-    let worst = |what: &str, value, limit| Figure::new(format!("worst shape: {what}"), value, Unit::Ratio).target(limit);
+    let worst = |what: &str, value, limit| {
+        Figure::new(format!("worst shape: {what}"), value, Unit::Ratio).target(limit)
+    };
     let [one_table, joins] = over_point.map(maximum);
     Ok(vec![
-        worst("1,000,000 rows over 10,000", maximum(growth), Limit::AtMost(3.0)),
-        worst("over a keyed point stream, one table", one_table, Limit::AtMost(2.0)),
-        worst("over a keyed point stream, with joins", joins, Limit::AtMost(3.0)),
-        worst("speed against a run of 50 ms or more", 1.0 / maximum(gains), Limit::AtLeast(100.0)),
+        worst(
+            "1,000,000 rows over 10,000",
+            maximum(growth),
+            Limit::AtMost(3.0),
+        ),
+        worst(
+            "over a keyed point stream, one table",
+            one_table,
+            Limit::AtMost(2.0),
+        ),
+        worst(
+            "over a keyed point stream, with joins",
+            joins,
+            Limit::AtMost(3.0),
+        ),
+        worst(
+            "speed against a run of 50 ms or more",
+            1.0 / maximum(gains),
+            Limit::AtLeast(100.0),
+        ),
     ])
 }
 
@@ -49,15 +74,27 @@ pub fn setbacks(bench: &Bench) -> Result<Vec<Figure>> {
     let falling = (1..=WRITES).map(|step| (PROBE, large.amount - step));
     let lost = large.timed(bench, EXTREMES, falling.collect())?;
     // Each write takes the best row out of the top 50, so a refill comes when 50 have gone.
-    let best = resq::query!(schema = "sales", i64, "SELECT id FROM sales ORDER BY amount DESC LIMIT 204");
+    let best = resq::query!(
+        schema = "sales",
+        i64,
+        "SELECT id FROM sales ORDER BY amount DESC LIMIT 204"
+    );
     let best = best.fetch_all(&large.db).wait()?;
     let mut times = large.timed(bench, TOP, best.into_iter().map(|id| (id, 0)).collect())?;
     times.sort_by(f64::total_cmp);
     let (patches, refills) = times.split_at(200);
     Ok(vec![
-        Figure::new("a group of ten loses its maximum", median(&lost), Unit::Seconds),
+        Figure::new(
+            "a group of ten loses its maximum",
+            median(&lost),
+            Unit::Seconds,
+        ),
         Figure::new("a top 50 loses a row", median(patches), Unit::Seconds),
-        Figure::new("its refill, at every 51st loss", median(refills), Unit::Seconds),
+        Figure::new(
+            "its refill, at every 51st loss",
+            median(refills),
+            Unit::Seconds,
+        ),
     ])
 }
 
@@ -75,7 +112,13 @@ pub fn by_size(bench: &Bench) -> Result<Vec<Figure>> {
         points.push((size, times));
     }
     let [again, patched, triggers] = chart::SERIES;
-    println!("{}", Table { header: ["Rows", again, patched, triggers], rows });
+    println!(
+        "{}",
+        Table {
+            header: ["Rows", again, patched, triggers],
+            rows
+        }
+    );
     chart::write(&points).map(|()| Vec::new())
 }
 
@@ -100,9 +143,14 @@ fn by_triggers(rows: i64) -> Result<Vec<f64>> {
     let folder = tempfile::tempdir()?;
     let connection = rusqlite::Connection::open(folder.path().join("sales.db"))?;
     connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")?;
-    connection.execute_batch(&format!("{}{SUMMARY} PRAGMA wal_checkpoint(TRUNCATE);", fill(rows)))?;
-    let mut write = connection.prepare("UPDATE sales SET amount = ?1, price = ?1 / 100.0 WHERE id = ?2")?;
-    let mut read = connection.prepare("SELECT name, amount FROM summary JOIN regions ON id = region")?;
+    connection.execute_batch(&format!(
+        "{}{SUMMARY} PRAGMA wal_checkpoint(TRUNCATE);",
+        fill(rows)
+    ))?;
+    let mut write =
+        connection.prepare("UPDATE sales SET amount = ?1, price = ?1 / 100.0 WHERE id = ?2")?;
+    let mut read =
+        connection.prepare("SELECT name, amount FROM summary JOIN regions ON id = region")?;
     let time = |amount: i64| {
         let started = Instant::now();
         write.execute([amount, PROBE])?;

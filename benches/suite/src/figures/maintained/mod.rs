@@ -22,7 +22,8 @@ const PROBE: i64 = 5001;
 
 /// Each customer has ten sales, and a tenth of the sales have a note. Twenty titles hold a needle.
 fn fill(rows: i64) -> String {
-    let numbers = format!("WITH RECURSIVE n(i) AS (VALUES (1) UNION ALL SELECT i + 1 FROM n LIMIT {rows})");
+    let numbers =
+        format!("WITH RECURSIVE n(i) AS (VALUES (1) UNION ALL SELECT i + 1 FROM n LIMIT {rows})");
     let customers = rows / 10;
     format!(
         "BEGIN; {schema}
@@ -47,10 +48,16 @@ struct Sales {
 
 impl Sales {
     fn new(rows: i64, patching: Patching) -> Result<Self> {
-        let db = Database::builder().patching(patching).open_temporary().wait()?;
+        let db = Database::builder()
+            .patching(patching)
+            .open_temporary()
+            .wait()?;
         db.execute_script(fill(rows)).wait()?;
         db.checkpoint().wait()?;
-        Ok(Self { db, amount: 100_000 })
+        Ok(Self {
+            db,
+            amount: 100_000,
+        })
     }
 
     fn follow(&self, shape: Shape) -> Result<Stream> {
@@ -64,7 +71,11 @@ impl Sales {
     fn latencies(&mut self, bench: &Bench, shape: Shape, count: i64) -> Result<Vec<f64>> {
         let amounts = self.amount + 1..=self.amount + count;
         self.amount += count;
-        self.timed(bench, shape, amounts.map(|amount| (PROBE, amount)).collect())
+        self.timed(
+            bench,
+            shape,
+            amounts.map(|amount| (PROBE, amount)).collect(),
+        )
     }
 
     /// The same for any writes, each of which sets the amount of one sale.
@@ -91,11 +102,18 @@ impl Drop for Sales {
 
 fn set_amount(id: i64, amount: i64) -> resq::Query<()> {
     let price = amount as f64 / 100.0;
-    query!(schema = "sales", "UPDATE sales SET amount = :amount, price = :price WHERE id = :id")
+    query!(
+        schema = "sales",
+        "UPDATE sales SET amount = :amount, price = :price WHERE id = :id"
+    )
 }
 
 async fn check(db: &Database, shape: Shape, rows: &Rows<Pair>) -> Result<()> {
     let fresh = (shape.live)().fetch_once(db).await?;
-    ensure!(*rows == fresh, "the stream `{}` differs from a fresh query", shape.name);
+    ensure!(
+        *rows == fresh,
+        "the stream `{}` differs from a fresh query",
+        shape.name
+    );
     Ok(())
 }

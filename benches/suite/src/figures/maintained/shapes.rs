@@ -18,16 +18,30 @@ macro_rules! sales {
 }
 
 const fn table(name: &'static str, live: fn() -> LiveQuery<Pair>) -> Shape {
-    Shape { name, has_join: false, has_growing_groups: false, live }
+    Shape {
+        name,
+        has_join: false,
+        has_growing_groups: false,
+        live,
+    }
 }
 
 const fn joined(name: &'static str, live: fn() -> LiveQuery<Pair>) -> Shape {
-    Shape { has_join: true, ..table(name, live) }
+    Shape {
+        has_join: true,
+        ..table(name, live)
+    }
 }
 
-pub const POINT: Shape = table("keyed point", || sales!("SELECT id, amount FROM sales WHERE id = ?", super::PROBE));
-pub const TOP: Shape = table("top 50", || sales!("SELECT id, amount FROM sales ORDER BY amount DESC LIMIT 50"));
-pub const COUNT: Shape = table("count", || sales!("SELECT count(*), 0 FROM sales WHERE amount % 2 = 0"));
+pub const POINT: Shape = table("keyed point", || {
+    sales!("SELECT id, amount FROM sales WHERE id = ?", super::PROBE)
+});
+pub const TOP: Shape = table("top 50", || {
+    sales!("SELECT id, amount FROM sales ORDER BY amount DESC LIMIT 50")
+});
+pub const COUNT: Shape = table("count", || {
+    sales!("SELECT count(*), 0 FROM sales WHERE amount % 2 = 0")
+});
 pub const JOINED_GROUPS: Shape = joined("joined groups", || {
     sales!(
         "SELECT r.name, sum(s.amount) FROM sales s JOIN customers c ON c.id = s.customer
@@ -42,17 +56,31 @@ pub const EXTREMES: Shape = Shape {
 };
 
 pub const ALL: [Shape; 14] = [
-    table("search", || sales!("SELECT id, amount FROM sales WHERE amount >= 1000 OR title LIKE '%needle%'")),
+    table("search", || {
+        sales!("SELECT id, amount FROM sales WHERE amount >= 1000 OR title LIKE '%needle%'")
+    }),
     TOP,
     COUNT,
-    table("sum of reals", || sales!("SELECT sum(price), avg(price) FROM sales")),
-    table("groups", || sales!("SELECT status, sum(amount) FROM sales GROUP BY status")),
-    EXTREMES,
-    table("distinct", || sales!("SELECT DISTINCT status, amount / 100 + amount % 2 * 1000 AS size FROM sales WHERE amount > 900 ORDER BY 2, 1")),
-    table("other aggregates", || {
-        sales!("SELECT customer, sum(DISTINCT amount) FROM sales GROUP BY customer ORDER BY 2 DESC LIMIT 10")
+    table("sum of reals", || {
+        sales!("SELECT sum(price), avg(price) FROM sales")
     }),
-    table("view of UNION ALL", || sales!("SELECT id, amount FROM points ORDER BY amount DESC LIMIT 50")),
+    table("groups", || {
+        sales!("SELECT status, sum(amount) FROM sales GROUP BY status")
+    }),
+    EXTREMES,
+    table("distinct", || {
+        sales!(
+            "SELECT DISTINCT status, amount / 100 + amount % 2 * 1000 AS size FROM sales WHERE amount > 900 ORDER BY 2, 1"
+        )
+    }),
+    table("other aggregates", || {
+        sales!(
+            "SELECT customer, sum(DISTINCT amount) FROM sales GROUP BY customer ORDER BY 2 DESC LIMIT 10"
+        )
+    }),
+    table("view of UNION ALL", || {
+        sales!("SELECT id, amount FROM points ORDER BY amount DESC LIMIT 50")
+    }),
     JOINED_GROUPS,
     joined("anti-join", || {
         sales!(
@@ -61,10 +89,14 @@ pub const ALL: [Shape; 14] = [
         )
     }),
     joined("IN (SELECT …)", || {
-        sales!("SELECT count(*), sum(amount) FROM sales WHERE customer IN (SELECT id FROM customers WHERE vip)")
+        sales!(
+            "SELECT count(*), sum(amount) FROM sales WHERE customer IN (SELECT id FROM customers WHERE vip)"
+        )
     }),
     joined("sorted by a subquery", || {
-        sales!("SELECT name, (SELECT sum(amount) FROM sales WHERE customer = c.id) AS n FROM customers c ORDER BY n DESC LIMIT 50")
+        sales!(
+            "SELECT name, (SELECT sum(amount) FROM sales WHERE customer = c.id) AS n FROM customers c ORDER BY n DESC LIMIT 50"
+        )
     }),
     joined("parents with children", || {
         sales!(
@@ -80,7 +112,9 @@ pub fn twenty() -> Vec<LiveQuery<Pair>> {
         [
             sales!("SELECT count(*), sum(amount) FROM sales WHERE amount >= :least"),
             sales!("SELECT status, avg(amount) FROM sales WHERE amount >= :least GROUP BY status"),
-            sales!("SELECT id, amount FROM sales WHERE amount >= :least ORDER BY amount DESC LIMIT 10"),
+            sales!(
+                "SELECT id, amount FROM sales WHERE amount >= :least ORDER BY amount DESC LIMIT 10"
+            ),
             sales!("SELECT id, amount FROM sales WHERE amount >= :least AND title LIKE '%needle%'"),
         ]
     };
