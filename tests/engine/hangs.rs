@@ -100,7 +100,8 @@ fn reads_inside_functions_on_every_reader_fail_and_do_not_wait_for_each_other() 
 
 #[test]
 fn close_gives_up_on_queued_transactions_once_one_has_sat_idle() -> resq::Result<()> {
-    let db = open(builder().wait_timeout(Duration::from_millis(20)));
+    // Long enough that no call times out while the others are being queued.
+    let db = open(builder().wait_timeout(Duration::from_secs(3)));
     let _idle = db.begin().wait()?;
     let queued = [(); 8].map(|()| start(db.begin()));
     let write = start(add_team(&db, "red"));
