@@ -19,7 +19,7 @@ use crate::error::{Error, Result};
 
 const PAGES_IN_STEP: i32 = 256;
 
-/// How far [`Database::backup_with_progress`](crate::Database::backup_with_progress) has come.
+/// How far a backup has come. [`Database::backup_with_progress`] has an example.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct BackupProgress {

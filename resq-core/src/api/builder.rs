@@ -1,28 +1,36 @@
 //! The settings for opening a database.
 
+mod open;
+mod tuning;
+
 use std::any::{Any, TypeId};
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
-use super::call::Call;
-use super::database::Database;
-use super::migrated_copy::Recipe;
-use super::migrations::{Migrations, PendingMigration};
-use crate::connection::config::{Config, LONGEST_TIME, Patching, Synchronous, sets_key};
-use crate::connection::files::companion;
-use crate::driver::engine::Engine;
-use crate::driver::pool::Priority;
-use crate::error::{Error, ErrorKind, Result};
-use crate::sqlite::marker_of;
-use crate::value::{DatabaseEncodings, Encodings};
+use super::migrations::Migrations;
+use crate::connection::config::Config;
+use crate::value::Encodings;
 
-/// Each reader has a thread and a page cache.
-const MOST_READERS: usize = 256;
-const MEMORY: &str = ":memory:";
-
-/// Opens a [`Database`]. Every setting applies to each of its connections.
+/// The settings for opening a [`Database`](crate::Database). [`Database::builder`](crate::Database::builder) gives the defaults, which suit
+/// most programs.
+///
+/// ```
+/// # #[tokio::main] async fn main() -> resq::Result<()> {
+/// # let folder = tempfile::tempdir().unwrap(); std::env::set_current_dir(&folder).unwrap();
+/// use std::time::Duration;
+///
+/// let db = resq::Database::builder()
+///     .migrations(resq::migrations!())
+///     .slow_query(Duration::from_millis(200))
+///     .open("app.db")
+///     .await?;
+/// assert!(db.path().exists());
+/// # Ok(()) }
+/// ```
+///
+/// Every setting applies to each of the database's connections. No setter fails:
+/// [`open`](Self::open) reports a bad value.
 #[derive(Clone, Default)]
 #[must_use = "a builder does nothing until you call `open`"]
 pub struct Builder {
@@ -33,8 +41,20 @@ pub struct Builder {
     setup_types: Vec<TypeId>,
 }
 
+/// # What is opened
 impl Builder {
     /// Applies those of `migrations!()` that the file lacks, before anything else can run.
+    /// [Migrations](manual/migrations/index.html) has the details.
+    ///
+    /// ```
+    /// # #[tokio::main] async fn main() -> resq::Result<()> {
+    /// let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().await?;
+    /// assert_eq!(resq::query!(i64, "SELECT count(*) FROM users").fetch_one(&db).await?, 0);
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// Opening fails with [`Migration`](crate::ErrorKind::Migration) if one of them fails, or if
+    /// the file's history does not match them.
     pub fn migrations(mut self, migrations: Migrations) -> Self {
         self.migrations = Some(migrations);
         self
@@ -43,146 +63,153 @@ impl Builder {
     /// Has run-time SQL follow the encodings that `resq.toml` states, as checked queries always do.
     /// [`migrations`](Self::migrations) already brings those of its schema.
     ///
-    /// The macro `encodings!` makes the argument, and has an example.
+    /// The macro [`encodings!`](macro.encodings.html) makes the argument, and has an example.
     pub fn encodings(mut self, encodings: Encodings) -> Self {
         self.encodings = Some(encodings);
         self
     }
 
-    /// How many reads can run at once, from 1 to 256. Default: one for each core, from 4 to 8.
-    pub fn readers(mut self, count: usize) -> Self {
-        self.config.readers = count;
-        self
-    }
-
-    /// Whether a commit waits for the disk. Default: [`Synchronous::Normal`].
-    pub fn synchronous(mut self, synchronous: Synchronous) -> Self {
-        self.config.synchronous = synchronous;
-        self
-    }
-
-    /// Opens an existing file for reading only. Streams still follow other processes.
+    /// Opens an existing file for reading only. Migrations are checked and not applied, and streams
+    /// still follow other processes.
+    ///
+    /// ```
+    /// # #[tokio::main] async fn main() -> resq::Result<()> {
+    /// # let folder = tempfile::tempdir().unwrap(); std::env::set_current_dir(&folder).unwrap();
+    /// # resq::Database::open("app.db").await?.close().await?;
+    /// let db = resq::Database::builder().read_only(true).open("app.db").await?;
+    /// let refused = db.execute_script("CREATE TABLE notes (body TEXT)").await.unwrap_err();
+    /// assert_eq!(refused.kind(), resq::ErrorKind::ReadOnly);
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// The folder must be writable all the same, since SQLite keeps two more files beside one in
+    /// WAL mode. A [backup](crate::Database::backup) is not in WAL mode until it is opened for writing, so
+    /// it can be read anywhere.
     pub fn read_only(mut self, read_only: bool) -> Self {
         self.config.read_only = read_only;
         self
     }
 
-    /// Opens a file that `litestream restore -f` keeps up to date, for reading only. Reads and
-    /// streams follow the primary database, one whole committed state after another.
+    /// Opens a file that `litestream restore -f`, the *follower*, keeps up to date. It is for
+    /// reading only. Reads and streams follow the primary database, one whole committed state after
+    /// another. [Replication](manual/replication/index.html#read-replicas) shows the set-up.
     ///
-    /// A read waits while the follower changes the file. If the follower has stopped in the middle
-    /// of a change, the read fails with [`ErrorKind::Busy`](crate::ErrorKind::Busy) after the
-    /// [`busy_timeout`](Self::busy_timeout).
-    ///
-    /// ```no_run
-    /// let replica = resq::Database::builder().replica().open("replica.db").wait()?;
-    /// let mut users = resq::stream!(i64, "SELECT count(*) FROM users").subscribe(&replica);
-    /// # Ok::<(), resq::Error>(())
     /// ```
+    /// # #[tokio::main] async fn main() -> resq::Result<()> {
+    /// # let folder = tempfile::tempdir().unwrap(); std::env::set_current_dir(&folder).unwrap();
+    /// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().await?;
+    /// # resq::query!("INSERT INTO users (name) VALUES ('Ada')").execute(&db).await?;
+    /// # db.backup("replica.db").await?;
+    /// # std::fs::write("replica.db-txid", "0000000000000001\n").unwrap();
+    /// let replica = resq::Database::builder().replica().open("replica.db").await?;
+    /// let mut users = resq::stream!(i64, "SELECT count(*) FROM users").one().subscribe(&replica);
+    /// assert_eq!(users.next().await.unwrap()?, 1);
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// A change runs every stream again, and nothing runs while there is none. `fetch_cached`
+    /// always reads afresh.
+    ///
+    /// # Errors
+    ///
+    /// Opening fails with [`Io`](crate::ErrorKind::Io) until the follower has written its `-txid`
+    /// file. resq knows that a state is whole when that file is at least as new as the database, so
+    /// do not touch either.
+    ///
+    /// | Case | What happens |
+    /// |---|---|
+    /// | The follower is applying a change | Reads wait for it. |
+    /// | It is killed between changes | Reads give the last state. |
+    /// | It is killed in the middle of a change | The file may be torn, so reads fail with [`Busy`](crate::ErrorKind::Busy) after the [`busy_timeout`](Self::busy_timeout), until the follower has caught up. |
+    /// | It refuses to resume, as 0.5.10 does once the copy is ahead of the last snapshot | Delete the copy and its `-txid` file, and start the follower again. On Unix, the open database moves to the new file. |
+    /// | A snapshot or a long read is open | The follower waits for it. While reads overlap, new ones now and then pause for up to a second to let it in. |
+    /// | Another program opens the file as an ordinary database | It can shut the follower out and see old pages, and opening here fails with [`Misuse`](crate::ErrorKind::Misuse). Close it there, and remove the `-wal` and `-shm` files that it made. |
     pub fn replica(mut self) -> Self {
         self.config.is_replica = true;
         self
     }
 
-    /// How large a file's write-ahead log may grow. Default: no limit.
-    ///
-    /// The log outgrows a few megabytes only while long reads keep it in use. At the limit, writes
-    /// wait for those reads to end, and after the [`wait_timeout`](Self::wait_timeout) they fail
-    /// with [`ErrorKind::Busy`](crate::ErrorKind::Busy). A transaction that has begun is not
-    /// stopped, so the log can pass the limit by the size of one.
-    pub fn wal_limit(mut self, bytes: u64) -> Self {
-        self.config.wal_limit = Some(bytes);
-        self
-    }
-
-    /// Keeps the query planner's statistics current, with `PRAGMA optimize` after the opening and
-    /// then once in each `interval`. SQLite advises an hour or a day. Default: never.
-    pub fn optimize_every(mut self, interval: Duration) -> Self {
-        self.config.optimize_interval =
-            Some(interval.clamp(Duration::from_millis(1), LONGEST_TIME));
-        self
-    }
-
-    /// How long to wait for a lock that another process holds. Default: 5 seconds.
-    pub fn busy_timeout(mut self, timeout: Duration) -> Self {
-        self.config.busy_timeout = timeout.min(LONGEST_TIME);
-        self
-    }
-
-    /// How long an idle transaction may keep writes waiting, and idle snapshots or `fetch` streams
-    /// reads, before the waiting calls fail. Waiting behind real work has no limit. Default: 10
-    /// seconds. The least is a millisecond.
-    pub fn wait_timeout(mut self, timeout: Duration) -> Self {
-        self.config.wait_timeout = timeout.clamp(Duration::from_millis(1), LONGEST_TIME);
-        self
-    }
-
-    /// How many reads, and how many writes, can be waiting. A further call fails at once with
-    /// [`ErrorKind::Overloaded`](crate::ErrorKind::Overloaded). Lower it to shed load. Default:
-    /// 250,000.
-    pub fn queue_limit(mut self, calls: usize) -> Self {
-        self.config.queue_limit = calls;
-        self
-    }
-
-    /// How many statements of run-time SQL each connection keeps prepared, and at least one. The
-    /// macros' statements are always kept. Default: 128.
-    pub fn statement_cache(mut self, statements: usize) -> Self {
-        self.config.statement_cache = statements;
-        self
-    }
-
-    /// Roughly how much memory `fetch_cached` may use; 0 turns it off. Default: 8 MiB.
-    pub fn read_cache_bytes(mut self, bytes: usize) -> Self {
-        self.config.read_cache_bytes = bytes;
-        self
-    }
-
-    /// When streams are patched from the rows that a commit changed, instead of running their
-    /// queries again. Default: [`Patching::Auto`].
+    /// Sets a pragma on every connection, after resq's own and before a new file is created. resq's
+    /// own include `foreign_keys = ON` and a `journal_size_limit` of 64 MiB.
     ///
     /// ```
     /// # #[tokio::main] async fn main() -> resq::Result<()> {
-    /// let db = resq::Database::builder().patching(resq::Patching::Never).open_temporary().await?;
+    /// let db = resq::Database::builder().pragma("page_size", 8192).open_temporary().await?;
+    /// assert_eq!(resq::sql("SELECT * FROM pragma_page_size").fetch_one::<i64>(&db).await?, 8192);
     /// # Ok(()) }
     /// ```
-    pub fn patching(mut self, patching: Patching) -> Self {
-        self.config.patching = patching;
-        self
-    }
-
-    /// How often streams look for other processes' commits, and at most every millisecond.
-    /// Default: 25 ms.
-    pub fn poll_interval(mut self, interval: Duration) -> Self {
-        self.config.poll_interval = interval.clamp(Duration::from_millis(1), LONGEST_TIME);
-        self
-    }
-
-    /// How long a call may run before it is logged as a `tracing` warning. Default: 1 second.
-    pub fn slow_query(mut self, threshold: Duration) -> Self {
-        self.config.slow_query = threshold;
-        self
-    }
-
-    /// Sets a pragma, after resq's own and before a new file is created. It applies to attached
-    /// files too, except for `user_version` and `application_id`. `journal_mode` and
-    /// `locking_mode` belong to the pool and cannot be changed.
+    ///
+    /// - It applies to attached files too, except for `user_version` and `application_id`.
+    /// - A file in WAL mode keeps its `page_size`, even through VACUUM, so set that before the file
+    ///   is created.
+    /// - `wal_autocheckpoint` is the number of pages at which resq makes a
+    ///   [checkpoint](crate::Database::checkpoint), and 0 leaves them all to another program. Since resq
+    ///   makes them in SQLite's place, the pragma reads 0 afterwards. Setting it later, as a query,
+    ///   turns off the pauses that keep the log small, and the [`wal_limit`](Self::wal_limit).
+    ///
+    /// Opening fails with [`Misuse`](crate::ErrorKind::Misuse) for `key`, and for a change of
+    /// `journal_mode` or `locking_mode`, which the pool depends on.
     pub fn pragma(mut self, name: impl Into<String>, value: impl ToString) -> Self {
         self.config.pragmas.push((name.into(), value.to_string()));
         self
     }
 
-    /// Attaches another file as `schema`, and puts it in WAL mode.
+    /// Attaches another file as `schema` on every connection, and puts it in WAL mode.
+    /// The docs of [`query!`](macro.query.html#columns) say how it learns of that file's tables.
+    ///
+    /// ```
+    /// # #[tokio::main] async fn main() -> resq::Result<()> {
+    /// # let folder = tempfile::tempdir().unwrap(); std::env::set_current_dir(&folder).unwrap();
+    /// let db = resq::Database::builder().attach("archive", "archive.db").open("app.db").await?;
+    /// db.execute_script("CREATE TABLE archive.notes (body TEXT)").await?;
+    /// assert_eq!(resq::sql("SELECT count(*) FROM archive.notes").fetch_one::<i64>(&db).await?, 0);
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// - A transaction is atomic in each file, but after a crash not across them. A stream's item
+    ///   can also show one file's part of a transaction before another's.
+    /// - A transaction, a `batch`, and a write that returns rows or has a `timeout` take the write
+    ///   lock of every attached file.
+    /// - Name a table with its schema if `main` may gain a namesake, since a prepared statement
+    ///   would not notice.
+    ///
+    /// Opening fails with [`Misuse`](crate::ErrorKind::Misuse) for `":memory:"`, which a pool of
+    /// connections cannot share.
     pub fn attach(mut self, schema: impl Into<String>, path: impl Into<PathBuf>) -> Self {
         self.config.attachments.push((schema.into(), path.into()));
         self
     }
 
-    /// Encrypts the file and its attachments with SQLCipher. `key` is a passphrase, or `x'…'`
-    /// around 64 hex digits for a raw key, which spares each connection the key derivation.
+    /// Encrypts the file, its attachments and its backups with SQLCipher. Needs the Cargo feature
+    /// `sqlcipher`; see [Encryption](manual/encryption/index.html).
     ///
-    /// A file that has another key, or none, gives [`ErrorKind::WrongKey`](crate::ErrorKind).
-    /// It needs the feature `sqlcipher`.
+    /// `key` is a passphrase, or `x'…'` around 64 hex digits for a raw key. Each connection derives
+    /// its key from a passphrase anew, which is slow by design. A raw key opens at once.
+    ///
+    /// ```
+    /// # #[tokio::main] async fn main() -> resq::Result<()> {
+    /// # let folder = tempfile::tempdir().unwrap(); std::env::set_current_dir(&folder).unwrap();
+    /// use resq::{Database, ErrorKind};
+    ///
+    /// let db = Database::builder().migrations(resq::migrations!()).key("sesame").open("app.db").await?;
+    /// db.close().await?;
+    /// let refused = Database::builder().key("barley").open("app.db").await.unwrap_err();
+    /// assert_eq!(refused.kind(), ErrorKind::WrongKey);
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// Give SQLCipher's `cipher_*` and `kdf_iter` settings to [`pragma`](Self::pragma). They apply
+    /// to the main file and its backups. `PRAGMA key` and `PRAGMA rekey` are refused.
+    ///
+    /// # Errors
+    ///
+    /// Opening fails with [`WrongKey`](crate::ErrorKind::WrongKey) if the file has another key, or
+    /// is not encrypted. SQLCipher then also prints to standard error. An encrypted file that is
+    /// opened with no key gives [`NotADatabase`](crate::ErrorKind::NotADatabase).
+    ///
+    /// Whatever reaches a damaged page fails with [`Corrupt`](crate::ErrorKind::Corrupt), a backup
+    /// too, and so does the rest of its transaction or snapshot. resq then opens that connection
+    /// again, without any TEMP tables that it had.
     #[cfg(feature = "sqlcipher")]
     pub fn key(mut self, key: impl AsRef<[u8]>) -> Self {
         self.config.keys.current = Some(key.as_ref().into());
@@ -190,8 +217,23 @@ impl Builder {
     }
 
     /// If a file still has the key `previous`, encrypts it anew with [`key`](Self::key) before
-    /// opening it. That needs the file to itself, and is atomic; the call can stay in the program.
-    /// It needs the feature `sqlcipher`.
+    /// opening it. So the call can stay in the program. Needs the Cargo feature `sqlcipher`.
+    ///
+    /// ```
+    /// # #[tokio::main] async fn main() -> resq::Result<()> {
+    /// # let folder = tempfile::tempdir().unwrap(); std::env::set_current_dir(&folder).unwrap();
+    /// # let builder = resq::Database::builder().migrations(resq::migrations!());
+    /// # builder.clone().key("old").open("app.db").await?.close().await?;
+    /// builder.clone().key("new").rekey_from("old").open("app.db").await?.close().await?;
+    /// assert!(builder.key("new").open("app.db").await.is_ok());
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// Each file, attachments included, is rekeyed in one transaction. Earlier backups keep the old
+    /// key. SQLCipher prints to standard error once, when the new key does not fit yet.
+    ///
+    /// Opening fails with [`Busy`](crate::ErrorKind::Busy) if the file needs rekeying while
+    /// anything else has it open.
     #[cfg(feature = "sqlcipher")]
     pub fn rekey_from(mut self, previous: impl AsRef<[u8]>) -> Self {
         self.config.keys.previous = Some(previous.as_ref().into());
@@ -199,9 +241,30 @@ impl Builder {
     }
 
     /// Runs `setup` on each new connection, before migrations: the place to add SQL functions,
-    /// collations and extensions. All connections but one are read-only.
+    /// collations and extensions. All connections but one are read-only, and streams and the read
+    /// cache open a few of them later.
     ///
-    /// The types here are [`rusqlite`]'s, and follow its versions.
+    /// ```
+    /// # #[tokio::main] async fn main() -> resq::Result<()> {
+    /// use resq::rusqlite::functions::FunctionFlags;
+    ///
+    /// let builder = resq::Database::builder().on_connect(|connection| {
+    ///     let pure = FunctionFlags::SQLITE_UTF8 | FunctionFlags::SQLITE_DETERMINISTIC;
+    ///     connection.create_scalar_function("twice", 1, pure, |call| Ok(2 * call.get::<i64>(0)?))
+    /// });
+    /// let db = builder.open_temporary().await?;
+    /// assert_eq!(resq::sql("SELECT twice(21)").fetch_one::<i64>(&db).await?, 42);
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// The types here are [`rusqlite`]'s, and follow its versions. Load an extension with
+    /// [`rusqlite::Connection::load_extension`]; SQL's own `load_extension()` stays off.
+    ///
+    /// # Errors
+    ///
+    /// An error or a panic in `setup` fails the opening. A panic in a function fails its query with
+    /// [`Panic`](crate::ErrorKind::Panic). rusqlite catches a panic in a collation without
+    /// reporting it, and the order is then wrong.
     pub fn on_connect(
         mut self,
         setup: impl Fn(&rusqlite::Connection) -> rusqlite::Result<()> + Send + Sync + 'static,
@@ -210,175 +273,6 @@ impl Builder {
         self.config.setups.push(Arc::new(setup));
         self
     }
-
-    /// Opens a file, and creates it if need be. `":memory:"` means
-    /// [`open_temporary`](Self::open_temporary), since SQLite cannot pool a database in memory.
-    pub fn open(self, path: impl AsRef<Path>) -> Call<'static, Database> {
-        let path = Some(path.as_ref().to_owned()).filter(|path| path != Path::new(MEMORY));
-        Call::on_thread("resq-open", move || self.open_now(path))
-    }
-
-    /// Opens a new file that is deleted when the database closes.
-    ///
-    /// A process runs its migrations for the first such file, and makes later ones as copies of the
-    /// result. So each test can afford a database of its own.
-    pub fn open_temporary(self) -> Call<'static, Database> {
-        Call::on_thread("resq-open", move || self.open_now(None))
-    }
-
-    /// The migrations that [`open`](Self::open) would apply to the file, in order. It changes
-    /// nothing and creates no database, and fails where `open` would refuse the file's history.
-    ///
-    /// ```
-    /// # let folder = tempfile::tempdir().unwrap();
-    /// # let path = folder.path().join("app.db");
-    /// let builder = resq::Database::builder().migrations(resq::migrations!());
-    /// assert_eq!(builder.pending_migrations(&path).wait()?[0].name, "0001_users.sql");
-    /// # Ok::<(), resq::Error>(())
-    /// ```
-    pub fn pending_migrations(
-        &self,
-        path: impl AsRef<Path>,
-    ) -> Call<'static, Vec<PendingMigration>> {
-        let (mut builder, path) = (self.clone(), path.as_ref().to_owned());
-        Call::on_thread("resq-open", move || {
-            let no_migrations = || Error::misuse("the builder has been given no migrations");
-            builder.config.path = absolute(&path)?;
-            (builder
-                .migrations
-                .ok_or_else(no_migrations)?
-                .pending(&builder.config))
-            .map_err(|error| error.while_doing(format_args!("cannot read {}", path.display())))
-        })
-    }
-
-    fn open_now(mut self, path: Option<PathBuf>) -> Result<Database> {
-        self.validate()?;
-        let stated = (self.encodings).or(self.migrations.as_ref().map(|m| m.encodings));
-        self.config.encodings = Arc::new(DatabaseEncodings::new(stated.unwrap_or_default()));
-        let (path, folder) = match path {
-            Some(path) => (path, None),
-            None => {
-                let folder = tempfile::TempDir::with_prefix("resq-")
-                    .map_err(|error| Error::io("cannot create a temporary folder", error))?;
-                (folder.path().join("temporary.db"), Some(folder))
-            }
-        };
-        self.config.is_temporary = folder.is_some();
-        self.config.path = absolute(&path)?;
-        for (_, path) in &mut self.config.attachments {
-            *path = absolute(path)?;
-        }
-        self.config.read_only |= self.config.is_replica;
-        let engine = self
-            .open_writer()
-            .and_then(|writer| Engine::open(self.config, writer, folder))
-            .map_err(|error| error.while_doing(format_args!("cannot open {}", path.display())))?;
-        Ok(Database {
-            engine: Arc::new(engine),
-            priority: Priority::Foreground,
-        })
-    }
-
-    /// The writer, on a file that has had its migrations.
-    fn open_writer(&self) -> Result<rusqlite::Connection> {
-        self.check_replica()?;
-        if let Some(migrations) = self
-            .migrations
-            .as_ref()
-            .filter(|_| self.config.is_temporary)
-            && let Some(recipe) = Recipe::new(&self.config, migrations, &self.setup_types)
-        {
-            return recipe.create(&self.config, migrations);
-        }
-        let mut writer = self.config.open_writer()?;
-        match &self.migrations {
-            Some(migrations) if self.config.read_only => migrations.verify(&writer)?,
-            // A migration can leave settings on its connection that the readers would lack.
-            Some(migrations) if migrations.apply(&mut writer, &self.config)? > 0 => {
-                return self.config.open_writer();
-            }
-            _ => {}
-        }
-        Ok(writer)
-    }
-
-    fn check_replica(&self) -> Result<()> {
-        for file in self.config.files() {
-            let marker = marker_of(&companion(file, ""));
-            match (self.config.is_replica, marker.exists()) {
-                (true, false) => {
-                    return Err(Error::new(
-                        ErrorKind::Io,
-                        format!(
-                            "there is no {}; start `litestream restore -f`, and wait until it has written that file",
-                            marker.display()
-                        ),
-                    ));
-                }
-                (true, true) if companion(file, "-wal").exists() => {
-                    return Err(Error::misuse(
-                        "a `-wal` file shows that it was opened as an ordinary database, which shuts the follower out; \
-                         close it there, and remove its `-wal` and `-shm` files",
-                    ));
-                }
-                (false, true) if self.config.read_only => tracing::warn!(
-                    target: "resq", path = %file.display(),
-                    "this looks like a replica of Litestream's, which only `Builder::replica` can follow"
-                ),
-                _ => {}
-            }
-        }
-        Ok(())
-    }
-
-    fn validate(&self) -> Result<()> {
-        if !(1..=MOST_READERS).contains(&self.config.readers) {
-            return Err(Error::misuse(format!(
-                "`readers` must be from 1 to {MOST_READERS}"
-            )));
-        }
-        if self.config.queue_limit == 0 {
-            return Err(Error::misuse("`queue_limit` must be at least 1"));
-        }
-        let attachments = &self.config.attachments;
-        if attachments
-            .iter()
-            .any(|(_, path)| path == Path::new(MEMORY))
-        {
-            return Err(Error::misuse(
-                "a pool of connections cannot share an attachment in memory; attach a file",
-            ));
-        }
-        for (name, value) in &self.config.pragmas {
-            if sets_key(name) {
-                return Err(Error::misuse(
-                    "to encrypt, use `Builder::key` of the feature `sqlcipher`, not a pragma",
-                ));
-            }
-            let required = [("journal_mode", "wal"), ("locking_mode", "normal")];
-            if required.iter().any(|(pragma, only)| {
-                name.eq_ignore_ascii_case(pragma) && !value.eq_ignore_ascii_case(only)
-            }) {
-                return Err(Error::misuse(format!(
-                    "a pool of connections cannot use `{name} = {value}`"
-                )));
-            }
-        }
-        Ok(())
-    }
-}
-
-fn absolute(path: &Path) -> Result<PathBuf> {
-    // Taken for a name, it would give a new, empty database. The rest may hold a secret.
-    let is_scheme = |scheme: &&str| path.to_string_lossy().starts_with(scheme);
-    if let Some(scheme) = ["sqlite:", "file:"].into_iter().find(is_scheme) {
-        return Err(Error::misuse(format!(
-            "a database is opened by its path, not by a `{scheme}` URL; options go on the builder"
-        )));
-    }
-    std::path::absolute(path)
-        .map_err(|error| Error::io(format_args!("cannot open {path:?}"), error))
 }
 
 /// Shows no settings, since a pragma can hold a secret.

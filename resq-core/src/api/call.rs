@@ -15,11 +15,24 @@ use crate::driver::ticket::Ticket;
 use crate::error::{Error, Result, catch_panic};
 
 /// An operation on the database: `.await` it on any executor, or [`wait`](Self::wait) for it.
+/// Either gives a `Result<T, E>`.
 ///
 /// Nothing happens until then, unless you [`start`](Self::start) it. Dropping it is harmless: a
 /// write happens wholly or not at all, and a running read is interrupted.
 ///
-/// `E` is other than [`Error`] only for a [transaction's closure](crate::Database::transaction).
+/// ```
+/// # #[tokio::main] async fn main() -> resq::Result<()> {
+/// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().await?;
+/// let add = |name: &str| resq::query!("INSERT INTO users (name) VALUES (:name)").execute(&db);
+/// drop(add("Ada")); // never ran
+/// add("Bea").await?;
+/// assert_eq!(resq::query!(String, "SELECT name FROM users").fetch_all(&db).await?, ["Bea"]);
+/// # Ok(()) }
+/// ```
+///
+/// The method that makes a call says how it fails, and [`Database`](crate::Database#errors) lists
+/// the errors that any call can give. `E` is other than [`Error`] only for a [transaction's
+/// closure](crate::Database::transaction).
 #[must_use = "a call does nothing until you `.await` it or `.wait()` for it"]
 pub struct Call<'a, T, E = Error>(Inner<'a, T, E>);
 
@@ -31,6 +44,15 @@ enum Inner<'a, T, E> {
 impl<'a, T, E: From<Error>> Call<'a, T, E> {
     /// Blocks this thread until the operation is done. Statements run on this thread when a
     /// connection is free, so do not call it from async code.
+    ///
+    /// ```
+    /// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().wait()?;
+    /// assert_eq!(resq::query!(i64, "SELECT count(*) FROM users").fetch_one(&db).wait()?, 0);
+    /// # Ok::<(), resq::Error>(())
+    /// ```
+    ///
+    /// If you must block inside a tokio task, use this and not another executor's `block_on`, which
+    /// would hang once tokio's budget for the task is spent.
     #[inline]
     pub fn wait(self) -> Result<T, E> {
         crate::driver::thread::block_on(self)
@@ -84,11 +106,12 @@ impl<T: Send + 'static, E: From<Error> + fmt::Display + Send + 'static> Call<'st
     /// ```
     /// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().wait()?;
     /// # resq::query!("INSERT INTO teams VALUES (1, '')").execute(&db).wait()?;
-    /// for name in ["r", "re", "red"] {
-    ///     // One write for each keystroke, and the last one stays.
-    ///     resq::query!("UPDATE teams SET name = :name WHERE id = 1").execute(&db).start();
-    /// }
-    /// db.close().wait()?;
+    /// // One write for each keystroke, and the last one stays.
+    /// let [.., last] = ["r", "re", "red"].map(|name| {
+    ///     resq::query!("UPDATE teams SET name = :name WHERE id = 1").execute(&db).start()
+    /// });
+    /// last.wait()?;
+    /// assert_eq!(resq::query!(String, "SELECT name FROM teams").fetch_one(&db).wait()?, "red");
     /// # Ok::<(), resq::Error>(())
     /// ```
     pub fn start(self) -> Started<T, E> {

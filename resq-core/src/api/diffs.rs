@@ -15,10 +15,23 @@ use crate::row::Rows;
 
 type Compare<T> = Box<dyn FnMut(Rows<T>, Rows<T>) -> Diff<T> + Send>;
 
-/// A subscription whose items are [`Diff`]s; see [`Subscription::diffs`].
+/// A subscription whose items are [`Diff`]s. [`Subscription::diffs`] makes one.
+///
+/// ```
+/// # #[tokio::main] async fn main() -> resq::Result<()> {
+/// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().await?;
+/// let mut diffs = resq::stream!("SELECT id, name FROM users").subscribe(&db).diffs(|user| user.id);
+/// let mut list = Vec::new();
+/// diffs.next().await.unwrap()?.apply(&mut list);
+///
+/// resq::query!("INSERT INTO users (name) VALUES ('Ada')").execute(&db).await?;
+/// diffs.next().await.unwrap()?.apply(&mut list);
+/// assert_eq!(list[0].name, "Ada");
+/// # Ok(()) }
+/// ```
 ///
 /// Each diff starts from the rows of the last one, whichever method gave that. An error is an item,
-/// and leaves those rows as they were.
+/// and leaves those rows as they were. So the diff after an error may have no changes.
 #[must_use = "a subscription ends when it is dropped"]
 pub struct Diffs<T> {
     subscription: Subscription<Rows<T>>,
@@ -57,6 +70,13 @@ impl<T: 'static> Diffs<T> {
     }
 
     /// [`next`](Self::next) for a program with no async runtime.
+    ///
+    /// ```
+    /// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().wait()?;
+    /// let mut diffs = resq::stream!("SELECT id, name FROM users").subscribe(&db).diffs(|user| user.id);
+    /// assert!(diffs.blocking_next().unwrap()?.after().is_empty());
+    /// # Ok::<(), resq::Error>(())
+    /// ```
     pub fn blocking_next(&mut self) -> Option<Result<Diff<T>>> {
         crate::driver::thread::block_on(self.next())
     }

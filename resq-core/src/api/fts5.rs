@@ -17,6 +17,8 @@
 /// assert_eq!(found.fetch_all::<String>(&db).wait()?, ["Don't panic"]);
 /// # Ok(()) }
 /// ```
+///
+/// [Search](manual/recipes/search/index.html) builds a search box with it.
 pub fn fts5_query(text: &str) -> String {
     // A NUL would end the query inside its quotes.
     let words = text.split(|c: char| c.is_whitespace() || c.is_control());

@@ -22,6 +22,23 @@ use crate::row::Rows;
 ///
 /// `V` is what each item holds: all the rows, or after [`one`](Self::one) or
 /// [`optional`](Self::optional) the first.
+///
+/// ```
+/// # #[tokio::main] async fn main() -> resq::Result<()> {
+/// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().await?;
+/// use resq::{LiveQuery, stream};
+///
+/// fn members(team: i64) -> LiveQuery<String> {
+///     stream!(String, "SELECT name FROM users WHERE team = :team ORDER BY name")
+/// }
+///
+/// let mut members = members(7).subscribe(&db);
+/// assert!(members.next().await.unwrap()?.is_empty());
+/// # Ok(()) }
+/// ```
+///
+/// It owns its arguments, so a function can return it. [Streams](manual/streams/index.html) is the
+/// guide.
 #[must_use = "a live query does nothing until you subscribe"]
 pub struct LiveQuery<T, V = Rows<T>> {
     query: Query<T>,
@@ -41,13 +58,34 @@ pub fn live<T>(query: Query<T>) -> LiveQuery<T> {
 }
 
 impl<T> LiveQuery<T> {
-    /// Follows the first row. While there is none, the item is
-    /// [`ErrorKind::NoRows`](crate::ErrorKind::NoRows).
+    /// Follows the first row. While there is none, the item is the error
+    /// [`NoRows`](crate::ErrorKind::NoRows), and the stream goes on.
+    ///
+    /// ```
+    /// # #[tokio::main] async fn main() -> resq::Result<()> {
+    /// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().await?;
+    /// let mut name = resq::stream!(String, "SELECT name FROM users WHERE id = 1").one().subscribe(&db);
+    /// assert_eq!(name.next().await.unwrap().unwrap_err().kind(), resq::ErrorKind::NoRows);
+    /// resq::query!("INSERT INTO users (id, name) VALUES (1, 'Ada')").execute(&db).await?;
+    /// assert_eq!(name.next().await.unwrap()?, "Ada");
+    /// # Ok(()) }
+    /// ```
     pub fn one(self) -> LiveQuery<T, T> {
         self.first(|rows| rows.into_iter().next().ok_or_else(Error::no_rows))
     }
 
     /// Follows the first row, if there is one.
+    ///
+    /// ```
+    /// # #[tokio::main] async fn main() -> resq::Result<()> {
+    /// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().await?;
+    /// # resq::query!("INSERT INTO users (name) VALUES ('Ada')").execute(&db).await?;
+    /// let mut name = resq::stream!(String, "SELECT name FROM users").optional().subscribe(&db);
+    /// assert_eq!(name.next().await.unwrap()?.as_deref(), Some("Ada"));
+    /// resq::query!("DELETE FROM users").execute(&db).await?;
+    /// assert_eq!(name.next().await.unwrap()?, None);
+    /// # Ok(()) }
+    /// ```
     pub fn optional(self) -> LiveQuery<T, Option<T>> {
         self.first(|rows| Ok(rows.into_iter().next()))
     }
@@ -70,12 +108,34 @@ impl<T> LiveQuery<T> {
 impl<T, V> LiveQuery<T, V> {
     /// Leaves at least this long between two runs, however often the data changes. The last change
     /// still arrives, and a new subscriber's first item is not held back.
+    ///
+    /// ```
+    /// # #[tokio::main] async fn main() -> resq::Result<()> {
+    /// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().await?;
+    /// let users = resq::stream!(i64, "SELECT count(*) FROM users").one();
+    /// let mut users = users.min_interval(std::time::Duration::from_millis(50)).subscribe(&db);
+    /// assert_eq!(users.next().await.unwrap()?, 0);
+    /// resq::query!("INSERT INTO users (name) VALUES ('Ada')").execute(&db).await?;
+    /// assert_eq!(users.next().await.unwrap()?, 1); // once the interval has passed
+    /// # Ok(()) }
+    /// ```
     pub fn min_interval(mut self, interval: Duration) -> Self {
         self.min_interval = interval.min(LONGEST_TIME);
         self
     }
 
     /// Starts to follow the result. Equal queries with equal arguments share their runs.
+    ///
+    /// ```
+    /// # #[tokio::main] async fn main() -> resq::Result<()> {
+    /// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().await?;
+    /// # resq::query!("INSERT INTO users (name) VALUES ('Ada')").execute(&db).await?;
+    /// let mut names = resq::stream!(String, "SELECT name FROM users").subscribe(&db);
+    /// assert_eq!(names.next().await.unwrap()?, ["Ada"]);
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// It returns at once and cannot fail: an error is an item of the [`Subscription`].
     pub fn subscribe(self, db: &Database) -> Subscription<V>
     where
         T: 'static,
@@ -137,6 +197,21 @@ impl<T, V> fmt::Debug for LiveQuery<T, V> {
 
 /// What [`Database::subscribe`] takes: a [`LiveQuery`], an [`Observation`](crate::Observation), or
 /// a tuple of up to eight. The longest `min_interval` among them applies. The trait is sealed.
+///
+/// ```
+/// # #[tokio::main] async fn main() -> resq::Result<()> {
+/// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().await?;
+/// use resq::{Live, Rows, stream};
+///
+/// fn sidebar() -> impl Live<Item = (Rows<String>, i64)> {
+///     let teams = stream!(String, "SELECT name FROM teams ORDER BY name");
+///     (teams, stream!(i64, "SELECT count(*) FROM users").one())
+/// }
+///
+/// let (teams, users) = db.subscribe(sidebar()).next().await.unwrap()?;
+/// assert_eq!((teams.len(), users), (0, 0));
+/// # Ok(()) }
+/// ```
 pub trait Live: Sealed + 'static {
     /// What each item holds.
     type Item: Clone + PartialEq + Send + Sync + 'static;

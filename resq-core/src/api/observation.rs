@@ -15,11 +15,6 @@ use crate::error::{Result, contain_panic};
 /// Makes a live query of a closure that runs any queries on one snapshot. The closure runs again
 /// when a commit changes something that its last run read.
 ///
-/// Its error is an item, as is a panic, and the stream goes on. It can only read: a write fails with
-/// [`ErrorKind::Misuse`](crate::ErrorKind::Misuse). It runs on one of resq's threads, outside your
-/// async runtime, and fails with [`ErrorKind::Timeout`](crate::ErrorKind::Timeout) if it waits
-/// for anything but its queries for longer than [`wait_timeout`](crate::Builder::wait_timeout).
-///
 /// ```
 /// # #[tokio::main] async fn main() -> resq::Result<()> {
 /// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().await?;
@@ -34,6 +29,18 @@ use crate::error::{Result, contain_panic};
 /// assert!(newest.next().await.unwrap()?.is_empty());
 /// # Ok(()) }
 /// ```
+///
+/// The closure always runs whole. It is never patched, and subscriptions do not share its runs.
+/// Inside it, `query!` watches the columns that it reads,
+/// and [`fetch_once`](crate::LiveQuery::fetch_once) on a `stream!` also [watches
+/// rows](crate::Precision).
+///
+/// # Errors
+///
+/// Its error is an item, as is a panic, and the stream goes on. It can only read: a write fails
+/// with [`Misuse`](crate::ErrorKind::Misuse). It runs on one of the pool's threads, outside your
+/// async runtime. It fails with [`Timeout`](crate::ErrorKind::Timeout) if it waits for anything but
+/// its queries for longer than [`wait_timeout`](crate::Builder::wait_timeout).
 pub fn observe<V>(
     read: impl AsyncFn(&mut Transaction<'_>) -> Result<V> + Send + Sync + 'static,
 ) -> Observation<V> {
@@ -66,6 +73,22 @@ impl<F> Drop for Contained<F> {
 
 /// A closure that is ready to be followed; see [`observe`]. Like a `stream!`, it can also be part of
 /// a tuple, or be given to [`Subscription::switch`].
+///
+/// ```
+/// # #[tokio::main] async fn main() -> resq::Result<()> {
+/// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().await?;
+/// fn team_names() -> resq::Observation<String> {
+///     resq::observe(async |tx| {
+///         let names = resq::query!(String, "SELECT name FROM teams ORDER BY name").fetch_all(tx).await?;
+///         Ok(names.join(", "))
+///     })
+/// }
+///
+/// resq::query!("INSERT INTO teams (name) VALUES ('red'), ('blue')").execute(&db).await?;
+/// let mut label = team_names().min_interval(std::time::Duration::from_secs(1)).subscribe(&db);
+/// assert_eq!(label.next().await.unwrap()?, "blue, red");
+/// # Ok(()) }
+/// ```
 #[must_use = "a live query does nothing until you subscribe"]
 pub struct Observation<V>(Parts<V>);
 

@@ -15,6 +15,24 @@ use crate::driver::engine::Engine;
 
 /// The row changes of each commit, in order; see [`Database::row_changes`]. It keeps its database
 /// open, and ends once that has been closed and every commit has been taken.
+///
+/// ```
+/// # #[tokio::main] async fn main() -> resq::Result<()> {
+/// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().await?;
+/// let mut feed = db.row_changes(["users"]).await?;
+/// resq::query!("INSERT INTO users (name) VALUES ('Ada'), ('Bea')").execute(&db).await?;
+/// resq::query!("DELETE FROM users WHERE name = 'Ada'").execute(&db).await?;
+/// db.close().await?;
+///
+/// let mut sizes = Vec::new();
+/// while let Some(commit) = feed.next().await {
+///     sizes.push(commit.len());
+/// }
+/// assert_eq!(sizes, [2, 1]);
+/// # Ok(()) }
+/// ```
+///
+/// No item is an error. Where the feed cannot be exact, it says [`RowChange::ReadAgain`].
 #[must_use = "a feed ends when it is dropped"]
 pub struct RowChanges {
     inbox: Arc<Inbox>,
@@ -22,15 +40,9 @@ pub struct RowChanges {
 }
 
 impl Database {
-    /// Opens a feed of the rows that later commits insert, update or delete in `tables`.
-    ///
-    /// Each item holds one commit's changes, in order, with nothing from work that was rolled back.
-    /// Where the feed cannot be exact it says [`RowChange::ReadAgain`]: after another connection's
-    /// commit, a change of schema, a commit of some 50,000 rows, or when 100,000 changes wait.
-    ///
-    /// The call waits for its turn among the writes. It fails with
-    /// [`ErrorKind::Misuse`](crate::ErrorKind::Misuse) if a name is not that of an ordinary table in
-    /// the main file.
+    /// Opens a feed of the rows that later commits insert, update or delete in `tables`. The call
+    /// waits for its turn among the writes. [Row changes](manual/row_changes/index.html) is the
+    /// guide.
     ///
     /// ```
     /// # #[tokio::main] async fn main() -> resq::Result<()> {
@@ -43,6 +55,25 @@ impl Database {
     /// assert_eq!(feed.next().await.unwrap(), [inserted]);
     /// # Ok(()) }
     /// ```
+    ///
+    /// Each item holds one commit's changes, in order. Writes that were queued together may share a
+    /// commit, and so an item. Changes made by triggers, cascades, upserts, REPLACE, scripts and
+    /// `with_connection` appear. A statement, savepoint or transaction that was rolled back never
+    /// does.
+    ///
+    /// # Errors
+    ///
+    /// It fails with [`Misuse`](crate::ErrorKind::Misuse) if a name is not that of an ordinary
+    /// table in the main file, with a key of at most 16 columns.
+    ///
+    /// # Limits
+    ///
+    /// - The feed follows tables by name. After one is dropped or renamed, it says
+    ///   [`RowChange::ReadAgain`] once, and goes on when a table has that name again.
+    /// - It works through TEMP triggers on the writer, which slow writes to those tables and leave
+    ///   the file untouched. While they exist, a column of a key or of a unique index cannot be
+    ///   dropped.
+    /// - Triggers do not see SQLite's incremental blob writes.
     pub fn row_changes(
         &self,
         tables: impl IntoIterator<Item = impl AsRef<str>>,
@@ -70,6 +101,14 @@ impl RowChanges {
     }
 
     /// [`next`](Self::next) for a program with no async runtime.
+    ///
+    /// ```
+    /// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().wait()?;
+    /// let mut feed = db.row_changes(["teams"]).wait()?;
+    /// resq::query!("INSERT INTO teams (name) VALUES ('red')").execute(&db).wait()?;
+    /// assert_eq!(feed.blocking_next().unwrap()[0].table(), "teams");
+    /// # Ok::<(), resq::Error>(())
+    /// ```
     pub fn blocking_next(&mut self) -> Option<Vec<RowChange>> {
         crate::driver::thread::block_on(self.next())
     }

@@ -15,17 +15,12 @@ use crate::error::{Error, Result};
 /// drop it: the call runs either way, and a failure that nobody collects is logged.
 ///
 /// ```
-/// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().wait()?;
-/// let mut saving = resq::query!("INSERT INTO teams (name) VALUES ('red')").execute(&db).start();
-///
-/// // In a user interface, look once in each frame.
-/// let done = loop {
-///     if let Some(result) = saving.finished() {
-///         break result?;
-///     }
-/// };
-/// assert_eq!(done.rows_affected, 1);
-/// # Ok::<(), resq::Error>(())
+/// # #[tokio::main] async fn main() -> resq::Result<()> {
+/// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().await?;
+/// let saving = resq::query!("INSERT INTO teams (name) VALUES ('red')").execute(&db).start();
+/// // The write goes on while the program does something else.
+/// assert_eq!(saving.await?.rows_affected, 1);
+/// # Ok(()) }
 /// ```
 pub struct Started<T, E = Error> {
     /// `None` once the result has been given.
@@ -62,15 +57,40 @@ impl<T: Send + 'static, E: From<Error> + fmt::Display + Send + 'static> Started<
 }
 
 impl<T, E: From<Error>> Started<T, E> {
-    /// Blocks this thread until the call is done. Do not use it in async code.
+    /// Blocks this thread until the call is done, and gives its result. Do not use it in async
+    /// code.
+    ///
+    /// ```
+    /// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().wait()?;
+    /// let add = || resq::query!("INSERT INTO teams (name) VALUES ('red')").execute(&db).start();
+    /// let (first, second) = (add(), add());
+    /// assert_eq!(second.wait().unwrap_err().kind(), resq::ErrorKind::UniqueViolation);
+    /// assert!(first.wait().is_ok());
+    /// # Ok::<(), resq::Error>(())
+    /// ```
     ///
     /// # Panics
+    ///
     /// If [`finished`](Self::finished) has given the result already.
     pub fn wait(self) -> Result<T, E> {
         crate::driver::thread::block_on(self)
     }
 
     /// The result if the call is done, without waiting. It is given once, and `None` from then on.
+    ///
+    /// ```
+    /// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().wait()?;
+    /// let mut saving = resq::query!("INSERT INTO teams (name) VALUES ('red')").execute(&db).start();
+    ///
+    /// // In a user interface, look once in each frame.
+    /// let done = loop {
+    ///     if let Some(result) = saving.finished() {
+    ///         break result?;
+    ///     }
+    /// };
+    /// assert_eq!(done.rows_affected, 1);
+    /// # Ok::<(), resq::Error>(())
+    /// ```
     pub fn finished(&mut self) -> Option<Result<T, E>> {
         match self.answer.as_mut()?.try_recv() {
             Err(oneshot::error::TryRecvError::Empty) => None,

@@ -3,7 +3,18 @@
 use crate::connection::files::companion;
 use crate::driver::engine::Engine;
 
-/// The answer of [`Database::stats`](crate::Database::stats). Totals count from the opening.
+/// What a database has done since it was opened, and what it holds now.
+/// [`Database::stats`](crate::Database::stats) gives it.
+///
+/// ```
+/// # #[tokio::main] async fn main() -> resq::Result<()> {
+/// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().await?;
+/// let names = || resq::stream!(String, "SELECT name FROM users").subscribe(&db);
+/// let (mut first, second) = (names(), names());
+/// first.next().await;
+/// assert_eq!(db.stats().streams, 1); // The two share their work.
+/// # Ok(()) }
+/// ```
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Stats {

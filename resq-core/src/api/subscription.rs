@@ -36,6 +36,34 @@ use crate::live::protocol::SubscriberId;
 /// assert_eq!(names.next().await.unwrap()?, ["Ada"]);
 /// # Ok(()) }
 /// ```
+///
+/// To keep one in a struct, name its item: `Subscription<Rows<User>>` for a list,
+/// `Subscription<User>` after `one`, or `Subscription<Option<User>>` after `optional`. It keeps its
+/// database open, and dropping it unsubscribes. [Streams](manual/streams/index.html) is the guide.
+///
+/// # Limits
+///
+/// | Case | What happens |
+/// |---|---|
+/// | The query calls `random()`, `date('now')`, or a function of yours with outside state | The passing of time runs nothing. The query runs when its tables change, for each new subscriber, and for [`fresh`](Self::fresh). |
+/// | It reads a virtual table over data outside the file | A change to that data runs nothing. |
+/// | It reads attached files | SQLite commits and snapshots each file separately, so an item can show one file's part of a transaction before another's. |
+/// | It reads a temporary table | It fails, since those exist only on the writer's connection. |
+/// | It has no `ORDER BY` | `ANALYZE` can give connections different plans, and so different orders of the same rows. |
+/// | An argument cannot be encoded, such as NaN | The error is the only item, and the stream ends. |
+/// | A `PartialEq` overlooks a change | No item is given, but `fresh`, `latest` and new subscribers get the new rows. |
+///
+/// # Where streams run
+///
+/// Quick streams run on a thread and connection of their own. A run there is stopped after 10 ms
+/// and moved to the pool. Slower streams use at most half of the pool's readers, so they hold up
+/// neither quick streams nor one-off reads. With `readers(1)`, they share that reader with one-off
+/// reads. They wait for a reader without a timeout, so do not await one while your snapshots hold
+/// them all.
+///
+/// Your own code cannot be stopped like that. An SQL function, a waker, or a row's decoding,
+/// `PartialEq` or `Drop` that blocks can delay other streams until it returns. A panic in any of
+/// them harms no other stream.
 #[must_use = "a subscription ends when it is dropped"]
 pub struct Subscription<V> {
     engine: Arc<Engine>,
@@ -88,11 +116,36 @@ impl<V: Clone + 'static> Subscription<V> {
     }
 
     /// The next item, or `None` once the database has closed. Dropping the future loses nothing.
+    ///
+    /// ```
+    /// # #[tokio::main] async fn main() -> resq::Result<()> {
+    /// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().await?;
+    /// let mut users = resq::stream!(i64, "SELECT count(*) FROM users").one().subscribe(&db);
+    /// resq::query!("INSERT INTO users (name) VALUES ('Ada')").execute(&db).await?;
+    /// db.close().await?;
+    ///
+    /// let mut shown = 0;
+    /// while let Some(count) = users.next().await {
+    ///     shown = count?;
+    /// }
+    /// assert_eq!(shown, 1);
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// An item is an error if the query failed, or if a row did not fit its type. The stream goes
+    /// on after that.
     pub async fn next(&mut self) -> Option<Result<V>> {
         poll_fn(|cx| self.poll_item(cx)).await
     }
 
     /// [`next`](Self::next) for a program with no async runtime.
+    ///
+    /// ```
+    /// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().wait()?;
+    /// let mut users = resq::stream!(i64, "SELECT count(*) FROM users").one().subscribe(&db);
+    /// assert_eq!(users.blocking_next().unwrap()?, 0);
+    /// # Ok::<(), resq::Error>(())
+    /// ```
     pub fn blocking_next(&mut self) -> Option<Result<V>> {
         crate::driver::thread::block_on(self.next())
     }
@@ -139,14 +192,16 @@ impl<V: Clone + 'static> Subscription<V> {
     /// the last item.
     ///
     /// ```
-    /// # fn main() -> resq::Result<()> {
-    /// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().wait()?;
-    /// let users = resq::stream!(i64, "SELECT count(*) FROM users").one().subscribe(&db);
+    /// # #[tokio::main] async fn main() -> resq::Result<()> {
+    /// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().await?;
+    /// let mut users = resq::stream!(i64, "SELECT count(*) FROM users").one().subscribe(&db);
+    /// # users.fresh().await?;
     /// let label = match users.latest() {
     ///     Some(Ok(count)) => format!("{count} users"),
     ///     Some(Err(error)) => error.to_string(),
     ///     None => "Loading".to_owned(),
     /// };
+    /// # assert_eq!(label, "0 users");
     /// # Ok(()) }
     /// ```
     pub fn latest(&self) -> Option<Result<V>> {
@@ -162,6 +217,8 @@ impl<V: Clone + 'static> Subscription<V> {
     ///
     /// Calls come on a background thread, one at a time, and one call can stand for several items.
     /// A callback that blocks or panics affects nothing else, and is called again for later items.
+    ///
+    /// It is not called when the database closes.
     ///
     /// ```
     /// # fn main() -> resq::Result<()> {

@@ -16,6 +16,7 @@ use crate::sqlite::{register_feed_function, register_list_function, replica_vfs}
 use crate::value::DatabaseEncodings;
 
 /// How far a commit is pushed towards the disk before it returns.
+/// [`Builder::synchronous`](crate::Builder::synchronous) sets it, and has an example.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
 #[non_exhaustive]
 pub enum Synchronous {
@@ -23,12 +24,14 @@ pub enum Synchronous {
     /// leaves the file whole.
     #[default]
     Normal,
-    /// A commit survives a power cut too, at the cost of one `fsync`.
+    /// A commit survives a power cut too, at the cost of one `fsync`. On Apple's systems it also
+    /// flushes the drive's cache.
     Full,
 }
 
-/// When a stream is brought up to date from the rows that a commit changed, instead of running
-/// its query again. The items are the same either way. See [`Builder::patching`](crate::Builder::patching).
+/// When a stream is brought up to date from the rows that a commit changed, instead of running its
+/// query again. The items are the same either way. [`Builder::patching`](crate::Builder::patching)
+/// sets it, and has an example.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
 #[non_exhaustive]
 pub enum Patching {

@@ -14,6 +14,14 @@ use crate::row::Cursor;
 use crate::value::{Argument, DatabaseEncodings, Undecided};
 
 /// What a write did.
+///
+/// ```
+/// # #[tokio::main] async fn main() -> resq::Result<()> {
+/// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().await?;
+/// let done = resq::query!("INSERT INTO users (name) VALUES ('Ada'), ('Bea')").execute(&db).await?;
+/// assert_eq!((done.rows_affected, done.last_insert_rowid), (2, Some(2)));
+/// # Ok(()) }
+/// ```
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
 #[non_exhaustive]
 pub struct Done {

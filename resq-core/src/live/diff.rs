@@ -11,6 +11,21 @@ use crate::row::Rows;
 /// [`Diff::after`].
 ///
 /// These four are all there will be: a program could not follow a list while it ignored one.
+///
+/// ```
+/// # #[tokio::main] async fn main() -> resq::Result<()> {
+/// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().await?;
+/// # resq::query!("INSERT INTO users (name) VALUES ('Ada'), ('Bea'), ('Cy')").execute(&db).await?;
+/// use resq::Change::{Moved, Updated};
+///
+/// let users = resq::stream!("SELECT id, name FROM users ORDER BY name");
+/// let mut diffs = users.subscribe(&db).diffs(|user| user.id);
+/// diffs.next().await; // Ada, Bea, Cy
+/// resq::query!("UPDATE users SET name = 'Zoe' WHERE name = 'Ada'").execute(&db).await?;
+/// let diff = diffs.next().await.unwrap()?;
+/// assert_eq!(diff.changes(), [Moved { from: 0, to: 2 }, Updated { from: 0, to: 2 }]);
+/// # Ok(()) }
+/// ```
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Change {
     /// The key is gone.
@@ -39,10 +54,40 @@ pub enum Change {
     },
 }
 
-/// How a list became another, with as few moves as possible.
+/// How a list became another, with as few moves as possible. [`Diffs`](crate::Diffs) gives these.
 ///
-/// It serializes as an object whose `changes` carry only the inserted and updated rows. Each has
-/// an `op` of `removed`, `inserted`, `moved` or `updated`, and the indexes of its [`Change`].
+/// ```
+/// # #[tokio::main] async fn main() -> resq::Result<()> {
+/// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().await?;
+/// # resq::query!("INSERT INTO users (name) VALUES ('Ada')").execute(&db).await?;
+/// let mut diffs = resq::stream!("SELECT id, name FROM users").subscribe(&db).diffs(|user| user.id);
+/// diffs.next().await;
+/// resq::query!("DELETE FROM users").execute(&db).await?;
+///
+/// let diff = diffs.next().await.unwrap()?;
+/// assert_eq!(diff.changes(), [resq::Change::Removed { from: 0 }]);
+/// assert_eq!(diff.before()[0].name, "Ada");
+/// assert!(diff.after().is_empty());
+/// # Ok(()) }
+/// ```
+///
+/// # As JSON
+///
+/// A diff serializes with only the rows that changed. `len` is the length of the new list. A row
+/// that both moved and changed has both entries.
+///
+/// ```json
+/// {"len": 5, "changes": [
+///   {"op": "removed", "from": 3},
+///   {"op": "inserted", "to": 0, "row": {"id": 6, "name": "Al"}},
+///   {"op": "moved", "from": 0, "to": 3},
+///   {"op": "updated", "from": 0, "to": 3, "row": {"id": 4, "name": "Yan"}}
+/// ]}
+/// ```
+///
+/// To apply it, make a list of `len` places, and put each row that has a `to` in its place. Fill
+/// the gaps, in order, with the old rows that no `from` names. `examples/board/feed.js` does that
+/// in JavaScript.
 ///
 /// ```
 /// # #[tokio::main] async fn main() -> Result<(), resq::BoxError> {
@@ -83,8 +128,21 @@ impl<T> Diff<T> {
 
     /// Turns the old list into the new one, cloning only inserted and updated rows.
     ///
+    /// ```
+    /// # #[tokio::main] async fn main() -> resq::Result<()> {
+    /// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().await?;
+    /// # resq::query!("INSERT INTO users (name) VALUES ('Ada')").execute(&db).await?;
+    /// let mut diffs = resq::stream!("SELECT id, name FROM users").subscribe(&db).diffs(|user| user.id);
+    /// let (diff, mut list) = (diffs.next().await.unwrap()?, Vec::new());
+    /// diff.apply(&mut list);
+    /// assert_eq!(*diff.after(), list);
+    /// # Ok(()) }
+    /// ```
+    ///
     /// # Panics
-    /// If `list` is not as long as [`before`](Self::before).
+    ///
+    /// If `list` is not as long as [`before`](Self::before). Start with an empty list, and apply
+    /// every diff.
     pub fn apply(&self, list: &mut Vec<T>)
     where
         T: Clone,
