@@ -9,27 +9,45 @@ use resq_base::{OddSpace, with_limit};
 use rusqlite::ffi;
 
 /// The result of a resq operation.
+///
+/// ```
+/// async fn count(db: &resq::Database) -> resq::Result<i64> {
+///     resq::query!(i64, "SELECT count(*) FROM users").fetch_one(db).await
+/// }
+/// # #[tokio::main] async fn main() -> resq::Result<()> {
+/// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().await?;
+/// assert_eq!(count(&db).await?, 0);
+/// # Ok(()) }
+/// ```
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Why a conversion that the program supplied failed.
+/// Why an [`Encode`](crate::Encode) or a [`Decode`](crate::Decode) failed. Any error converts to it
+/// with `?`, and so does a string with `into`.
+///
+/// ```
+/// let error: resq::BoxError = "not a colour".into();
+/// assert_eq!(error.to_string(), "not a colour");
+/// ```
 pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
 /// How many characters of a statement, or of SQLite's message, an error shows.
 const LONGEST_SHOWN: usize = 1000;
 
-/// What went wrong; match on [`Error::kind`]. It holds the SQL but no bound values.
-///
-/// Its text shows only the start and the end of a long statement. [`Error::sql`] gives all of it.
+/// What went wrong. Match on its [`kind`](Self::kind) to handle it.
 ///
 /// ```
-/// # use resq_core as resq;
-/// let db = resq::Database::open_temporary().wait()?;
-/// db.execute_script("CREATE TABLE tags (name TEXT UNIQUE); INSERT INTO tags VALUES ('a')").wait()?;
-///
-/// let error = resq::sql("INSERT INTO tags VALUES ('a')").execute(&db).wait().unwrap_err();
+/// # #[tokio::main] async fn main() -> resq::Result<()> {
+/// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().await?;
+/// # db.execute_script("INSERT INTO teams VALUES (1, 'red'); INSERT INTO users VALUES (1, 'Ada', NULL, 1), (2, 'Bo', NULL, NULL)").await?;
+/// let error = resq::query!("INSERT INTO teams (name) VALUES ('red')").execute(&db).await.unwrap_err();
 /// assert_eq!(error.kind(), resq::ErrorKind::UniqueViolation);
-/// # Ok::<(), resq::Error>(())
+/// assert!(error.to_string().contains("teams.name"));
+/// # Ok(()) }
 /// ```
+///
+/// It is safe to log. It holds the SQL, but no bound value and no cell's content, unless the error of
+/// your own `TryFrom` or `Decode` quotes one. Its text shows only the start and the end of a long
+/// statement, and [`sql`](Self::sql) gives all of it.
 #[derive(Clone)]
 pub struct Error(Arc<Details>);
 
@@ -43,7 +61,22 @@ struct Details {
     source: Option<Arc<dyn std::error::Error + Send + Sync>>,
 }
 
-/// The cause of an [`Error`].
+/// The cause of an [`Error`]. A later release may add kinds, so a `match` needs a last arm.
+///
+/// ```
+/// use resq::{Error, ErrorKind};
+///
+/// fn status(error: &Error) -> u16 {
+///     match error.kind() {
+///         ErrorKind::NoRows => 404,
+///         ErrorKind::UniqueViolation | ErrorKind::StaleVersion => 409,
+///         ErrorKind::Busy | ErrorKind::Overloaded | ErrorKind::Timeout => 503,
+///         _ => 500,
+///     }
+/// }
+///
+/// assert_eq!(status(&Error::new(ErrorKind::NoRows, "no such user")), 404);
+/// ```
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ErrorKind {
@@ -100,22 +133,47 @@ pub enum ErrorKind {
 }
 
 impl Error {
-    /// The cause.
+    /// The cause. [`ErrorKind`] has an example.
     pub fn kind(&self) -> ErrorKind {
         self.0.kind
     }
 
-    /// The statement that failed.
+    /// The statement that failed, if the error came from one.
+    ///
+    /// ```
+    /// # #[tokio::main] async fn main() -> resq::Result<()> {
+    /// # let db = resq::Database::open_temporary().await?;
+    /// let error = resq::sql("DELETE FROM nowhere").execute(&db).await.unwrap_err();
+    /// assert_eq!(error.sql(), Some("DELETE FROM nowhere"));
+    /// # Ok(()) }
+    /// ```
     pub fn sql(&self) -> Option<&str> {
         self.0.sql.as_deref()
     }
 
-    /// The column that could not be decoded.
+    /// The column that could not be read, for an error of kind [`Decode`](ErrorKind::Decode).
+    ///
+    /// ```
+    /// # #[tokio::main] async fn main() -> resq::Result<()> {
+    /// # let db = resq::Database::open_temporary().await?;
+    /// let error = resq::query!(u8, "SELECT 300 AS age").fetch_one(&db).await.unwrap_err();
+    /// assert_eq!((error.kind(), error.column()), (resq::ErrorKind::Decode, Some("age")));
+    /// # Ok(()) }
+    /// ```
     pub fn column(&self) -> Option<&str> {
         self.0.column.as_deref()
     }
 
-    /// SQLite's extended result code, when the error is SQLite's.
+    /// SQLite's [extended result code](https://sqlite.org/rescode.html), if the error is SQLite's.
+    ///
+    /// ```
+    /// # #[tokio::main] async fn main() -> resq::Result<()> {
+    /// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().await?;
+    /// # db.execute_script("INSERT INTO teams VALUES (1, 'red'); INSERT INTO users VALUES (1, 'Ada', NULL, 1), (2, 'Bo', NULL, NULL)").await?;
+    /// let error = resq::query!("INSERT INTO teams VALUES (1, 'blue')").execute(&db).await.unwrap_err();
+    /// assert_eq!(error.sqlite_code(), Some(resq::rusqlite::ffi::SQLITE_CONSTRAINT_PRIMARYKEY));
+    /// # Ok(()) }
+    /// ```
     pub fn sqlite_code(&self) -> Option<i32> {
         self.0.sqlite_code
     }

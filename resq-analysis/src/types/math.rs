@@ -14,7 +14,7 @@ pub(super) fn refine(name: &str, arguments: &[Value<'_>], result: &mut Domain) {
             }
             true
         }
-        // Infinity has no sine either, which is one of the limits that `docs/types.md` states.
+        // Infinity has no sine either, which is one of the limits that `query!` documents.
         (
             "asinh" | "atan" | "atan2" | "cos" | "cosh" | "degrees" | "exp" | "radians" | "sin"
             | "sinh" | "tan" | "tanh",

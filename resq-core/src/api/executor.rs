@@ -11,7 +11,7 @@ use crate::error::Error;
 /// or [`&mut Snapshot`](crate::Snapshot).
 ///
 /// A function that takes `impl Executor<'_>` serves all three. To run several queries, take it as
-/// `mut on` and pass `&mut on` to each. The trait is sealed.
+/// `mut on` and pass `&mut on` to each. You cannot implement this trait for a type of your own.
 ///
 /// ```
 /// use resq::{Executor, query};
@@ -24,28 +24,34 @@ use crate::error::Error;
 ///     tx.commit().await
 /// }
 ///
+/// async fn sizes(mut on: impl Executor<'_>) -> resq::Result<(i64, i64)> {
+///     let teams = query!(i64, "SELECT count(*) FROM teams").fetch_one(&mut on).await?;
+///     let users = query!(i64, "SELECT count(*) FROM users").fetch_one(&mut on).await?;
+///     Ok((teams, users))
+/// }
+///
 /// # #[tokio::main] async fn main() -> resq::Result<()> {
 /// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().await?;
 /// found_team(&db, "red", "Ada").await?; // a transaction of its own
-///
-/// let mut tx = db.begin().await?;
-/// found_team(&mut tx, "blue", "Bo").await?; // a savepoint in `tx`
-/// tx.commit().await
-/// # }
+/// db.transaction(async |tx| found_team(tx, "blue", "Bo").await).await?; // nested in this one
+/// assert_eq!(sizes(&mut db.snapshot().await?).await?, (2, 2));
+/// # Ok(()) }
 /// ```
 ///
-/// # Methods
+/// # Transactions on an executor
 ///
 /// A value of type `impl Executor<'_>` has three methods, which need no import.
 ///
-/// | Method | Is as |
+/// | Method | Does the same as |
 /// |---|---|
 /// | `on.begin()` | [`Database::begin`](crate::Database::begin) or [`Transaction::begin`] |
 /// | `on.transaction(work)` | [`Database::transaction`](crate::Database::transaction) or [`Transaction::transaction`] |
 /// | `on.batch(queries)` | [`Database::batch`](crate::Database::batch) or [`Transaction::batch`] |
 ///
-/// A transaction that begins on a snapshot reads that snapshot. A write in it fails with
-/// [`ErrorKind::Misuse`](crate::ErrorKind::Misuse).
+/// # Errors
+///
+/// A transaction that begins on a snapshot reads that snapshot. A write there fails with
+/// [`Misuse`](crate::ErrorKind::Misuse).
 #[diagnostic::on_unimplemented(
     message = "a query cannot run on `{Self}`",
     label = "expected `&db`, `&mut tx` or `&mut snapshot`"

@@ -16,22 +16,52 @@ use crate::error::Error;
 
 /// A write transaction, which rolls back when it is dropped. Run queries on `&mut tx`.
 ///
-/// It has the writer to itself, so other writes wait for it; reads do not. The lifetime is that of
-/// the transaction it is nested in, and `'static` for an outermost one.
+/// [`Database::begin`](crate::Database::begin) gives one, and
+/// [`Database::transaction`](crate::Database::transaction) lends one to a closure.
 ///
 /// ```
 /// # #[tokio::main] async fn main() -> resq::Result<()> {
 /// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().await?;
+/// use resq::query;
+///
 /// let mut tx = db.begin().await?;
-/// resq::query!("INSERT INTO teams (id, name) VALUES (1, 'red')").execute(&mut tx).await?;
-/// resq::query!("INSERT INTO users (name, team) VALUES ('Ada', 1)").execute(&mut tx).await?;
-/// tx.commit().await
-/// # }
+/// query!("INSERT INTO teams (name) VALUES ('red')").execute(&mut tx).await?;
+///
+/// let count = || query!(i64, "SELECT count(*) FROM teams");
+/// assert_eq!(count().fetch_one(&mut tx).await?, 1);
+/// assert_eq!(count().fetch_one(&db).await?, 0); // not committed yet
+///
+/// tx.commit().await?;
+/// assert_eq!(count().fetch_one(&db).await?, 1);
+/// # Ok(()) }
 /// ```
 ///
-/// A statement that fails leaves the transaction open. After a few failures, such as a full disk,
-/// SQLite rolls it back, and each later call fails with
-/// [`ErrorKind::RolledBack`](crate::ErrorKind::RolledBack).
+/// It has the writer to itself, so other writes wait for it. Reads do not. Its lifetime is that of
+/// the transaction that it is nested in, and `'static` for an outermost one.
+///
+/// # In a closure
+///
+/// The closure runs whole on the thread that has the writer, so its statements need no hand-off
+/// between threads. That has these consequences:
+///
+/// - It must own what it captures.
+/// - Once it has started, it runs to its end even if you drop the call.
+/// - [`Query::fetch`] reads all its rows before it gives the first. Use `begin` for a large result.
+/// - If it awaits anything but its queries for longer than
+///   [`wait_timeout`](crate::Builder::wait_timeout), it is rolled back and fails with
+///   [`Timeout`](crate::ErrorKind::Timeout).
+/// - A panic rolls it back, and becomes an error of kind [`Panic`](crate::ErrorKind::Panic).
+///
+/// # Errors
+///
+/// A statement that fails leaves the transaction usable. The exceptions are `OR ROLLBACK`,
+/// `RAISE(ROLLBACK)`, an interrupted write, and some full-disk and I/O errors. After those, SQLite
+/// rolls everything back, and each later call, `commit` included, fails with
+/// [`RolledBack`](crate::ErrorKind::RolledBack).
+///
+/// A write through `&db` cannot run while the transaction is open. Inside the closure, it fails at
+/// once with [`Misuse`](crate::ErrorKind::Misuse). After `begin` it waits, and fails with
+/// [`Timeout`](crate::ErrorKind::Timeout) once the transaction has been idle for `wait_timeout`.
 #[must_use = "a transaction rolls back unless it is committed"]
 pub struct Transaction<'a> {
     session: Session<'a>,
@@ -64,12 +94,20 @@ impl<'a> Transaction<'a> {
     /// # #[tokio::main] async fn main() -> resq::Result<()> {
     /// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().await?;
     /// let mut tx = db.begin().await?;
+    /// resq::query!("INSERT INTO users (name) VALUES ('Ada')").execute(&mut tx).await?;
+    ///
     /// let mut trial = tx.begin().await?;
     /// resq::query!("DELETE FROM users").execute(&mut trial).await?;
     /// trial.rollback().await?;
-    /// tx.commit().await
-    /// # }
+    ///
+    /// tx.commit().await?;
+    /// assert_eq!(resq::query!(i64, "SELECT count(*) FROM users").fetch_one(&db).await?, 1);
+    /// # Ok(()) }
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`RolledBack`](crate::ErrorKind::RolledBack) if an earlier failure has ended this transaction.
     pub fn begin(&mut self) -> Call<'_, Transaction<'_>> {
         Handle::begin(self)
     }
@@ -99,13 +137,38 @@ impl<'a> Transaction<'a> {
         Handle::transaction(self, work)
     }
 
-    /// Makes its writes permanent, or part of the transaction that it is nested in. If that
-    /// fails, they are rolled back.
+    /// Makes its writes permanent, or part of the transaction that it is nested in.
+    ///
+    /// ```
+    /// # #[tokio::main] async fn main() -> resq::Result<()> {
+    /// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().await?;
+    /// let mut tx = db.begin().await?;
+    /// resq::query!("INSERT INTO teams (name) VALUES ('red')").execute(&mut tx).await?;
+    /// tx.commit().await?;
+    /// assert_eq!(resq::query!(String, "SELECT name FROM teams").fetch_all(&db).await?, ["red"]);
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// A commit can fail on a deferred foreign key or a full disk, or with
+    /// [`RolledBack`](crate::ErrorKind::RolledBack) after an earlier failure. Its writes are then rolled back.
     pub fn commit(self) -> Call<'a, ()> {
         Call::steps(self.session.end("COMMIT", Connection::commit))
     }
 
     /// Undoes its writes, as dropping it does, and waits until that is done.
+    ///
+    /// ```
+    /// # #[tokio::main] async fn main() -> resq::Result<()> {
+    /// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().await?;
+    /// # db.execute_script("INSERT INTO teams VALUES (1, 'red'); INSERT INTO users VALUES (1, 'Ada', NULL, 1), (2, 'Bo', NULL, NULL)").await?;
+    /// let mut tx = db.begin().await?;
+    /// resq::query!("DELETE FROM users").execute(&mut tx).await?;
+    /// tx.rollback().await?;
+    /// assert_eq!(resq::query!(i64, "SELECT count(*) FROM users").fetch_one(&db).await?, 2);
+    /// # Ok(()) }
+    /// ```
     pub fn rollback(self) -> Call<'a, ()> {
         Call::steps(self.session.end("ROLLBACK", roll_back))
     }
@@ -121,6 +184,10 @@ impl<'a> Transaction<'a> {
     /// tx.commit().await?;
     /// # Ok(()) }
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// That of the first query that fails. The queries before it are undone.
     pub fn batch<T: 'static>(
         &mut self,
         queries: impl IntoIterator<Item = impl Into<Query<T>>>,
@@ -128,7 +195,21 @@ impl<'a> Transaction<'a> {
         batch(self, queries)
     }
 
-    /// Runs several statements, up to the first that fails. They cannot begin or end a transaction.
+    /// Runs several unchecked statements, separated by semicolons.
+    ///
+    /// ```
+    /// # #[tokio::main] async fn main() -> resq::Result<()> {
+    /// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().await?;
+    /// let mut tx = db.begin().await?;
+    /// tx.execute_script("INSERT INTO teams (name) VALUES ('red'); UPDATE teams SET name = 'blue'").await?;
+    /// tx.commit().await?;
+    /// assert_eq!(resq::query!(String, "SELECT name FROM teams").fetch_all(&db).await?, ["blue"]);
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// It stops at the first statement that fails. One that would begin or end a transaction is refused.
     pub fn execute_script(&mut self, script: impl Into<String>) -> Call<'_, ()> {
         let script = script.into();
         self.session
@@ -136,7 +217,24 @@ impl<'a> Transaction<'a> {
             .exclusive("script", move |writer| writer.execute_script(&script))
     }
 
-    /// [`Database::with_connection`](crate::Database::with_connection), inside this transaction.
+    /// Lends the writer's `rusqlite` connection to `work`, inside this transaction. See
+    /// [`Database::with_connection`](crate::Database::with_connection).
+    ///
+    /// ```
+    /// # #[tokio::main] async fn main() -> resq::Result<()> {
+    /// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().await?;
+    /// # db.execute_script("INSERT INTO teams VALUES (1, 'red'); INSERT INTO users VALUES (1, 'Ada', NULL, 1), (2, 'Bo', NULL, NULL)").await?;
+    /// let mut tx = db.begin().await?;
+    /// let deleted = tx.with_connection(|connection| connection.execute("DELETE FROM users", [])).await?;
+    /// assert_eq!(deleted, 2);
+    /// tx.commit().await?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// That of `work`. If it panics, the error's kind is [`Panic`](crate::ErrorKind::Panic), and the whole
+    /// transaction rolls back.
     pub fn with_connection<T: Send + 'static>(
         &mut self,
         work: impl FnOnce(&rusqlite::Connection) -> rusqlite::Result<T> + Send + 'static,
@@ -147,9 +245,8 @@ impl<'a> Transaction<'a> {
     }
 }
 
-/// One committed state of the database, for several reads. Run queries on `&mut snapshot`.
-///
-/// It blocks no writer. But it keeps a reader, and the WAL cannot shrink, until it is dropped.
+/// One committed state of the database, for several reads that must agree.
+/// [`Database::snapshot`](crate::Database::snapshot) gives one. Run queries on `&mut snapshot`.
 ///
 /// ```
 /// # #[tokio::main] async fn main() -> resq::Result<()> {
@@ -161,7 +258,12 @@ impl<'a> Transaction<'a> {
 /// # Ok(()) }
 /// ```
 ///
-/// A write on it fails with [`ErrorKind::Misuse`](crate::ErrorKind::Misuse).
+/// It blocks no writer. But until it is dropped, it keeps one of the readers, and the write-ahead log
+/// cannot shrink.
+///
+/// # Errors
+///
+/// A write on it fails with [`Misuse`](crate::ErrorKind::Misuse).
 #[must_use = "a snapshot ends when it is dropped"]
 pub struct Snapshot(Session<'static>);
 

@@ -35,12 +35,18 @@ pub struct DynamicRow {
 }
 
 /// What picks a column of a [`DynamicRow`]: a `&str` for its name, or a `usize` for its position,
-/// counted from zero.
+/// counted from zero. No other type can implement it.
 ///
 /// ```
 /// fn text(row: &resq::DynamicRow, column: impl resq::ColumnIndex) -> resq::Result<String> {
 ///     row.get(column)
 /// }
+///
+/// # #[tokio::main] async fn main() -> resq::Result<()> {
+/// # let db = resq::Database::open_temporary().await?;
+/// let row = resq::sql("SELECT 'Ada' AS name").fetch_one(&db).await?;
+/// assert_eq!(text(&row, "name")?, text(&row, 0)?);
+/// # Ok(()) }
 /// ```
 pub trait ColumnIndex: sealed::Position {}
 
@@ -109,9 +115,19 @@ impl DynamicRow {
 
     /// The cell of `column` as a `T`. A name also finds a column that has it in snake_case.
     ///
+    /// ```
+    /// # #[tokio::main] async fn main() -> resq::Result<()> {
+    /// # let db = resq::Database::open_temporary().await?;
+    /// let row: resq::DynamicRow = resq::sql("SELECT 7 AS ArtistId, NULL AS note").fetch_one(&db).await?;
+    /// assert_eq!(row.get::<i64>("artist_id")?, 7);
+    /// assert_eq!(row.get::<Option<String>>(1)?, None);
+    /// # Ok(()) }
+    /// ```
+    ///
     /// # Errors
-    /// [`ErrorKind::Decode`](crate::ErrorKind::Decode) if there is no such column, if several have
-    /// the name, or if the cell is not a `T`. NULL needs an `Option` or a [`Value`].
+    ///
+    /// [`Decode`](crate::ErrorKind::Decode) if there is no such column, if several have the name, or if
+    /// the cell is not a `T`. NULL needs an `Option` or a [`Value`].
     pub fn get<T: Decode>(&self, column: impl ColumnIndex) -> Result<T> {
         let index = column.position(self)?;
         let column = &self.columns[index];

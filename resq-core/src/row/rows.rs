@@ -6,8 +6,25 @@ use std::sync::Arc;
 
 use crate::error::contain_panic;
 
-/// The rows of a live or cached result. It dereferences to a slice, and a clone is a reference
-/// count.
+/// The rows of a live or cached result, which are shared and not copied.
+///
+/// It dereferences to a slice, and cloning it only counts a reference. Call `to_vec` for rows that you
+/// can change.
+///
+/// ```
+/// # #[tokio::main] async fn main() -> resq::Result<()> {
+/// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().await?;
+/// # db.execute_script("INSERT INTO teams VALUES (1, 'red'); INSERT INTO users VALUES (1, 'Ada', NULL, 1), (2, 'Bo', NULL, NULL)").await?;
+/// let names: resq::Rows<String> = resq::query!(String, "SELECT name FROM users ORDER BY name").fetch_cached(&db).await?;
+/// assert_eq!((names.len(), names[0].as_str()), (2, "Ada"));
+///
+/// let mut mine = names.to_vec();
+/// mine.reverse();
+/// assert_eq!(mine, ["Bo", "Ada"]);
+/// # Ok(()) }
+/// ```
+///
+/// It is empty by `Default`, is made from a `Vec` by `into`, and serializes as a sequence.
 #[derive(PartialEq, Eq, Hash)]
 pub struct Rows<T>(Arc<Buffer<T>>);
 

@@ -1,8 +1,18 @@
 //! The values that pass to and from SQLite.
 
-/// Any value that SQLite can store.
+/// Any value that SQLite can store. A column whose type resq cannot tell is read as this.
 ///
-/// It serializes as the value itself. In a text format such as JSON, a blob is base64.
+/// ```
+/// # let db = resq::Database::open_temporary().wait()?;
+/// use resq::Value;
+///
+/// let row = resq::query!(r#"SELECT '{"size":3}' ->> 'size' AS "size!""#).fetch_one(&db).wait()?;
+/// assert_eq!(row.size, Value::Integer(3));
+/// # Ok::<(), resq::Error>(())
+/// ```
+///
+/// It serializes as the value itself. In a text format such as JSON, a blob is base64. Reading text
+/// that is not UTF-8 is an error, and so is binding a NaN.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Value {
     /// NULL.
@@ -17,7 +27,14 @@ pub enum Value {
     Blob(Vec<u8>),
 }
 
-/// A value borrowed from SQLite.
+/// A value borrowed from SQLite, as [`Decode`](crate::Decode) is given it.
+///
+/// ```
+/// use resq::ValueRef;
+///
+/// assert_eq!(ValueRef::Text(b"Ada").as_str().unwrap(), "Ada");
+/// assert!(ValueRef::Integer(7).as_str().is_err());
+/// ```
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum ValueRef<'a> {
     /// NULL.

@@ -33,7 +33,7 @@ struct Column<'a> {
 }
 
 impl Column<'_> {
-    /// What `docs/values.md` says that a time keeps here, in nanoseconds.
+    /// What the docs of `Encodings` say that a time keeps here, in nanoseconds.
     fn precision(&self) -> i128 {
         use Encoding::*;
         match (self.encoding, self.declared) {
@@ -209,7 +209,7 @@ fn every_type(column: &Column<'_>, random: &mut Rng) {
             .unwrap();
     }
     if column.takes("serde_json::Value") {
-        // `docs/values.md` says that a bare number takes the type of its column.
+        // The docs of `Json` say that a bare number takes the type of its column.
         let whole = (column.declared != "REAL").then_some(250);
         let documents = serde_json::json!([null, true, whole, -0.5, "8", [random.i64(..)], {"é\"": random.f64()}]);
         let documents = documents.as_array().unwrap().clone();

@@ -5,27 +5,34 @@ use super::run_time::{Sql, sql};
 const LONGEST_CHAIN: usize = 32;
 
 impl Sql {
-    /// Adds a fragment to the end, with the arguments that it has.
+    /// Adds a piece of SQL to the end, with the arguments that it has.
     ///
-    /// A fragment is a [`Sql`] or a string literal, so text from a user cannot become SQL by
-    /// accident. Each numbers its placeholders from 1, and those that it leaves unbound can be
-    /// bound afterwards. Fragments are set apart by white space.
+    /// A piece is a [`Sql`] or a string literal. A `String` does not compile, so that a user's text
+    /// cannot become SQL by accident. Bind it, or quote it with [`identifier`](Self::identifier).
     ///
     /// ```
-    /// use resq::{Sql, sql};
-    ///
     /// # #[tokio::main] async fn main() -> resq::Result<()> {
     /// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().await?;
-    /// # db.execute_script("INSERT INTO users (name) VALUES ('Ada'), ('Bo')").await?;
-    /// let filters = [("name", "Ada")]; // from the user
-    /// let conditions = filters.map(|(column, value)| Sql::identifier(column).push("= ?").bind(value));
-    /// let select = sql("SELECT id FROM users WHERE").push(Sql::all(conditions));
-    /// assert_eq!(select.fetch_all::<i64>(&db).await?, [1]);
+    /// # db.execute_script("INSERT INTO teams VALUES (1, 'red'); INSERT INTO users VALUES (1, 'Ada', NULL, 1), (2, 'Bo', NULL, NULL)").await?;
+    /// use resq::sql;
+    ///
+    /// let mut select = sql("SELECT name FROM users");
+    /// if let Some(team) = Some(1) {
+    ///     select = select.push(sql("WHERE team = ?").bind(team));
+    /// }
+    /// let names: Vec<String> = select.push("LIMIT ?").bind(10).fetch_all(&db).await?;
+    /// assert_eq!(names, ["Ada"]);
     /// # Ok(()) }
     /// ```
     ///
-    /// If a fragment leaves a quote or a comment open, the statement fails when it runs, with
-    /// [`ErrorKind::Misuse`](crate::ErrorKind::Misuse).
+    /// Pieces are set apart by white space. Each numbers its own placeholders from `?1`, and two can
+    /// bind one name to different values. [`bind`](Self::bind) afterwards fills the first placeholder
+    /// of the whole statement that has no value.
+    ///
+    /// # Errors
+    ///
+    /// If a piece leaves a quote or a comment open, the statement fails when it runs, with
+    /// [`Misuse`](crate::ErrorKind::Misuse).
     pub fn push(mut self, fragment: impl Into<Sql>) -> Self {
         let mut fragment = fragment.into();
         let (text, count) = (std::mem::take(fragment.draft()), self.arguments().len());
@@ -35,11 +42,27 @@ impl Sql {
         self
     }
 
-    /// The name of a table or a column, quoted so that any text is only a name. See
-    /// [`push`](Self::push) for an example.
+    /// The name of a table or a column, quoted so that any text is only a name.
     ///
-    /// A name that the schema lacks fails the statement. Quoting does not decide which tables and
-    /// columns a user may see, so check the name against a list of your own.
+    /// ```
+    /// # #[tokio::main] async fn main() -> resq::Result<()> {
+    /// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().await?;
+    /// # db.execute_script("INSERT INTO teams VALUES (1, 'red'); INSERT INTO users VALUES (1, 'Ada', NULL, 1), (2, 'Bo', NULL, NULL)").await?;
+    /// use resq::{Sql, sql};
+    ///
+    /// let (table, column) = ("teams", "name"); // from the user
+    /// let select = sql("SELECT").push(Sql::identifier(column)).push("FROM").push(Sql::identifier(table));
+    /// assert_eq!(select.fetch_all::<String>(&db).await?, ["red"]);
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// It gives one name, so write `users.name` as
+    /// `Sql::identifier(table).push(".").push(Sql::identifier(column))`. Quoting does not decide which
+    /// tables and columns a user may see, so check the name against a list of your own.
+    ///
+    /// # Errors
+    ///
+    /// A name that the schema lacks fails the statement when it runs. It is never taken for a string.
     pub fn identifier(name: impl AsRef<str>) -> Self {
         // Unlike double quotes, backticks never make a string of an unknown name.
         let mut quoted = sql(format!("`{}`", name.as_ref().replace('`', "``")));
@@ -74,12 +97,37 @@ impl Sql {
     }
 
     /// A condition that holds when all of `conditions` do, and so always if there is none. Each is
-    /// put in parentheses. See [`push`](Self::push) for an example.
+    /// put in parentheses.
+    ///
+    /// ```
+    /// # #[tokio::main] async fn main() -> resq::Result<()> {
+    /// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().await?;
+    /// # db.execute_script("INSERT INTO teams VALUES (1, 'red'); INSERT INTO users VALUES (1, 'Ada', NULL, 1), (2, 'Bo', NULL, NULL)").await?;
+    /// use resq::{Sql, sql};
+    ///
+    /// let conditions = [sql("team = ?").bind(1), sql("name = 'Ada' OR name = 'Bo'")];
+    /// let select = sql("SELECT id FROM users WHERE").push(Sql::all(conditions));
+    /// assert_eq!(select.fetch_all::<i64>(&db).await?, [1]);
+    /// # Ok(()) }
+    /// ```
     pub fn all(conditions: impl IntoIterator<Item: Into<Sql>>) -> Self {
         connect("AND", "1", conditions)
     }
 
-    /// As [`all`](Self::all), but it holds when any of them does, and so never if there is none.
+    /// A condition that holds when any of `conditions` does, and so never if there is none. Each is
+    /// put in parentheses.
+    ///
+    /// ```
+    /// # #[tokio::main] async fn main() -> resq::Result<()> {
+    /// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().await?;
+    /// # db.execute_script("INSERT INTO teams VALUES (1, 'red'); INSERT INTO users VALUES (1, 'Ada', NULL, 1), (2, 'Bo', NULL, NULL)").await?;
+    /// use resq::{Sql, sql};
+    ///
+    /// let conditions = ["B%", "C%"].map(|pattern| sql("name LIKE ?").bind(pattern));
+    /// let select = sql("SELECT id FROM users WHERE").push(Sql::any(conditions));
+    /// assert_eq!(select.fetch_all::<i64>(&db).await?, [2]);
+    /// # Ok(()) }
+    /// ```
     pub fn any(conditions: impl IntoIterator<Item: Into<Sql>>) -> Self {
         connect("OR", "0", conditions)
     }

@@ -23,31 +23,37 @@ use crate::error::{Error, Result};
 use crate::row::{ReadRows, Row, Rows, write_json, write_json_fields};
 use crate::value::Arguments;
 
-/// A checked statement with its arguments, whose rows are `T`. `query!` makes one.
+/// A checked statement with its arguments, whose rows are `T`. [`query!`](macro.query.html) makes one.
 ///
-/// On `&db`, a statement that writes goes to the writer and any other to a reader. If an INSERT,
-/// UPDATE or DELETE run with a `fetch` method fails, also in decoding its rows, none of it is kept.
+/// It owns copies of its arguments and is `Send + 'static`, so a function can return it. Run it on
+/// any [`Executor`], and clone it to run it twice.
 ///
 /// ```
+/// use resq::{Query, query};
+///
+/// fn members(team: i64) -> Query<String> {
+///     query!(String, "SELECT name FROM users WHERE team = :team")
+/// }
+///
 /// # #[tokio::main] async fn main() -> resq::Result<()> {
 /// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().await?;
-/// let insert = resq::query!("INSERT INTO users (name) VALUES ('Ada')");
-/// assert_eq!(insert.execute(&db).await?.last_insert_rowid, Some(1));
-///
-/// let names = resq::query!(String, "SELECT name FROM users");
-/// assert_eq!(names.clone().fetch_all(&db).await?, ["Ada"]);
-/// assert_eq!(names.clone().fetch_one(&db).await?, "Ada");
-/// assert_eq!(names.clone().fetch_json(&db).await?, br#"[{"name":"Ada"}]"#);
-///
-/// let mut rows = names.fetch(&db);
-/// while let Some(name) = rows.next().await {
-///     assert_eq!(name?, "Ada");
-/// }
+/// # db.execute_script("INSERT INTO teams VALUES (1, 'red'); INSERT INTO users VALUES (1, 'Ada', NULL, 1), (2, 'Bo', NULL, NULL)").await?;
+/// assert_eq!(members(1).fetch_all(&db).await?, ["Ada"]);
 /// # Ok(()) }
 /// ```
 ///
-/// A run fails with an [`Error`] whose kind names the cause, such as a violated constraint or a
-/// value that does not fit its Rust type.
+/// On `&db`, a statement that writes goes to the writer and commits at once, and any other goes to a
+/// reader. The `fetch` methods also run writes, to give the rows of RETURNING.
+///
+/// # Errors
+///
+/// A run fails with an [`Error`] whose [kind](crate::ErrorKind) names the cause. The common ones are
+/// a violated constraint such as [`UniqueViolation`](crate::ErrorKind::UniqueViolation), an argument that has
+/// no SQL value ([`Encode`](crate::ErrorKind::Encode)), and a cell that does not fit its Rust type
+/// ([`Decode`](crate::ErrorKind::Decode)).
+///
+/// If an INSERT, UPDATE or DELETE fails under a `fetch` method, none of it is kept. That holds also
+/// when the failure is in decoding its rows.
 #[must_use = "a query does nothing until you run it"]
 pub struct Query<T> {
     pub(crate) request: Request,
@@ -85,14 +91,36 @@ impl<T> Query<T> {
         }
     }
 
-    /// The SQL as it is prepared.
+    /// The SQL as it is prepared, after optional parts, lists and children have been written out.
+    ///
+    /// ```
+    /// let query = resq::query!("SELECT name FROM users");
+    /// assert_eq!(query.sql(), "SELECT name FROM users");
+    /// ```
     pub fn sql(&self) -> &str {
         self.request.source.sql()
     }
 
-    /// Fails with [`ErrorKind::Timeout`](crate::ErrorKind::Timeout) if the query has not finished
-    /// this long after the call, and then writes nothing. An interrupted write takes its
-    /// transaction with it. SQLite cannot be interrupted inside a function or a wait for a lock.
+    /// Gives the query a time limit, which counts from the call and so includes time in the queue.
+    ///
+    /// ```
+    /// # #[tokio::main] async fn main() -> resq::Result<()> {
+    /// # let db = resq::Database::open_temporary().await?;
+    /// let endless = resq::query!(i64, "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT count(*) FROM n");
+    /// let count = endless.timeout(std::time::Duration::from_millis(10)).fetch_one(&db).await;
+    /// assert_eq!(count.unwrap_err().kind(), resq::ErrorKind::Timeout);
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// SQLite cannot stop inside a function or a wait for a lock. So a call can overrun its limit,
+    /// and a short one can still succeed. `batch` and streams ignore their queries' limits.
+    ///
+    /// # Errors
+    ///
+    /// A query that runs out of time fails with [`Timeout`](crate::ErrorKind::Timeout). An INSERT,
+    /// UPDATE or DELETE has then written nothing, and if it was interrupted in a transaction, all
+    /// of that rolls back. But if the time passes while a schema change or VACUUM commits, the
+    /// error can come although the change was made.
     pub fn timeout(mut self, timeout: Duration) -> Self {
         self.timeout = Some(timeout);
         self
@@ -122,19 +150,58 @@ impl<T> Query<T> {
 }
 
 impl<T: Send + 'static> Query<T> {
-    /// Runs the statement and ignores any rows.
+    /// Runs the statement, ignores any rows, and says what it changed.
+    ///
+    /// ```
+    /// # #[tokio::main] async fn main() -> resq::Result<()> {
+    /// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().await?;
+    /// let done = resq::query!("INSERT INTO users (name) VALUES ('Ada')").execute(&db).await?;
+    /// assert_eq!((done.rows_affected, done.last_insert_rowid), (1, Some(1)));
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [Those of any query](Query#errors). Matching no row is not an error; `rows_affected` is then 0.
     pub fn execute<'a>(self, on: impl Executor<'a>) -> Call<'a, Done> {
         self.run(on, Self::execute_on)
     }
 
-    /// Every row.
+    /// Gives every row.
+    ///
+    /// ```
+    /// # #[tokio::main] async fn main() -> resq::Result<()> {
+    /// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().await?;
+    /// # db.execute_script("INSERT INTO teams VALUES (1, 'red'); INSERT INTO users VALUES (1, 'Ada', NULL, 1), (2, 'Bo', NULL, NULL)").await?;
+    /// let names = resq::query!(String, "SELECT name FROM users ORDER BY name").fetch_all(&db).await?;
+    /// assert_eq!(names, ["Ada", "Bo"]);
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [Those of any query](Query#errors). One row that does not fit fails the whole call.
     pub fn fetch_all<'a>(self, on: impl Executor<'a>) -> Call<'a, Vec<T>> {
         self.run(on, |query, connection| {
             query.fetch_on(connection, usize::MAX)
         })
     }
 
-    /// The first row, or [`ErrorKind::NoRows`](crate::ErrorKind::NoRows).
+    /// Gives the first row, and ignores any others.
+    ///
+    /// ```
+    /// # #[tokio::main] async fn main() -> resq::Result<()> {
+    /// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().await?;
+    /// # db.execute_script("INSERT INTO teams VALUES (1, 'red'); INSERT INTO users VALUES (1, 'Ada', NULL, 1), (2, 'Bo', NULL, NULL)").await?;
+    /// let name = |id: i64| resq::query!(String, "SELECT name FROM users WHERE id = :id");
+    /// assert_eq!(name(1).fetch_one(&db).await?, "Ada");
+    /// assert_eq!(name(99).fetch_one(&db).await.unwrap_err().kind(), resq::ErrorKind::NoRows);
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`NoRows`](crate::ErrorKind::NoRows) if there is no row, and [those of any query](Query#errors).
     pub fn fetch_one<'a>(self, on: impl Executor<'a>) -> Call<'a, T> {
         self.run(on, |query, connection| {
             connection.fetch(&query.request, |cursor| {
@@ -144,37 +211,81 @@ impl<T: Send + 'static> Query<T> {
         })
     }
 
-    /// The first row, if there is one.
+    /// Gives the first row, if there is one.
+    ///
+    /// ```
+    /// # #[tokio::main] async fn main() -> resq::Result<()> {
+    /// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().await?;
+    /// # db.execute_script("INSERT INTO teams VALUES (1, 'red'); INSERT INTO users VALUES (1, 'Ada', NULL, 1), (2, 'Bo', NULL, NULL)").await?;
+    /// let name = resq::query!(String, "SELECT name FROM users WHERE id = 99");
+    /// assert_eq!(name.fetch_optional(&db).await?, None);
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [Those of any query](Query#errors).
     pub fn fetch_optional<'a>(self, on: impl Executor<'a>) -> Call<'a, Option<T>> {
         self.run(on, |query, connection| {
             Ok(query.fetch_on(connection, 1)?.into_iter().next())
         })
     }
 
-    /// The rows as a JSON array of objects, written straight from SQLite's cells.
+    /// Gives the rows as a JSON array of objects, written straight from SQLite's cells.
     ///
-    /// The row type plays no part: every selected column is written, under its own name. To leave
-    /// out what the row type does not read, use [`fetch_json_fields`](Self::fetch_json_fields).
+    /// ```
+    /// # #[tokio::main] async fn main() -> resq::Result<()> {
+    /// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().await?;
+    /// # db.execute_script("INSERT INTO teams VALUES (1, 'red'); INSERT INTO users VALUES (1, 'Ada', NULL, 1), (2, 'Bo', NULL, NULL)").await?;
+    /// let json = resq::query!("SELECT id, name FROM teams").fetch_json(&db).await?;
+    /// assert_eq!(json, br#"[{"id":1,"name":"red"}]"#);
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// **Every selected column is written**, whatever the row type is. To leave out what the row type
+    /// does not read, use [`fetch_json_fields`](Self::fetch_json_fields). resq warns of that mistake at
+    /// compile time, if this call follows the macro in one expression.
+    ///
+    /// The bytes are those that `serde_json` gives for the generated struct, apart from mapped and
+    /// overridden types.
+    ///
+    /// | Column | JSON |
+    /// |---|---|
+    /// | Its name | The key, in snake_case, even if a field renames it |
+    /// | A SELECT in braces | An array of objects. Structs and lists from joins stay flat, with one object for each joined row. |
+    /// | BOOLEAN | `true` or `false` |
+    /// | BLOB | A base64 string, with padding |
+    /// | An infinite REAL | `null` |
+    /// | Mapped to `Json<T>` | The document itself |
+    /// | Mapped to another type | The stored value. The type's own `Serialize` is not called. |
+    ///
+    /// # Errors
+    ///
+    /// [Those of any query](Query#errors). A cell that the generated struct could not read is an
+    /// error here too, and so are two columns with the same key.
     pub fn fetch_json<'a>(self, on: impl Executor<'a>) -> Call<'a, Vec<u8>> {
         self.run(on, |query, connection| {
             connection.fetch(&query.request, write_json)
         })
     }
 
-    /// As [`fetch_json`](Self::fetch_json), with only the columns that the row type reads.
+    /// Gives the rows as JSON, with only the columns that the row type reads.
     ///
     /// ```
     /// #[derive(resq::Row)]
     /// struct Public { id: i64 }
     ///
-    /// # let db = resq::Database::open_temporary().wait()?;
+    /// # #[tokio::main] async fn main() -> resq::Result<()> {
+    /// # let db = resq::Database::open_temporary().await?;
     /// let query = resq::query!(Public, "SELECT 1 AS id, 'hunter2' AS password");
-    /// assert_eq!(query.fetch_json_fields(&db).wait()?, br#"[{"id":1}]"#);
-    /// # Ok::<(), resq::Error>(())
+    /// assert_eq!(query.fetch_json_fields(&db).await?, br#"[{"id":1}]"#);
+    /// # Ok(()) }
     /// ```
     ///
     /// # Errors
-    /// Also [`ErrorKind::Misuse`](crate::ErrorKind::Misuse) for a type that implements [`Row`] by hand.
+    ///
+    /// Those of [`fetch_json`](Self::fetch_json), and [`Misuse`](crate::ErrorKind::Misuse) for a type that
+    /// implements [`Row`] by hand.
     pub fn fetch_json_fields<'a>(self, on: impl Executor<'a>) -> Call<'a, Vec<u8>>
     where
         T: Row,
@@ -184,16 +295,51 @@ impl<T: Send + 'static> Query<T> {
         })
     }
 
-    /// The rows one at a time, in bounded memory. The stream keeps a connection until it ends or
-    /// is dropped. In a transaction's closure, all rows are read before the first is given.
+    /// Gives the rows one at a time, so that a result of any size needs little memory.
+    ///
+    /// ```
+    /// # #[tokio::main] async fn main() -> resq::Result<()> {
+    /// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().await?;
+    /// # db.execute_script("INSERT INTO teams VALUES (1, 'red'); INSERT INTO users VALUES (1, 'Ada', NULL, 1), (2, 'Bo', NULL, NULL)").await?;
+    /// let mut names = resq::query!(String, "SELECT name FROM users ORDER BY name").fetch(&db);
+    /// let mut export = String::new();
+    /// while let Some(name) = names.next().await {
+    ///     export += &name?;
+    /// }
+    /// assert_eq!(export, "AdaBo");
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// The stream keeps a connection until it ends or is dropped. For a write, and inside a
+    /// transaction's closure, all rows are read before the first is given.
+    ///
+    /// # Errors
+    ///
+    /// An error is the stream's last item.
     pub fn fetch<'a>(self, on: impl Executor<'a>) -> RowStream<'a, T> {
         RowStream::new(self, on)
     }
 
-    /// Every row, from memory when no commit, by any process, can have changed them.
+    /// Gives every row, from memory if no commit by any process can have changed them.
+    ///
+    /// ```
+    /// # #[tokio::main] async fn main() -> resq::Result<()> {
+    /// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().await?;
+    /// # db.execute_script("INSERT INTO teams VALUES (1, 'red'); INSERT INTO users VALUES (1, 'Ada', NULL, 1), (2, 'Bo', NULL, NULL)").await?;
+    /// let names = || resq::query!(String, "SELECT name FROM teams").fetch_cached(&db);
+    /// assert_eq!(names().await?, ["red"]);
+    ///
+    /// resq::query!("UPDATE teams SET name = 'blue'").execute(&db).await?;
+    /// assert_eq!(names().await?, ["blue"]); // never stale
+    /// # Ok(()) }
+    /// ```
     ///
     /// A result is kept from its second call on, if it has at most 256 rows and the query calls
     /// only SQLite's deterministic functions. A transaction or a snapshot always reads afresh.
+    ///
+    /// # Errors
+    ///
+    /// [Those of any query](Query#errors).
     pub fn fetch_cached<'a>(self, on: impl Executor<'a>) -> Call<'a, Rows<T>>
     where
         T: Sync,

@@ -24,8 +24,26 @@ const MOST_ROWS_IN_CHUNK: usize = 512;
 const CHUNK_BYTES: usize = 256 << 10;
 const CHUNKS_AHEAD: usize = 2;
 
-/// The rows of [`Query::fetch`]. An error is the last item. Rows are read in chunks of up to 512,
-/// and those before the error in its chunk are not given.
+/// The rows of [`Query::fetch`], one at a time. It is a `futures_core::Stream`, and also has a
+/// [`next`](Self::next) of its own.
+///
+/// ```
+/// # #[tokio::main] async fn main() -> resq::Result<()> {
+/// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().await?;
+/// # db.execute_script("INSERT INTO teams VALUES (1, 'red'); INSERT INTO users VALUES (1, 'Ada', NULL, 1), (2, 'Bo', NULL, NULL)").await?;
+/// let mut ids = resq::query!(i64, "SELECT id FROM users").fetch(&db);
+/// let mut sum = 0;
+/// while let Some(id) = ids.next().await {
+///     sum += id?;
+/// }
+/// assert_eq!(sum, 3);
+/// # Ok(()) }
+/// ```
+///
+/// # Errors
+///
+/// An error is the last item. Rows are read in chunks of up to 512, and those that come before the
+/// error in its chunk are not given.
 #[must_use = "a stream does nothing until you read from it"]
 pub struct RowStream<'a, T> {
     rows: std::vec::IntoIter<T>,
@@ -64,12 +82,20 @@ impl<'a, T: Send + 'static> RowStream<'a, T> {
 }
 
 impl<T> RowStream<'_, T> {
-    /// The next row. Dropping the future loses none.
+    /// The next row, or `None` at the end. Dropping the future loses no row.
     pub async fn next(&mut self) -> Option<Result<T>> {
         poll_fn(|cx| self.poll_row(cx)).await
     }
 
-    /// [`next`](Self::next) for a program with no async runtime.
+    /// [`next`](Self::next) for a program with no async runtime. It blocks this thread.
+    ///
+    /// ```
+    /// # let db = resq::Database::open_temporary().wait()?;
+    /// let mut numbers = resq::query!(i64, "SELECT 7").fetch(&db);
+    /// assert_eq!(numbers.blocking_next().transpose()?, Some(7));
+    /// assert!(numbers.blocking_next().is_none());
+    /// # Ok::<(), resq::Error>(())
+    /// ```
     pub fn blocking_next(&mut self) -> Option<Result<T>> {
         block_on(self.next())
     }

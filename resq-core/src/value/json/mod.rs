@@ -16,19 +16,32 @@ use crate::error::BoxError;
 
 /// A `T` stored as JSON, through serde. It serializes as `T` does.
 ///
-/// It is written as text, or as SQLite's binary JSONB in a BLOB column, and is read from either.
-/// A value that holds a NaN or an infinity fails with [`ErrorKind::Encode`](crate::ErrorKind), and
-/// a document that is not a `T` with [`ErrorKind::Decode`](crate::ErrorKind).
-///
 /// ```
-/// # use resq_core as resq;
-/// use resq::{Database, Json, sql};
+/// # #[tokio::main] async fn main() -> resq::Result<()> {
+/// # let db = resq::Database::open_temporary().await?;
+/// use resq::{Json, sql};
 ///
-/// let db = Database::open_temporary().wait()?;
 /// let longer = sql("SELECT json_insert(?, '$[#]', 3)").bind(Json([1, 2]));
-/// assert_eq!(longer.fetch_one::<Json<Vec<u8>>>(&db).wait()?.0, [1, 2, 3]);
-/// # Ok::<(), resq::Error>(())
+/// assert_eq!(longer.fetch_one::<Json<Vec<u8>>>(&db).await?.0, [1, 2, 3]);
+/// # Ok(()) }
 /// ```
+///
+/// It is written as text or as SQLite's binary JSONB, according to its column's
+/// [encoding](crate::Encodings), and is read from either. `serde_json::Value` works in the same way.
+///
+/// - `Json(None)` is the document `null`. For SQL's NULL, write `Option<Json<T>>`.
+/// - SQLite's JSON functions take a text argument for a string. To put one document inside another,
+///   write `json_set(doc, '$.a', json(:a))`.
+/// - A few short blobs, such as the text `3456`, are valid both as JSON text and as JSONB. Like SQLite,
+///   resq takes them for JSONB, so keep JSON text in TEXT columns.
+/// - A column that is neither TEXT nor BLOB, even one declared JSON, stores a document that is a bare
+///   number as an SQL number. That can turn `1.0` into `1` or the reverse, and rounds a long number.
+///
+/// # Errors
+///
+/// Binding a value that holds a NaN or an infinity fails with [`Encode`](crate::ErrorKind::Encode),
+/// since JSON would store `null`. Reading a document that is not a `T` fails with
+/// [`Decode`](crate::ErrorKind::Decode).
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Json<T>(pub T);
 
