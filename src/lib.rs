@@ -1,5 +1,7 @@
 //! SQLite for Rust: plain SQL checked at compile time, typed rows and live results.
 //!
+//! New to resq? Start with the [tutorial](manual::tutorial). The [manual] has a page for each topic.
+//!
 //! Put your schema in `migrations/0001_name.sql`, beside `Cargo.toml`. The macros check each query
 //! against it, and [`migrations!`] applies it when the database opens.
 //!
@@ -29,12 +31,19 @@
 //! | Handle a failure | [`Error`], [`ErrorKind`] |
 //!
 //! The Cargo features `uuid`, `jiff`, `chrono`, `time`, `rust_decimal` and `url` add those crates'
-//! types, and `sqlcipher` adds encryption. The package's `docs` folder holds the manual.
+//! types, and `sqlcipher` adds encryption.
+
+#![cfg_attr(docsrs, feature(doc_cfg))]
 
 mod derives;
 mod macros;
+#[cfg(doc)]
+pub mod manual;
 
 pub use derives::{Row, Value, table};
+// Inlined, its `Row` and `Transaction` would stand beside ours in every search of the docs.
+#[doc(no_inline)]
+pub use resq_core::rusqlite;
 pub use resq_core::*;
 
 /// What generated code uses. It may change in any release.
@@ -45,101 +54,5 @@ pub mod __private {
 }
 
 #[cfg(doctest)]
-#[doc = include_str!("../docs/tutorial.md")]
-mod tutorial_page {}
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/queries.md")]
-mod queries_page {}
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/run-time-sql.md")]
-mod run_time_sql_page {}
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/tables.md")]
-mod tables_page {}
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/transactions.md")]
-mod transactions_page {}
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/recipes/paging.md")]
-mod paging_page {}
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/recipes/testing.md")]
-mod testing_page {}
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/streams.md")]
-mod streams_page {}
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/maintained-streams.md")]
-mod maintained_streams_page {}
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/recipes/user-interfaces.md")]
-mod interfaces_page {}
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/row-changes.md")]
-mod row_changes_page {}
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/migrations.md")]
-mod migrations_page {}
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/rows.md")]
-mod rows_page {}
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/values.md")]
-mod values_page {}
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/types.md")]
-mod types_page {}
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/coming-from-sqlx.md")]
-mod coming_from_sqlx_page {}
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/coming-from-diesel.md")]
-mod coming_from_diesel_page {}
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/coming-from-rusqlite.md")]
-mod coming_from_rusqlite_page {}
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/command.md")]
-mod command_page {}
-
-#[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 mod readme {}
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/production.md")]
-mod production_page {}
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/encryption.md")]
-mod encryption_page {}
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/replication.md")]
-mod replication_page {}
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/recipes/sync.md")]
-mod sync_page {}
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/recipes/axum.md")]
-mod axum_page {}

@@ -1,5 +1,7 @@
 //! The engine of resq. Depend on `resq`, not on this crate.
 
+#![cfg_attr(docsrs, feature(doc_cfg))]
+
 mod api;
 mod capture;
 mod connection;

@@ -8,6 +8,7 @@ mod embedded_schema;
 mod encodings;
 mod invocation;
 mod json_warning;
+mod manual_page;
 mod migrations;
 mod query;
 mod schema;
@@ -54,6 +55,12 @@ pub fn encodings(input: TokenStream) -> TokenStream {
 #[proc_macro]
 pub fn for_column(input: TokenStream) -> TokenStream {
     finish(syn::parse(input).and_then(|call: encodings::ForColumn| call.expand()))
+}
+
+#[doc(hidden)]
+#[proc_macro]
+pub fn manual_page(input: TokenStream) -> TokenStream {
+    finish(syn::parse(input).and_then(|file| manual_page::expand(&file)))
 }
 
 /// An error expands to nothing else: rustc then reports nothing more about what uses the value.
