@@ -41,9 +41,6 @@ mod macros;
 pub mod manual;
 
 pub use derives::{Row, Value, table};
-// Inlined, its `Row` and `Transaction` would stand beside ours in every search of the docs.
-#[doc(no_inline)]
-pub use resq_core::rusqlite;
 pub use resq_core::*;
 
 /// What generated code uses. It may change in any release.

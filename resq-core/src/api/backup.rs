@@ -19,7 +19,18 @@ use crate::error::{Error, Result};
 
 const PAGES_IN_STEP: i32 = 256;
 
-/// How far a backup has come. [`Database::backup_with_progress`] has an example.
+/// How far a backup has come. [`Database::backup_with_progress`] reports it.
+///
+/// ```
+/// # #[tokio::main] async fn main() -> resq::Result<()> {
+/// # let folder = tempfile::tempdir().unwrap(); std::env::set_current_dir(&folder).unwrap();
+/// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().await?;
+/// db.backup_with_progress("monday.db", |progress| {
+///     println!("{} of {} pages", progress.copied_pages, progress.total_pages);
+/// })
+/// .await?;
+/// # Ok(()) }
+/// ```
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct BackupProgress {

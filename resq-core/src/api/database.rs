@@ -106,6 +106,8 @@ impl Database {
     /// assert_eq!(resq::sql("SELECT count(*) FROM sqlite_schema").fetch_one::<i64>(&db).await?, 0);
     /// # Ok(()) }
     /// ```
+    ///
+    /// It fails as [`Builder::open`] does.
     pub fn open_temporary() -> Call<'static, Self> {
         Self::builder().open_temporary()
     }
@@ -368,6 +370,8 @@ impl Database {
     /// assert_eq!(last.copied_pages, last.total_pages);
     /// # Ok(()) }
     /// ```
+    ///
+    /// It fails as `backup` does.
     pub fn backup_with_progress(
         &self,
         path: impl AsRef<Path>,

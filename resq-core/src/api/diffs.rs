@@ -65,6 +65,18 @@ impl<T: PartialEq + 'static> Subscription<Rows<T>> {
 
 impl<T: 'static> Diffs<T> {
     /// The next diff, or `None` once the database has closed. Dropping the future loses nothing.
+    ///
+    /// ```
+    /// # #[tokio::main] async fn main() -> resq::Result<()> {
+    /// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().await?;
+    /// let mut diffs = resq::stream!("SELECT id, name FROM users").subscribe(&db).diffs(|user| user.id);
+    /// diffs.next().await;
+    /// resq::query!("INSERT INTO users (name) VALUES ('Ada')").execute(&db).await?;
+    /// assert_eq!(diffs.next().await.unwrap()?.changes(), [resq::Change::Inserted { to: 0 }]);
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// An item is an error if the query failed. The stream goes on after that.
     pub async fn next(&mut self) -> Option<Result<Diff<T>>> {
         poll_fn(|cx| self.poll_diff(cx)).await
     }
@@ -92,6 +104,8 @@ impl<T: 'static> Diffs<T> {
     /// assert_eq!(diffs.fresh().await?.changes().len(), 0);
     /// # Ok(()) }
     /// ```
+    ///
+    /// It fails with the query's error, or with [`Closed`](crate::ErrorKind::Closed).
     pub fn fresh(&mut self) -> Call<'_, Diff<T>>
     where
         T: Send + Sync,

@@ -30,9 +30,8 @@ use crate::error::{Result, contain_panic};
 /// # Ok(()) }
 /// ```
 ///
-/// The closure always runs whole. It is never patched, and subscriptions do not share its runs.
-/// Inside it, `query!` watches the columns that it reads,
-/// and [`fetch_once`](crate::LiveQuery::fetch_once) on a `stream!` also [watches
+/// The closure always runs whole, and is never patched. Inside it, `query!` watches the columns
+/// that it reads, and [`fetch_once`](crate::LiveQuery::fetch_once) on a `stream!` also [watches
 /// rows](crate::Precision).
 ///
 /// # Errors
@@ -100,6 +99,8 @@ impl<V> Observation<V> {
     }
 
     /// Starts to follow the closure's result. Subscriptions to closures share nothing.
+    ///
+    /// [`Observation`] has an example. This cannot fail: [an error](observe#errors) is an item.
     pub fn subscribe(self, db: &Database) -> Subscription<V>
     where
         V: Clone + PartialEq + Send + Sync + 'static,

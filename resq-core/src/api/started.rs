@@ -12,7 +12,8 @@ use crate::driver::detached::Detached;
 use crate::error::{Error, Result};
 
 /// A call that [`Call::start`] has queued. `.await` it or [`wait`](Self::wait) for its result, or
-/// drop it: the call runs either way, and a failure that nobody collects is logged.
+/// drop it: the call runs either way, and a failure that nobody collects is logged. The result, errors
+/// included, is what awaiting the call itself would have given.
 ///
 /// ```
 /// # #[tokio::main] async fn main() -> resq::Result<()> {

@@ -126,6 +126,11 @@ impl<'a> Transaction<'a> {
     /// tx.commit().await?;
     /// # Ok(()) }
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// That of `work`, whose writes are then undone. It fails with
+    /// [`RolledBack`](crate::ErrorKind::RolledBack) if an earlier failure has ended this transaction.
     pub fn transaction<T, E>(
         &mut self,
         work: impl AsyncFnOnce(&mut Transaction<'_>) -> Result<T, E> + Send + 'static,

@@ -16,7 +16,16 @@ use crate::sqlite::{register_feed_function, register_list_function, replica_vfs}
 use crate::value::DatabaseEncodings;
 
 /// How far a commit is pushed towards the disk before it returns.
-/// [`Builder::synchronous`](crate::Builder::synchronous) sets it, and has an example.
+/// [`Builder::synchronous`](crate::Builder::synchronous) sets it.
+///
+/// ```
+/// # #[tokio::main] async fn main() -> resq::Result<()> {
+/// # let folder = tempfile::tempdir().unwrap(); std::env::set_current_dir(&folder).unwrap();
+/// let builder = resq::Database::builder().synchronous(resq::Synchronous::Full);
+/// let db = builder.migrations(resq::migrations!()).open("app.db").await?;
+/// resq::query!("INSERT INTO users (name) VALUES ('Ada')").execute(&db).await?; // now on the disk
+/// # Ok(()) }
+/// ```
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
 #[non_exhaustive]
 pub enum Synchronous {
@@ -31,7 +40,20 @@ pub enum Synchronous {
 
 /// When a stream is brought up to date from the rows that a commit changed, instead of running its
 /// query again. The items are the same either way. [`Builder::patching`](crate::Builder::patching)
-/// sets it, and has an example.
+/// sets it.
+///
+/// ```
+/// # #[tokio::main] async fn main() -> resq::Result<()> {
+/// let builder = resq::Database::builder().patching(resq::Patching::Never);
+/// let db = builder.migrations(resq::migrations!()).open_temporary().await?;
+/// let mut users = resq::stream!(i64, "SELECT count(*) FROM users").one().subscribe(&db);
+/// users.next().await;
+///
+/// resq::query!("INSERT INTO users (name) VALUES ('Ada')").execute(&db).await?;
+/// assert_eq!(users.next().await.unwrap()?, 1);
+/// assert_eq!(db.stats().stream_patches, 0);
+/// # Ok(()) }
+/// ```
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
 #[non_exhaustive]
 pub enum Patching {

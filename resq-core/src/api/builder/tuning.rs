@@ -256,6 +256,13 @@ impl Builder {
     /// How long a call may run, not counting the queue, before it is
     /// [logged](manual/production/index.html#monitoring) as a `tracing` warning. The call goes on.
     /// Default: 1 second.
+    ///
+    /// ```
+    /// # #[tokio::main] async fn main() -> resq::Result<()> {
+    /// let builder = resq::Database::builder().slow_query(std::time::Duration::from_millis(200));
+    /// let db = builder.open_temporary().await?;
+    /// # Ok(()) }
+    /// ```
     pub fn slow_query(mut self, threshold: Duration) -> Self {
         self.config.slow_query = threshold;
         self

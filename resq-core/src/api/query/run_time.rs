@@ -169,6 +169,15 @@ impl Sql {
     }
 
     /// Gives the statement a time limit, as [`Query::timeout`] does. A subscription ignores it.
+    ///
+    /// ```
+    /// # #[tokio::main] async fn main() -> resq::Result<()> {
+    /// # let db = resq::Database::builder().migrations(resq::migrations!()).open_temporary().await?;
+    /// let endless = resq::sql("WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT count(*) FROM n");
+    /// let count = endless.timeout(std::time::Duration::from_millis(10)).fetch_one::<i64>(&db).await;
+    /// assert_eq!(count.unwrap_err().kind(), resq::ErrorKind::Timeout);
+    /// # Ok(()) }
+    /// ```
     pub fn timeout(mut self, timeout: Duration) -> Self {
         self.query.timeout = Some(timeout);
         self
@@ -184,6 +193,10 @@ impl Sql {
     /// assert_eq!(done.rows_affected, 1);
     /// # Ok(()) }
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// [Those of any statement](Sql#errors).
     pub fn execute<'a>(self, on: impl Executor<'a>) -> Call<'a, Done> {
         self.finish().execute(on)
     }
@@ -198,6 +211,10 @@ impl Sql {
     /// assert_eq!(teams, [(1, "red".into())]);
     /// # Ok(()) }
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// [Those of any statement](Sql#errors).
     pub fn fetch_all<'a, T: Row + Send + 'static>(self, on: impl Executor<'a>) -> Call<'a, Vec<T>> {
         self.typed().fetch_all(on)
     }
@@ -229,6 +246,10 @@ impl Sql {
     /// assert_eq!(name.fetch_optional::<String>(&db).await?, None);
     /// # Ok(()) }
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// [Those of any statement](Sql#errors).
     pub fn fetch_optional<'a, T: Row + Send + 'static>(
         self,
         on: impl Executor<'a>,
@@ -247,6 +268,10 @@ impl Sql {
     /// assert_eq!(json, br#"[{"id":1,"name":"red"}]"#);
     /// # Ok(()) }
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// [Those of any statement](Sql#errors).
     pub fn fetch_json<'a>(self, on: impl Executor<'a>) -> Call<'a, Vec<u8>> {
         self.finish().fetch_json(on)
     }
@@ -264,6 +289,10 @@ impl Sql {
     /// assert_eq!(json, br#"[{"name":"red"}]"#);
     /// # Ok(()) }
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// [Those of any statement](Sql#errors).
     pub fn fetch_json_fields<'a, T: Row + Send + 'static>(
         self,
         on: impl Executor<'a>,
@@ -281,6 +310,10 @@ impl Sql {
     /// assert_eq!(names.next().await.unwrap()?, "Ada");
     /// # Ok(()) }
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// [Those of any statement](Sql#errors). An error is the last item.
     pub fn fetch<'a, T: Row + Send + 'static>(self, on: impl Executor<'a>) -> RowStream<'a, T> {
         self.typed().fetch(on)
     }
@@ -294,6 +327,10 @@ impl Sql {
     /// assert_eq!(resq::sql("SELECT name FROM teams").fetch_cached::<String>(&db).await?, ["red"]);
     /// # Ok(()) }
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// [Those of any statement](Sql#errors).
     pub fn fetch_cached<'a, T: Row + Send + Sync + 'static>(
         self,
         on: impl Executor<'a>,

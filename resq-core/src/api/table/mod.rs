@@ -60,6 +60,11 @@ use crate::row::Rows;
 /// | `T::insert_all(on, rows)` | [`Done`]. It takes any iterator, and writes nothing if one row fails. |
 /// | `T::insert_all_returning(on, rows)` | The stored rows, likewise |
 ///
+/// # Errors
+///
+/// Every method can fail [as any query can](crate::Query#errors). The live forms give that error as
+/// an item.
+///
 /// # What does not compile
 ///
 /// A call does not compile if the struct lacks a field that it needs. Finding, updating and deleting
