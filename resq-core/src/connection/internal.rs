@@ -89,15 +89,12 @@ impl Connection {
         (steps <= most).then_some(output)
     }
 
-    /// Has SQLite read the schema now, if `epoch` is new. Work that may be interrupted must not be
-    /// the one to do that: SQLite ignores a failure to load its statistics, and plans without them.
+    /// Has SQLite read the schema and its statistics now, if `epoch` is new. All connections that
+    /// run a stream must plan alike, since the plan decides the order of ties.
     #[inline]
     pub(crate) fn load_schema(&mut self, epoch: u64) {
         if self.schema_epoch != Some(epoch) {
-            let loaded = self
-                .interrupt
-                .suspended(|| super::schema::reload(&self.raw));
-            self.schema_epoch = loaded.ok().map(|()| epoch);
+            self.schema_epoch = self.load_statistics().ok().map(|()| epoch);
         }
     }
 

@@ -17,6 +17,8 @@ pub(crate) struct Interrupt {
     /// Locked while `sqlite3_interrupt` is called, so that it hits only work that is late.
     limit: Mutex<Limit>,
     handle: rusqlite::InterruptHandle,
+    /// Whether it has stopped something since `Connection::restore_statistics` last looked.
+    pub(super) has_fired: AtomicBool,
     /// About how many instructions the connection has run. Only the thread that has it counts.
     pub(super) steps: AtomicU64,
     /// Work is interrupted when `steps` passes this, unless it is zero.
@@ -41,15 +43,13 @@ impl Interrupt {
             cancelled: AtomicBool::new(false),
             limit: Mutex::default(),
             handle: connection.get_interrupt_handle(),
+            has_fired: AtomicBool::new(false),
             steps: AtomicU64::new(0),
             step_limit: AtomicU64::new(0),
         });
         let shared = Arc::clone(&interrupt);
         connection
-            .progress_handler(
-                CHECK_EVERY,
-                Some(move || shared.count_steps() || shared.is_due()),
-            )
+            .progress_handler(CHECK_EVERY, Some(move || shared.should_stop()))
             .map_err(Error::from_rusqlite)?;
         Ok(interrupt)
     }
@@ -64,6 +64,14 @@ impl Interrupt {
 
     pub(super) fn deadline(&self) -> Option<Instant> {
         self.limit.lock().deadline
+    }
+
+    fn should_stop(&self) -> bool {
+        let stops = self.count_steps() || self.is_due();
+        if stops {
+            self.has_fired.store(true, Ordering::Relaxed);
+        }
+        stops
     }
 
     /// Returns whether they have passed their limit.
@@ -91,6 +99,7 @@ impl Interrupt {
     pub(crate) fn break_in_if_late(&self) {
         let limit = self.limit.lock();
         if !limit.is_suspended && limit.is_passed() {
+            self.has_fired.store(true, Ordering::Relaxed);
             self.handle.interrupt();
         }
     }

@@ -71,6 +71,8 @@ pub(crate) struct Connection {
     scope: Scope,
     /// What `load_schema` was last given.
     schema_epoch: Option<u64>,
+    /// The schema whose statistics it is known to have read whole.
+    statistics_of: Vec<crate::deps::SchemaVersion>,
     /// The program has done something to this connection that it has not to the others.
     is_customised: bool,
     wal_guard: WalGuard,
@@ -150,6 +152,7 @@ impl Connection {
             last_rowid: LastRowid::default(),
             scope: Scope::Pooled,
             schema_epoch: None,
+            statistics_of: Vec::new(),
             is_customised: false,
             wal_guard: WalGuard::default(),
             triggers: Triggers::default(),
@@ -201,6 +204,7 @@ impl Connection {
         if let Some(outer) = outer {
             self.interrupt.set_deadline(outer);
         }
+        self.restore_statistics();
         self.renew_if_damaged();
         output
     }

@@ -25,7 +25,7 @@ pub(super) fn refresh<'a>(
     Ok(known.insert(catalog))
 }
 
-fn versions(connection: &rusqlite::Connection) -> rusqlite::Result<Vec<SchemaVersion>> {
+pub(super) fn versions(connection: &rusqlite::Connection) -> rusqlite::Result<Vec<SchemaVersion>> {
     let mut list = connection.prepare_cached("SELECT seq, name FROM pragma_database_list")?;
     let read = |row: &rusqlite::Row<'_>| {
         let (number, name): (i64, String) = row.try_into()?;

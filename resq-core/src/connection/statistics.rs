@@ -1,8 +1,10 @@
 //! The query planner's statistics.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use resq_base::quote_identifier;
 
-use super::Connection;
+use super::{Connection, schema};
 use crate::deps::Source;
 use crate::error::{Error, Result};
 
@@ -13,6 +15,38 @@ const OPTIMIZE: u32 = 0x10012;
 const DRY_RUN: u32 = 1;
 
 impl Connection {
+    /// SQLite ignores an interruption while it reads its statistics, and from then on plans without
+    /// them. So this follows all work that may have been interrupted.
+    #[inline]
+    pub(super) fn restore_statistics(&mut self) {
+        if self.interrupt.has_fired.load(Relaxed) && !self.raw.is_busy() {
+            let has_failed = self.load_statistics().is_err();
+            self.interrupt.has_fired.store(has_failed, Relaxed);
+        }
+    }
+
+    /// Leaves the connection with the statistics that a new one would read. After its own DROP
+    /// INDEX, for one, it still has that index's estimate of the table's size.
+    #[cold]
+    pub(crate) fn load_statistics(&mut self) -> Result<()> {
+        self.interrupt.suspended(|| {
+            schema::reload(&self.raw)?;
+            if self.raw.table_exists(None, "sqlite_stat1") != Ok(true) {
+                return Ok(());
+            }
+            let versions = schema::versions(&self.raw).map_err(Error::from_rusqlite)?;
+            if versions != self.statistics_of {
+                // A write that SQLite compiles again by itself would count as changing everything.
+                self.statements.clear();
+                (self.raw.execute_batch("PRAGMA writable_schema = RESET"))
+                    .map_err(Error::from_rusqlite)?;
+                schema::reload(&self.raw)?;
+                self.statistics_of = versions;
+            }
+            Ok(())
+        })
+    }
+
     /// Other connections read statistics only with the schema, so the schema is made to change.
     pub(super) fn announce_statistics(&mut self, schema: &str) -> Result<()> {
         let view = format!("{}._resq_statistics", quote_identifier(schema));
@@ -41,5 +75,61 @@ impl Connection {
             self.is_customised = was_customised;
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+    use std::time::Instant;
+
+    use super::*;
+    use crate::connection::config::Config;
+
+    /// Without statistics SQLite takes both tables for equally large, and scans `big`.
+    const JOIN: &str = "SELECT * FROM big JOIN small ON big.id = small.id";
+    const TABLES: &str = "
+        CREATE TABLE big (id INTEGER PRIMARY KEY, x);
+        CREATE TABLE small (id INTEGER PRIMARY KEY, x);
+        CREATE INDEX by_x ON small (x);
+        WITH RECURSIVE n(i) AS (VALUES (1) UNION ALL SELECT i + 1 FROM n LIMIT 1000)
+            INSERT INTO big SELECT i, i FROM n;
+        INSERT INTO small VALUES (1, 1);
+        ANALYZE;";
+
+    fn outer_loop(connection: &Connection) -> String {
+        let plan = format!("EXPLAIN QUERY PLAN {JOIN}");
+        (connection.raw.query_row(&plan, [], |row| row.get(3))).unwrap()
+    }
+
+    #[test]
+    fn an_interruption_while_they_are_read_loses_none() {
+        let folder = tempfile::tempdir().unwrap();
+        let config = Arc::new(Config {
+            path: folder.path().join("app.db"),
+            ..Config::default()
+        });
+        let writer = config.open_writer().unwrap();
+        let mut reader = Connection::reader(&config, &Arc::default()).unwrap();
+        writer.execute_batch(TABLES).unwrap();
+        // So many rows come first that the deadline is met among them.
+        let crowd = "UPDATE sqlite_stat1 SET rowid = rowid + 5000;
+            INSERT INTO sqlite_stat1 (rowid, tbl, stat) SELECT id, 'gone', '1' FROM big";
+        writer.execute_batch(crowd).unwrap();
+        reader.until(Some(Instant::now()), |reader| {
+            let _ = reader.raw.prepare(JOIN);
+        });
+        assert!(outer_loop(&reader).starts_with("SCAN small"));
+    }
+
+    #[test]
+    fn a_dropped_index_leaves_no_estimate_behind() {
+        let mut connection = Connection::in_memory();
+        connection.raw.execute_batch(TABLES).unwrap();
+        connection.load_schema(0);
+        assert!(outer_loop(&connection).starts_with("SCAN small"));
+        connection.raw.execute_batch("DROP INDEX by_x").unwrap();
+        connection.load_schema(1);
+        assert_eq!(outer_loop(&connection), "SCAN big");
     }
 }

@@ -214,9 +214,10 @@ impl State {
         self.slots.resize_with(stream.requests.len(), Slot::default);
         let _long_run = history.timeline.long_run();
         let (stamp, registration) = match history.begin(stream.id, connection) {
-            Ok(Some(begun)) => begun,
+            // The snapshot can have a later schema than the one that was loaded for this run.
+            Ok(Some(begun)) if connection.load_statistics().is_ok() => begun,
             // A commit is taking very long. The stream's next run tries again.
-            Ok(None) | Err(_) => {
+            _ => {
                 connection.roll_back(0);
                 return stream.plain(connection);
             }
