@@ -161,6 +161,22 @@ pub struct Input {
     pub grouped_tables: Vec<(JoinedTable, Vec<String>)>,
     /// One or more for each use of a table, at any depth.
     pub reaches: Vec<Reach>,
+    /// One for each use of a table but the root: what a patch needs to find a root's rows in it.
+    pub lookups: Vec<Lookup>,
+    /// The only OR of its conditions, if that is about one table: the table's index in `tables`,
+    /// and each alternative. SQLite may read the rows of one alternative after those of another.
+    pub alternatives: Option<(usize, Vec<String>)>,
+}
+
+/// A use of a table that a patch reads for each root.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Lookup {
+    /// The table, in lower case.
+    pub table: String,
+    /// What the plan's SQL calls it.
+    pub alias: String,
+    /// The columns that need an index, in words. `None` if nothing ties it to the root.
+    pub columns: Option<String>,
 }
 
 /// A table in the FROM clause of an [`Input`].
@@ -199,6 +215,9 @@ pub enum Path {
     Query {
         /// Its text.
         sql: String,
+        /// If the way leads through a subquery's groups: a query from keys of the table to keys of
+        /// those groups, and how many columns that has. Then `sql` takes the key of one group.
+        groups: Option<(String, usize)>,
         /// The alias of each table that it searches, and the columns that need an index for that.
         searches: Vec<(String, String)>,
     },
@@ -249,7 +268,8 @@ pub fn position_in<T: PartialEq>(items: &mut Vec<T>, item: T) -> usize {
 pub struct Select {
     /// What it gives.
     pub columns: Columns,
-    /// Whether each result row belongs to one root. Otherwise it is read again by its group's keys.
+    /// Whether each result row belongs to one root. Otherwise it is read again by its group's keys,
+    /// of which an aggregate without GROUP BY has none.
     pub is_by_root: bool,
     /// Whether a group's result can depend on the order of its rows.
     pub needs_row_order: bool,
@@ -275,6 +295,8 @@ pub enum Slot {
     Rows,
     /// `count`.
     Count(usize),
+    /// `count(DISTINCT …)`.
+    CountDistinct(usize, Collation),
     /// `sum`.
     Sum(usize),
     /// `total`.

@@ -1,6 +1,8 @@
 //! When a stream runs again, it is still right, and `watching` says why.
 
-use resq::{Database, Patching, Value};
+use std::time::Duration;
+
+use resq::{BoxError, Database, Decode, Patching, SqlType, Value, ValueRef};
 
 use crate::fixture::{after, follow, open, open_with, patched, status, write};
 
@@ -20,11 +22,33 @@ fn each_refusal_has_its_reason() {
         "SELECT id FROM sales WHERE day < date('now')" => "bind the time",
         "SELECT id FROM sales WHERE random() > 0" => "`random`",
         "SELECT id FROM sales UNION SELECT sale FROM notes" => "UNION ALL",
-        "SELECT count(DISTINCT amount) FROM sales" => "`count(DISTINCT …)`",
+        "SELECT sum(DISTINCT points) FROM points" => "`sum(DISTINCT …)`",
+        "SELECT group_concat(id) FROM sales" => "patched a change to a row that it aggregates",
+        "SELECT c.id FROM customers c LEFT JOIN sales s ON s.amount = c.id" => "all of `sales`, and runs it again if that takes long: no index on `sales.amount`",
+        "SELECT id FROM customers WHERE id IN (SELECT amount FROM sales)" => "no index on `sales.amount`",
+        "SELECT c.id FROM regions r JOIN customers c ON c.email = r.id" => "`customers.email` that can serve a comparison with `regions.id`",
+        "SELECT id FROM sales WHERE id IN (SELECT max(id) FROM sales GROUP BY status)" => "no index on `sales.status`",
+        "SELECT amount FROM sales WHERE (id, customer) IN (SELECT id, id + 1 FROM sales x WHERE x.id = sales.id)" => "end ORDER BY with a unique key",
         "SELECT group_concat(id) FROM sales GROUP BY status" => "no index finds a group's rows by `sales.status`",
         "SELECT id FROM sales WHERE amount > (SELECT avg(amount) FROM sales)" => "any change to `sales`",
         "SELECT s.id FROM sales s JOIN regions r ON r.id = s.amount" => "`regions` runs it again: no index on `sales.amount`",
         "SELECT min(amount) FROM sales GROUP BY status" => "patched the loss of a group's `min` or `max`",
+    }
+    for (sql, stream) in [
+        ("list", live!(Value, "SELECT id FROM sales ORDER BY amount")),
+        (
+            "join",
+            live!(
+                Value,
+                "SELECT s.id FROM sales s LEFT JOIN notes n ON n.sale = s.id"
+            ),
+        ),
+        (
+            "groups",
+            live!(Value, "SELECT count(*) FROM sales GROUP BY status"),
+        ),
+    ] {
+        assert_eq!(status(&follow(&db, stream)), "patched ", "{sql}");
     }
     let by_argument = follow(
         &db,
@@ -101,6 +125,35 @@ fn patches_resume_after_each_kind_of_whole_run() {
 }
 
 #[test]
+fn a_row_past_the_spare_ones_is_not_taken_for_the_next() {
+    let db = open();
+    let mut top = follow(
+        &db,
+        live!(i64, "SELECT id FROM sales ORDER BY price DESC LIMIT 1").one(),
+    );
+    let demote = "UPDATE sales SET price = 0 WHERE id > 5980";
+    assert_eq!(after(&db, &mut top, demote), (5980, 1));
+}
+
+#[test]
+fn an_aggregate_with_one_group_runs_only_for_the_rows_of_that_group() {
+    let db = open();
+    let ids = live!(
+        Option<String>,
+        "SELECT group_concat(id) FROM sales WHERE price < 0.025"
+    );
+    let mut ids = follow(&db, ids.one());
+    let runs = db.stats().stream_runs;
+    write(&db, "UPDATE sales SET price = 8 WHERE id = 9");
+    assert_eq!(ids.fresh().wait().unwrap().unwrap(), "1,2");
+    assert_eq!(db.stats().stream_runs, runs);
+    assert_eq!(
+        after(&db, &mut ids, "UPDATE sales SET price = 8 WHERE id = 1"),
+        (Some("2".into()), 1)
+    );
+}
+
+#[test]
 fn a_cheap_stream_is_patched_once_it_has_grown_dear() {
     let db = open();
     let mut count = follow(
@@ -163,6 +216,40 @@ fn the_log_is_reused_under_steady_writes() {
     assert_eq!(total.fresh().wait().unwrap(), Some(299_000));
     // Each commit adds a page of 4 kB.
     assert!(db.stats().wal_bytes < 2_000_000, "{:?}", db.stats());
+}
+
+/// Keeps its stream behind the writer.
+#[derive(Debug, Clone, PartialEq)]
+struct Slow(i64);
+
+impl SqlType for Slow {
+    type Stored = i64;
+}
+
+impl Decode for Slow {
+    fn decode(value: ValueRef<'_>) -> Result<Self, BoxError> {
+        std::thread::sleep(Duration::from_millis(5));
+        i64::decode(value).map(Self)
+    }
+}
+
+/// A stream that is behind always pins an earlier state, so a checkpoint can finish only by waiting.
+#[test]
+fn a_checkpoint_waits_for_a_stream_that_is_behind() {
+    const THRESHOLD: u64 = 20;
+    let db = open_with(Database::builder().pragma("wal_autocheckpoint", THRESHOLD));
+    let mut total = follow(
+        &db,
+        live!(Option<Slow>, "SELECT sum(amount) FROM sales").one(),
+    );
+    db.checkpoint().wait().unwrap();
+    for _ in 0..5 * THRESHOLD {
+        write(&db, "UPDATE sales SET amount = amount + 1 WHERE id = 1");
+    }
+    assert_eq!(total.fresh().wait().unwrap(), Some(Slow(297_100)));
+    // At four times the threshold, the writer restarts the log by other means.
+    let pages = db.stats().wal_bytes / 4096;
+    assert!(pages < 4 * THRESHOLD, "{pages} pages");
 }
 
 #[test]

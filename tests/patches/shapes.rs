@@ -40,6 +40,13 @@ shapes! {
     exists: "SELECT id, amount FROM sales s WHERE EXISTS (SELECT 1 FROM notes WHERE sale = s.id)", NEW_NOTE, DROP_NOTE;
     in_select: "SELECT count(*), sum(amount) FROM sales WHERE customer IN (SELECT id FROM customers WHERE vip)", NEW_SALE, "UPDATE customers SET vip = 0 WHERE id = 1";
     not_in_select: "SELECT id, name FROM customers WHERE id NOT IN (SELECT customer FROM sales WHERE amount > 50)", NEW_SALE, DROP_SALE;
+    latest_of_each_group: "SELECT s.id, c.name FROM sales s JOIN customers c ON c.id = s.customer
+        WHERE s.id IN (SELECT max(id) FROM sales GROUP BY customer) ORDER BY s.id DESC LIMIT 5",
+        "INSERT INTO sales (id, customer, amount) VALUES (7000, 1, 1)", RENAME, "DELETE FROM sales WHERE id = 7000";
+    ties_under_an_or: "SELECT id, amount FROM sales WHERE customer BETWEEN 9 AND 900 OR id BETWEEN 5000 AND 5500",
+        "UPDATE sales SET customer = 20 WHERE id = 5100", "UPDATE sales SET amount = 0 WHERE id = 5101";
+    distinct_values: "SELECT count(DISTINCT amount), count(DISTINCT customer) FROM sales", NEW_SALE, DROP_SALE;
+    distinct_values_of_groups: "SELECT status, count(DISTINCT amount) FROM sales GROUP BY status", NEW_SALE, DROP_SALE;
     count_of_a_table: "SELECT count(*), count(*) + 1 FROM notes, sales WHERE sale = id", NEW_NOTE, DROP_NOTE;
     sums_of_reals: "SELECT sum(price), avg(price) FILTER (WHERE status = 'paid') FROM sales", NEW_SALE, RAISE, DROP_SALE;
     groups_by_date: "SELECT date(day), round(total(price) / count(*), 4) FROM sales GROUP BY 1 HAVING sum(amount) > 9", NEW_SALE, RAISE, DROP_SALE;

@@ -96,11 +96,18 @@ impl Flat<'_> {
 
     /// Whether `=` converts neither, and compares their text byte for byte.
     pub(super) fn compare_alike(&self, a: ColumnRef, b: ColumnRef) -> bool {
-        let class = |column| match self.tree.column_comparison(column)?.affinity? {
-            Affinity::Integer | Affinity::Real => Some(Affinity::Numeric),
-            other => Some(other),
+        let class = self.comparison_class(a);
+        self.is_binary(a) && class.is_some() && class == self.comparison_class(b)
+    }
+
+    /// Its affinity and its collation, where all numeric affinities count as one.
+    pub(super) fn comparison_class(&self, column: ColumnRef) -> Option<(Affinity, &str)> {
+        let comparison = self.tree.column_comparison(column)?;
+        let affinity = match comparison.affinity? {
+            Affinity::Integer | Affinity::Real => Affinity::Numeric,
+            other => other,
         };
-        self.is_binary(a) && self.is_binary(b) && class(a).is_some() && class(a) == class(b)
+        Some((affinity, comparison.collation.unwrap_or("BINARY")))
     }
 
     fn has_key_among(&self, id: SourceId, columns: &BTreeSet<ColumnRef>) -> bool {

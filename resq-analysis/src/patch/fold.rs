@@ -91,14 +91,15 @@ impl Folder<'_, '_> {
         let flat = self.flat;
         let is_extreme = matches!(&*call.name, "min" | "max");
         let is_known = is_extreme || matches!(&*call.name, "count" | "sum" | "total" | "avg");
-        if !is_known || call.distinct && !is_extreme || !call.order_by.is_empty() {
+        let needs_all_values = call.distinct && !is_extreme && call.name != "count";
+        if !is_known || needs_all_values || !call.order_by.is_empty() {
             let name = format!(
                 "{}({}…)",
                 call.name,
                 if call.distinct { "DISTINCT " } else { "" }
             );
             return Err(format!(
-                "`{name}` needs all rows of its group, and there is no GROUP BY over one FROM clause to keep that small"
+                "`{name}` needs all rows of its group, which cannot be read apart from the rest of the query"
             ));
         }
         let argument = call.arguments.first();
@@ -121,6 +122,9 @@ impl Folder<'_, '_> {
             ("avg", _) => Slot::Average(at),
             (name, Some(argument)) if is_extreme => {
                 Slot::First(at, SortOrder::new(flat.collation(argument)?, name == "max"))
+            }
+            (_, Some(argument)) if call.distinct => {
+                Slot::CountDistinct(at, flat.collation(argument)?)
             }
             _ => Slot::Count(at),
         })

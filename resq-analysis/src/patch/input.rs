@@ -5,7 +5,7 @@ use resq_base::patch::{Collation, Input, JoinedColumn, JoinedTable, KEY_LIST, Pa
 use super::flat::{Condition, Flat, built_in};
 use super::membership::positive_tests;
 use super::reach::{self, table_name};
-use super::render::alias;
+use super::render::{alias, is_subquery};
 use super::{Planned, decline};
 use crate::bind::*;
 
@@ -37,7 +37,7 @@ impl Flat<'_> {
     }
 
     pub(super) fn input(&self, root: SourceId, fed: Vec<String>) -> Planned<Input> {
-        let reaches = reach::all(self, root)?;
+        let (reaches, lookups) = reach::all(self, root)?;
         let name = table_name(self, self.root_table(root));
         if reaches
             .iter()
@@ -66,7 +66,37 @@ impl Flat<'_> {
                 .collect::<Planned<_>>()?,
             fed,
             reaches,
+            lookups,
+            alternatives: self.alternatives(),
         })
+    }
+
+    /// See [`Input::alternatives`]. A subquery could bring in an OR of its own.
+    fn alternatives(&self) -> Option<(usize, Vec<String>)> {
+        let is_or = |part: &Expr| matches!(part.kind, ExprKind::Operation(Operator::Or, _));
+        let of_joins = self.items.iter().flat_map(|item| item.on.iter().flatten());
+        let has_or = |condition: &Condition<'_>| {
+            let test = |part: &Expr| is_or(part) || is_subquery(part);
+            matches!(condition, Condition::Written(expr) if self.contains(expr, &test))
+        };
+        let found = Vec::from_iter(self.filters.iter().copied().filter(has_or));
+        let [Condition::Written(only)] = found[..] else {
+            return None;
+        };
+        if !is_or(only) || of_joins.into_iter().any(has_or) || self.grouped.is_some() {
+            return None;
+        }
+        let is_about = |id: SourceId| {
+            !self.contains(only, &|part| match part.kind {
+                ExprKind::Column(column) => column.source != id,
+                _ => is_subquery(part),
+            })
+        };
+        let table = (self.tables())
+            .position(|id| is_about(id) && !self.survey.outer_joined.contains(&id))
+            .filter(|_| self.tables().count() == self.items.len())?;
+        let each = only.disjuncts().into_iter().map(|term| self.sql(term).ok());
+        Some((table, each.collect::<Option<_>>()?))
     }
 
     pub(super) fn joined_table(&self, id: SourceId, is_single: bool) -> Planned<JoinedTable> {

@@ -11,10 +11,12 @@ use crate::bind::*;
 pub(super) struct Membership<'e> {
     pub probe: ColumnRef,
     /// With its parentheses.
-    subquery: &'e Expr,
-    query: &'e Query,
-    select: &'e Select,
+    pub subquery: &'e Expr,
+    pub query: &'e Query,
+    pub select: &'e Select,
     pub value: ColumnRef,
+    /// If the subquery gives only the `min` or `max` of `value` in each group, the groups' keys.
+    pub group_keys: Vec<ColumnRef>,
     /// Whether the probe can be NULL, and then has an answer that depends on every value.
     pub heeds_null_probe: bool,
     /// Whether a value can be NULL, and then changes the answer for every probe.
@@ -50,29 +52,39 @@ impl Flat<'_> {
         let ExprKind::Subquery(query) = &operands[1].kind else {
             return None;
         };
-        let (probe, value) = (
-            self.through(operands[0].column()?)?,
-            self.through(self.passed_on(query, 0)?)?,
-        );
+        let (value, group_keys) = match self.passed_on(query, 0) {
+            Some(value) => (value, Vec::new()),
+            None => self.extreme_of_groups(query)?,
+        };
+        let (probe, value) = (self.through(operands[0].column()?)?, self.through(value)?);
         let heeds_null = !is_positive || *is_negated;
         if heeds_null && (probe.is_outer_joined || value.is_outer_joined) {
             return None;
         }
-        let may_be_null = |column: ColumnRef| {
-            let declared = self
-                .table(column.source)
-                .and_then(|table| table.columns.get(column.index));
-            heeds_null && declared.is_some_and(|declared| !declared.not_null)
+        let [heeds_null_probe, heeds_null_value] =
+            [probe, value].map(|origin| heeds_null && self.may_be_null(origin.column));
+        let compares_plainly = || {
+            !heeds_null_probe && !heeds_null_value && self.compare_alike(probe.column, value.column)
         };
+        if !group_keys.is_empty() && !compares_plainly() {
+            return None;
+        }
         Some(Membership {
             probe: probe.column,
             subquery: &operands[1],
             query,
             select: query.as_select()?,
             value: value.column,
-            heeds_null_probe: may_be_null(probe.column),
-            heeds_null_value: may_be_null(value.column),
+            group_keys,
+            heeds_null_probe,
+            heeds_null_value,
         })
+    }
+
+    pub(super) fn may_be_null(&self, column: ColumnRef) -> bool {
+        let declared =
+            (self.table(column.source)).and_then(|table| table.columns.get(column.index));
+        declared.is_some_and(|declared| !declared.not_null)
     }
 
     /// The same test, with a subquery that finds only the values which can decide it.
@@ -86,10 +98,13 @@ impl Flat<'_> {
             self.sql(probe_expr)?,
             self.output_sql(membership.select, 0)?,
         );
-        let mut condition = format!("{probe} = {value}");
-        if membership.heeds_null_value {
-            condition = format!("({condition} OR {value} IS NULL)");
-        }
+        let condition = if !membership.group_keys.is_empty() {
+            self.groups_holding(membership, &probe)?
+        } else if membership.heeds_null_value {
+            format!("({probe} = {value} OR {value} IS NULL)")
+        } else {
+            format!("{probe} = {value}")
+        };
         let span = membership.subquery.span;
         let subquery = self.subquery_sql(
             span,

@@ -4,6 +4,7 @@
 //! column gets a qualifier that nothing else can have. Its clauses can then be put together in new
 //! ways. One table is the root, and `reach` finds the way to it from each of the others.
 
+mod extreme;
 mod fixed;
 mod flat;
 mod fold;
@@ -12,6 +13,7 @@ mod membership;
 mod part;
 mod reach;
 mod render;
+mod route;
 mod subquery;
 mod survey;
 

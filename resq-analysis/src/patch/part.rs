@@ -3,24 +3,30 @@
 use resq_base::patch::{Collation, Columns, GroupKey, Part, Select, SortOrder};
 
 use super::flat::Flat;
-use super::render::{Rewrite, is_aggregate};
+use super::render::{Rewrite, is_aggregate, is_subquery};
 use super::{Planned, decline, fold};
-use crate::bind::{Expr, ExprKind, SourceId};
+use crate::bind::{Expr, ExprKind};
 
 /// `flats` has several only for an aggregate over a UNION ALL.
 pub(super) fn of(flats: &[Flat<'_>]) -> Planned<Part> {
     let first = &flats[0];
     let keys = keys(first)?;
-    let select = match flats {
-        [only] if only.table(only.root()?).is_some() => select(only, only.root()?)?,
-        _ => None,
-    };
+    let can_reread = flats.len() == 1 && first.table(first.root()?).is_some();
+    let has_groups = (first.grouped).is_none_or(|grouped| !grouped.group_by.is_empty());
+    let mut select = (can_reread && has_groups)
+        .then(|| self::select(first))
+        .transpose()?;
     let wants_fold =
         first.grouped.is_some() && !select.as_ref().is_some_and(|select| select.is_by_root);
     let folds = (flats.iter().filter(|_| wants_fold)).map(fold::of);
     let (folds, mut fed): (Vec<_>, Vec<_>) = match folds.collect::<Planned<_>>() {
         Ok(each) => each,
         Err(_) if select.is_some() => Default::default(),
+        // Reading its one group is the whole query, but most changes may lie outside that group.
+        Err(_) if can_reread && keys.is_empty() && !first.shows_subquery() => {
+            select = Some(self::select(first)?);
+            Default::default()
+        }
         Err(reason) => return Err(reason),
     };
     if folds.iter().any(|fold| *fold != folds[0]) {
@@ -54,15 +60,8 @@ fn keys(flat: &Flat<'_>) -> Planned<Vec<GroupKey>> {
     keys.iter().enumerate().map(key).collect()
 }
 
-/// `None` for DISTINCT, and for aggregates without GROUP BY.
-fn select(flat: &Flat<'_>, root: SourceId) -> Planned<Option<Select>> {
-    let keys = flat.group_keys();
-    if flat
-        .grouped
-        .is_some_and(|grouped| grouped.group_by.is_empty())
-    {
-        return Ok(None);
-    }
+fn select(flat: &Flat<'_>) -> Planned<Select> {
+    let (root, keys) = (flat.root()?, flat.group_keys());
     let mut columns = columns(flat, &mut |expr, _| {
         let membership = flat.membership(expr, false).filter(|_| keys.is_empty());
         membership
@@ -95,12 +94,12 @@ fn select(flat: &Flat<'_>, root: SourceId) -> Planned<Option<Select>> {
         .columns
         .iter()
         .filter_map(|column| flat.joined_column(*column));
-    Ok(Some(Select {
+    Ok(Select {
         columns,
-        is_by_root: keys.is_empty() || fixed.tables.contains(&root),
+        is_by_root: flat.grouped.is_none() || !keys.is_empty() && fixed.tables.contains(&root),
         needs_row_order,
         constants: constants.filter(|_| needs_row_order).collect(),
-    }))
+    })
 }
 
 /// Whether the value of `expr` for a group can depend on the order of its rows.
@@ -152,6 +151,10 @@ impl<'t> Flat<'t> {
             .chain(self.order.iter().map(|term| &term.expr))
             .chain(having)
             .collect()
+    }
+
+    fn shows_subquery(&self) -> bool {
+        (self.shown().into_iter()).any(|expr| self.contains(expr, &is_subquery))
     }
 
     pub(super) fn is_binary_value(&self, expr: &Expr) -> bool {

@@ -6,20 +6,21 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use resq_base::patch::{Path, Reach};
+use resq_base::patch::{Lookup, Path, Reach};
 
 use super::Planned;
 use super::flat::{Condition, Flat};
 use super::membership::{Membership, positive_tests};
 use super::render::{alias, is_aggregate, is_subquery};
+use super::route;
 use super::survey::{clauses, selects, tail};
 use crate::bind::*;
 
 /// Each use of an ordinary table, with what ties it to others.
-type Nodes = BTreeMap<SourceId, Node>;
+pub(super) type Nodes = BTreeMap<SourceId, Node>;
 
 #[derive(Default)]
-struct Node {
+pub(super) struct Node {
     /// The conditions that its rows must meet.
     links: Vec<Link>,
     /// Its ties through `IN (SELECT …)`.
@@ -37,25 +38,19 @@ struct Link {
 
 /// One step towards the root.
 #[derive(Clone)]
-struct Edge {
-    to: SourceId,
+pub(super) struct Edge {
+    pub to: SourceId,
     /// The rows there that meet any of these are reached.
-    alternatives: Vec<String>,
-    /// The columns there that the step looks up.
-    columns: BTreeSet<ColumnRef>,
+    pub alternatives: Vec<String>,
+    /// The columns, here and there, of each comparison that an index should serve.
+    pub compared: Vec<BTreeSet<ColumnRef>>,
     /// A row here that meets this reaches every root.
-    reaches_all: Option<String>,
+    pub reaches_all: Option<String>,
+    /// If there are any, the step starts from the group that these columns put a row in.
+    pub group_keys: Vec<ColumnRef>,
 }
 
-/// The tables and conditions of one reach query.
-#[derive(Clone, Default)]
-struct Route<'e> {
-    edges: Vec<&'e Edge>,
-    conditions: Vec<String>,
-    reaches_all: bool,
-}
-
-pub(super) fn all(flat: &Flat<'_>, root: SourceId) -> Planned<Vec<Reach>> {
+pub(super) fn all(flat: &Flat<'_>, root: SourceId) -> Planned<(Vec<Reach>, Vec<Lookup>)> {
     let mut walk = Walk {
         flat,
         nodes: Nodes::new(),
@@ -85,16 +80,22 @@ pub(super) fn all(flat: &Flat<'_>, root: SourceId) -> Planned<Vec<Reach>> {
         };
     }
 
-    let mut reaches = Vec::new();
+    let (mut reaches, mut lookups) = (Vec::new(), Vec::new());
     for &id in nodes.keys() {
         let table = table_name(flat, id);
+        if id != root {
+            let columns = edges.get(&id).map(|edge| edge.wanted_index(flat, id));
+            lookups.push(Lookup {
+                table: table.clone(),
+                alias: name_in_plan(flat, id),
+                columns: columns.transpose()?,
+            });
+        }
         let paths = if id == root {
             vec![Path::Root]
         } else if id == root_table || edges.contains_key(&id) {
-            let routes = routes(&nodes, &edges, id);
-            routes
-                .iter()
-                .map(|route| query(flat, id, root, route))
+            (route::all(&nodes, &edges, id).iter())
+                .map(|route| route.path(flat, id, root))
                 .collect::<Planned<_>>()?
         } else {
             let root = table_name(flat, root_table);
@@ -107,7 +108,15 @@ pub(super) fn all(flat: &Flat<'_>, root: SourceId) -> Planned<Vec<Reach>> {
             path,
         }));
     }
-    Ok(reaches)
+    Ok((reaches, lookups))
+}
+
+/// Subqueries keep their text, and so the user's names.
+pub(super) fn name_in_plan(flat: &Flat<'_>, id: SourceId) -> String {
+    if flat.items.iter().any(|item| item.source == id) {
+        return alias(id);
+    }
+    flat.tree.sources[id].name.clone().unwrap_or_default()
 }
 
 pub(super) fn table_name(flat: &Flat<'_>, id: SourceId) -> String {
@@ -139,85 +148,53 @@ fn edge(
     Some(Edge {
         to,
         alternatives: vec![Vec::from_iter(links.iter().map(|link| &*link.sql)).join(" AND ")],
-        columns: (searched.iter().flat_map(|link| &link.columns).copied())
-            .filter(|column| column.source == to)
-            .collect(),
+        compared: searched.iter().map(|link| link.columns.clone()).collect(),
         reaches_all: None,
+        group_keys: Vec::new(),
     })
 }
 
-fn routes<'e>(
-    nodes: &Nodes,
-    edges: &'e BTreeMap<SourceId, Edge>,
-    from: SourceId,
-) -> Vec<Route<'e>> {
-    let own = (nodes[&from].links.iter()).filter(|link| link.tables() == BTreeSet::from([from]));
-    let here = Route {
-        conditions: own.map(|link| link.sql.clone()).collect(),
-        ..Route::default()
-    };
-    let Some(edge) = edges.get(&from) else {
-        return vec![here];
-    };
-    let mut all = Vec::from_iter(edge.reaches_all.iter().map(|condition| Route {
-        conditions: [&here.conditions, std::slice::from_ref(condition)].concat(),
-        reaches_all: true,
-        ..Route::default()
-    }));
-    for rest in routes(nodes, edges, edge.to) {
-        all.extend(edge.alternatives.iter().map(|condition| {
-            Route {
-                edges: [&[edge], &rest.edges[..]].concat(),
-                conditions: [
-                    &here.conditions,
-                    std::slice::from_ref(condition),
-                    &rest.conditions,
-                ]
-                .concat(),
-                reaches_all: rest.reaches_all,
-            }
-        }));
+impl Node {
+    /// Its conditions that name no other table. `id` is its own.
+    pub(super) fn own_conditions(&self, id: SourceId) -> Vec<String> {
+        let own = (self.links.iter()).filter(|link| link.tables() == BTreeSet::from([id]));
+        own.map(|link| link.sql.clone()).collect()
     }
-    all
 }
 
-fn query(flat: &Flat<'_>, from: SourceId, root: SourceId, route: &Route<'_>) -> Planned<Path> {
-    let key = flat.key(root)?.into_iter().map(|(sql, _)| {
-        if route.reaches_all {
-            "NULL".into()
-        } else {
-            sql
-        }
-    });
-    let (list, restriction) = flat.restriction(from)?;
-    let tables = std::iter::once(from).chain(route.edges.iter().map(|edge| edge.to));
-    let sql = format!(
-        "SELECT {} FROM {list}{} WHERE {}",
-        Vec::from_iter(key).join(", "),
-        Vec::from_iter(tables.map(|id| flat.table_sql(id, false))).join(" CROSS JOIN "),
-        [&[restriction], &route.conditions[..]]
-            .concat()
-            .join(" AND "),
-    );
-    let search = |edge: &&Edge| {
-        let name = |column: &ColumnRef| {
-            Ok(format!(
-                "`{}.{}`",
-                table_name(flat, edge.to),
-                flat.column_name(*column)?
-            ))
+impl Edge {
+    /// In words, the index that the table at one of its ends needs.
+    pub(super) fn wanted_index(&self, flat: &Flat<'_>, end: SourceId) -> Planned<String> {
+        let names = |columns: Vec<ColumnRef>| {
+            let name = |column: ColumnRef| {
+                let table = table_name(flat, column.source);
+                Ok(format!("`{table}.{}`", flat.column_name(column)?))
+            };
+            Planned::Ok((columns.into_iter().map(name).collect::<Planned<Vec<_>>>()?).join(", "))
         };
-        Ok((
-            alias(edge.to),
-            edge.columns
-                .iter()
-                .map(name)
-                .collect::<Planned<Vec<_>>>()?
-                .join(", "),
+        if end != self.to && !self.group_keys.is_empty() {
+            return names(self.group_keys.clone());
+        }
+        let (mut own, mut unlike) = (BTreeSet::new(), BTreeSet::new());
+        for columns in &self.compared {
+            let (here, there): (Vec<ColumnRef>, _) =
+                columns.iter().partition(|column| column.source == end);
+            if let ([here], [there]) = (&here[..], &there[..])
+                && flat.comparison_class(*here) != flat.comparison_class(*there)
+            {
+                unlike.insert(*there);
+            }
+            own.extend(here);
+        }
+        let own = names(Vec::from_iter(own))?;
+        if unlike.is_empty() {
+            return Ok(own);
+        }
+        Ok(format!(
+            "{own} that can serve a comparison with {}, whose type or collation differs",
+            names(Vec::from_iter(unlike))?
         ))
-    };
-    let searches = route.edges.iter().map(search).collect::<Planned<_>>()?;
-    Ok(Path::Query { sql, searches })
+    }
 }
 
 impl Link {
@@ -314,12 +291,15 @@ impl Walk<'_, '_> {
         let null_probes = membership
             .heeds_null_probe
             .then(|| format!("{probe} IS NULL"));
+        let matches = match membership.group_keys[..] {
+            [] => format!("{probe} = {value}"),
+            _ => format!("{probe} IN {}", self.flat.of_bound_group(membership)?),
+        };
         Ok(Edge {
             to: membership.probe.source,
-            alternatives: std::iter::once(format!("{probe} = {value}"))
-                .chain(null_probes)
-                .collect(),
-            columns: BTreeSet::from([membership.probe]),
+            alternatives: std::iter::once(matches).chain(null_probes).collect(),
+            compared: vec![BTreeSet::from([membership.probe, membership.value])],
+            group_keys: membership.group_keys.clone(),
             reaches_all: membership
                 .heeds_null_value
                 .then(|| format!("{value} IS NULL")),

@@ -2,9 +2,10 @@
 
 use std::cmp::Ordering;
 
+use foldhash::HashMap;
 use resq_base::patch::Slot;
 
-use super::order::{is_identical, sort};
+use super::order::{Key, is_identical, key_of, sort};
 use super::sum::Sum;
 use crate::sqlite::{FedRow, ValueRef};
 
@@ -13,6 +14,7 @@ use crate::sqlite::{FedRow, ValueRef};
 pub(super) enum State {
     /// For `count(*)` the group's own count is used.
     Count(i64),
+    Distinct(Box<DistinctValues>),
     Sum(Sum),
     /// The value that sorts first, in each spelling that it has.
     First(Tally),
@@ -26,6 +28,14 @@ pub(crate) enum Unknown {
     Lost,
     /// SQLite's answer depends on the order of the rows.
     Open,
+}
+
+/// How many rows have each value.
+#[derive(Default)]
+pub(super) struct DistinctValues {
+    rows: HashMap<Key, i64>,
+    /// Of the keys that are too long to lie in the map itself.
+    long_key_bytes: usize,
 }
 
 /// How many rows have each of a few values.
@@ -49,6 +59,7 @@ impl State {
     pub(super) fn new(slot: Slot) -> Self {
         match slot {
             Slot::Rows | Slot::Count(_) => Self::Count(0),
+            Slot::CountDistinct(..) => Self::Distinct(Box::default()),
             Slot::Sum(_) | Slot::Total(_) | Slot::Average(_) => Self::Sum(Sum::default()),
             Slot::First(..) => Self::First(Tally::default()),
             Slot::Shared(_) => Self::Shared(Tally::default()),
@@ -60,6 +71,11 @@ impl State {
         match (self, slot) {
             (Self::Count(count), Slot::Count(at)) if row.cell(at) != ValueRef::Null => {
                 *count += sign;
+            }
+            (Self::Distinct(values), Slot::CountDistinct(at, collation))
+                if row.cell(at) != ValueRef::Null =>
+            {
+                values.change(key_of([(row.cell(at), collation)]), sign);
             }
             (Self::Sum(sum), Slot::Sum(at) | Slot::Total(at) | Slot::Average(at)) => {
                 if let Some(term) = row.number(at) {
@@ -94,6 +110,7 @@ impl State {
         match (self, slot) {
             (_, Slot::Rows) => Ok(ValueRef::Integer(rows)),
             (Self::Count(count), _) => Ok(ValueRef::Integer(*count)),
+            (Self::Distinct(values), _) => Ok(ValueRef::Integer(values.rows.len() as i64)),
             (Self::Sum(sum), Slot::Total(_)) => sum.total().ok_or(Unknown::Open),
             (Self::Sum(sum), Slot::Average(_)) => sum.average().ok_or(Unknown::Open),
             (Self::Sum(sum), _) => sum.sum().ok_or(Unknown::Open),
@@ -108,7 +125,28 @@ impl State {
         };
         match self {
             Self::First(tally) | Self::Shared(tally) => tally.values.iter().map(size).sum(),
+            Self::Distinct(values) => {
+                values.rows.capacity() * size_of::<(Key, i64)>() + values.long_key_bytes
+            }
             Self::Count(_) | Self::Sum(_) => 0,
+        }
+    }
+}
+
+impl DistinctValues {
+    fn change(&mut self, key: Key, sign: i64) {
+        use std::collections::hash_map::Entry;
+        let bytes = if key.spilled() { key.len() } else { 0 };
+        match self.rows.entry(key) {
+            Entry::Occupied(known) if *known.get() + sign == 0 => {
+                known.remove();
+                self.long_key_bytes -= bytes;
+            }
+            Entry::Occupied(mut known) => *known.get_mut() += sign,
+            Entry::Vacant(new) => {
+                new.insert(sign);
+                self.long_key_bytes += bytes;
+            }
         }
     }
 }

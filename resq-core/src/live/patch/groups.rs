@@ -16,6 +16,8 @@ pub(crate) struct Groups {
     /// The groups that have changed since `take_changed`.
     changed: Vec<Key>,
     bytes: usize,
+    /// Whether a group grows with its rows, and so is weighed after each.
+    can_grow: bool,
     /// Reused, so that a long key costs no allocation.
     key: Key,
 }
@@ -39,6 +41,9 @@ impl Groups {
             slots: slots.into(),
             changed: Vec::new(),
             bytes: 0,
+            can_grow: slots
+                .iter()
+                .any(|slot| matches!(slot, Slot::CountDistinct(..))),
             key: Key::new(),
         };
         if collations.is_empty() {
@@ -59,7 +64,13 @@ impl Groups {
             extend_key(&mut self.key, row.cell(index), *collation);
         }
         match self.groups.get_mut(&self.key) {
-            Some(group) if group.has_changed => group.change(&self.slots, row, sign),
+            Some(group) if group.has_changed => {
+                let is_done = group.change(&self.slots, row, sign);
+                if self.can_grow {
+                    group.weigh(&mut self.bytes);
+                }
+                is_done
+            }
             _ => {
                 let slots = self.slots.clone();
                 (self.changing(|index| row.cell(index)))

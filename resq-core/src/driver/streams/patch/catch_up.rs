@@ -56,28 +56,40 @@ impl Commits<'_> {
             .map_or_else(|| refuse("the state before a commit could not be kept"), Ok)
     }
 
-    /// The rows that `source` gives for the rows of a table with these keys, before and after.
+    /// Adds the rows that `source` gives before and after to `found`.
     fn on_both(
+        &mut self,
+        source: &Source,
+        arguments: &[Argument],
+        width: usize,
+        found: &mut Vec<Tuple>,
+    ) -> Attempt<()> {
+        let mut collect = |connection: &mut Connection| {
+            connection.step_through(source, arguments, |statement| {
+                while statement.step()? {
+                    let values = (0..width).map(|index| to_value(statement.cell(index)));
+                    found.push(values.collect::<Attempt<_>>()?);
+                }
+                Attempt::Ok(())
+            })
+        };
+        collect(self.before()?)?;
+        collect(self.after)
+    }
+
+    /// The groups that the rows with these keys were in or are in, where `source` gives their keys.
+    fn groups_of(
         &mut self,
         source: &Source,
         arguments: &mut Bindings,
         keys: &[Tuple],
-        width: usize,
-        found: &mut Vec<Tuple>,
-    ) -> Attempt<()> {
+        collations: &[Collation],
+    ) -> Attempt<KeySet> {
+        let mut groups = Vec::new();
         for_keys(arguments, keys, |arguments| {
-            let mut collect = |connection: &mut Connection| {
-                connection.step_through(source, arguments, |statement| {
-                    while statement.step()? {
-                        let values = (0..width).map(|index| to_value(statement.cell(index)));
-                        found.push(values.collect::<Attempt<_>>()?);
-                    }
-                    Attempt::Ok(())
-                })
-            };
-            collect(self.before()?)?;
-            collect(self.after)
-        })
+            self.on_both(source, arguments, collations.len(), &mut groups)
+        })?;
+        Ok(KeySet::new(groups, collations))
     }
 }
 
@@ -118,9 +130,11 @@ impl Held {
             first_change.min(self.list.insert(rows, &program.order).unwrap_or(usize::MAX));
         self.arguments.clear();
         if !self.list.covers(self.window.end) {
-            return refuse(
-                "its spare rows ran out, or a changed row tied with another; for ties, end ORDER BY with a unique key",
-            );
+            return refuse(if program.has_open_ties {
+                "its spare rows ran out, or a changed row tied with another"
+            } else {
+                "its spare rows ran out"
+            });
         }
         self.check_size()?;
         Ok(first_change < self.window.end)
@@ -175,21 +189,28 @@ impl Held {
         changed: &[(TableId, Vec<Tuple>)],
         commits: &mut Commits<'_>,
     ) -> Attempt<KeySet> {
-        let mut roots = Vec::new();
+        let (mut roots, key_width) = (Vec::new(), input.collations.len());
         for (table, reach) in &input.reaches {
             let Some((_, keys)) = changed.iter().find(|(changed, _)| changed == table) else {
                 continue;
             };
             match reach {
                 Reach::Root => roots.extend_from_slice(keys),
-                Reach::Query(source) => {
-                    commits.on_both(
-                        source,
-                        &mut self.arguments,
-                        keys,
-                        input.collations.len(),
-                        &mut roots,
-                    )?;
+                Reach::Query(source) => for_keys(&mut self.arguments, keys, |arguments| {
+                    commits.on_both(source, arguments, key_width, &mut roots)
+                })?,
+                Reach::ThroughGroups {
+                    groups,
+                    width,
+                    roots: source,
+                } => {
+                    let collations = vec![Collation::Binary; *width];
+                    let groups =
+                        commits.groups_of(groups, &mut self.arguments, keys, &collations)?;
+                    for group in groups.tuples {
+                        let arguments = self.arguments.with(group.into_iter().map(Argument::One));
+                        commits.on_both(source, arguments, key_width, &mut roots)?;
+                    }
                 }
                 Reach::Missing(reason) => return refuse(reason.clone()),
             }
@@ -227,18 +248,17 @@ impl Held {
             })?;
             return Ok(roots.keys);
         };
-        let (collations, mut groups) = (
-            Vec::from_iter(reread.owner.iter().map(|key| key.1)),
-            Vec::new(),
-        );
-        commits.on_both(
+        let collations = Vec::from_iter(reread.owner.iter().map(|key| key.1));
+        let groups = commits.groups_of(
             groups_of_roots,
             &mut self.arguments,
             &roots.tuples,
-            collations.len(),
-            &mut groups,
+            &collations,
         )?;
-        let groups = KeySet::new(groups, &collations);
+        let is_whole_query = collations.is_empty() && program.parts.len() == 1;
+        if is_whole_query && !groups.keys.is_empty() && !commits.is_forced {
+            return refuse("a row of its only group has changed");
+        }
         for group in groups.tuples {
             read(
                 commits.after,

@@ -4,7 +4,7 @@
 //! is not understood here ends the known order: it never becomes a guess.
 
 use foldhash::{HashMap, HashSet};
-use resq_base::patch::{Collation, JoinedColumn, JoinedTable, SortOrder};
+use resq_base::patch::{Collation, Input, JoinedColumn, JoinedTable, SortOrder};
 
 use crate::connection::Connection;
 use crate::error::{Error, Result};
@@ -25,6 +25,8 @@ pub(super) struct Explained {
 pub(super) struct Block<'a> {
     /// Its SCAN and SEARCH lines, from the outermost loop in.
     pub loops: Vec<&'a str>,
+    /// If the outermost loop is an OR over several indexes, the line of each alternative.
+    pub alternatives: Vec<&'a str>,
     pub sorts_groups: bool,
     pub sorts_result: bool,
 }
@@ -32,6 +34,9 @@ pub(super) struct Block<'a> {
 /// The keys that nested loops visit rows by.
 #[derive(Debug, Default, PartialEq)]
 pub(super) struct LoopOrder {
+    /// If the outermost loop takes the alternatives of an OR in turn, the keys of each. A row comes
+    /// with the first alternative that it meets, and `keys` are those of the inner loops.
+    pub alternatives: Vec<Vec<LoopKey>>,
     pub keys: Vec<LoopKey>,
     /// Whether no two rows are equal in all of them.
     pub is_complete: bool,
@@ -105,6 +110,7 @@ impl Explained {
         let children = |parent| self.lines.iter().filter(move |line| line.1 == parent);
         let mut block = Block {
             loops: Vec::new(),
+            alternatives: Vec::new(),
             ..outer
         };
         for (id, _, text) in children(parent) {
@@ -120,6 +126,9 @@ impl Explained {
                 None if (["SCAN ", "SEARCH ", "MULTI-INDEX", "RIGHT-JOIN"].iter())
                     .any(|start| text.starts_with(start)) =>
                 {
+                    if block.loops.is_empty() && text == "MULTI-INDEX OR" {
+                        block.alternatives = self.alternatives_under(*id).unwrap_or_default();
+                    }
                     block.loops.push(text);
                 }
                 None => {}
@@ -133,6 +142,18 @@ impl Explained {
             Some(subquery) => self.blocks_under(subquery.0, block),
             None => vec![block],
         }
+    }
+
+    /// SQLite numbers the alternatives as they are written.
+    fn alternatives_under(&self, parent: i64) -> Option<Vec<&str>> {
+        let children = |parent| self.lines.iter().filter(move |line| line.1 == parent);
+        let line = |((id, _, text), number): (&(i64, i64, String), usize)| {
+            let [only] = Vec::from_iter(children(*id))[..] else {
+                return None;
+            };
+            (*text == format!("INDEX {number}")).then_some(&*only.2)
+        };
+        children(parent).zip(1..).map(line).collect()
     }
 
     /// Whether it runs as `original` does, where `tables` have the user's names for them.
@@ -161,7 +182,8 @@ impl Explained {
         self.lines.iter().any(|(_, _, text)| {
             let mut words = text.split(' ');
             let (verb, name) = (words.next(), words.next());
-            name == Some(alias) && (verb == Some("SCAN") || words.any(|word| word == "AUTOMATIC"))
+            name.is_some_and(|name| name.eq_ignore_ascii_case(alias))
+                && (verb == Some("SCAN") || words.any(|word| word == "AUTOMATIC"))
         })
     }
 
@@ -195,6 +217,41 @@ impl Explained {
         }
         order.is_complete = has_passed_root;
         Ok(order)
+    }
+
+    /// The order of the rows of a block of the user's statement, which may follow an OR.
+    pub(super) fn row_order(
+        &self,
+        connection: &Connection,
+        block: &Block<'_>,
+        input: &Input,
+    ) -> Result<LoopOrder> {
+        let order_of = |loops: &[&str]| {
+            self.loop_order(connection, loops, (&input.tables, input.root), |t| &t.name)
+        };
+        let Some((table, _)) = (input.alternatives.as_ref())
+            .filter(|(_, written)| written.len() == block.alternatives.len())
+        else {
+            return order_of(&block.loops);
+        };
+        let mut alternatives = Vec::new();
+        for line in &block.alternatives {
+            let (joined, mut keys) = (&input.tables[*table], Vec::new());
+            let is_known = Access::parse(line, *table, &joined.name)
+                .map(|access| self.add_keys(connection.raw(), joined, &access, &mut keys))
+                .transpose()
+                .map_err(Error::from_rusqlite)?;
+            if is_known != Some(true) {
+                return Ok(LoopOrder::default());
+            }
+            alternatives.push(keys);
+        }
+        let mut order = order_of(&[&block.alternatives[..1], &block.loops[1..]].concat())?;
+        order.keys.retain(|key| key.column.0 != *table);
+        Ok(LoopOrder {
+            alternatives,
+            ..order
+        })
     }
 
     /// The order in which a subquery reads `table`, if only one loop has its name.

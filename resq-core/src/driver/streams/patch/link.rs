@@ -1,7 +1,7 @@
 //! Makes a [`Program`] from a plan, with what only the open file can tell: which indexes there
 //! are, how SQLite runs the user's statement, and what its functions and columns are.
 
-use resq_base::patch::{self as plan, Path, Plan, position_in};
+use resq_base::patch::{self as plan, Path, Plan, Slot, position_in};
 
 use super::explain::{Block, Explained, LoopOrder};
 use super::program::{Input, Method, Part, Program, Reach};
@@ -20,6 +20,7 @@ pub(super) struct Linker<'a> {
     /// Whether a patch may read a whole table.
     pub may_scan: bool,
     pub seeds_in_order: bool,
+    has_open_ties: bool,
     pub exceptions: Vec<String>,
 }
 
@@ -66,6 +67,7 @@ pub(super) fn link(
         original: &original,
         may_scan,
         seeds_in_order: false,
+        has_open_ties: plan.parts.len() > 1 && !follows_loops,
         exceptions: Vec::new(),
     };
     let mut order = RowOrder {
@@ -80,6 +82,11 @@ pub(super) fn link(
         parts.push(part);
         order.parts.push(part_order);
     }
+    if linker.has_open_ties {
+        let exception =
+            "a changed row that ties with another runs it again; end ORDER BY with a unique key";
+        linker.exceptions.push(exception.into());
+    }
     let window = plan.limit.as_ref().map(|limit| {
         let offset = plan.offset.as_deref().unwrap_or("0");
         linker.source(&format!("SELECT {limit}, {offset}"))
@@ -90,6 +97,7 @@ pub(super) fn link(
         columns,
         window,
         seeds_in_order: linker.seeds_in_order,
+        has_open_ties: linker.has_open_ties,
         reads: (reads.tables.iter())
             .map(|read| (read.table.id.clone(), read.columns))
             .collect(),
@@ -145,24 +153,20 @@ impl Linker<'_> {
         let inputs = part.inputs.iter().map(|input| self.input(input));
         let inputs = inputs.collect::<Attempt<_>>()?;
         let loops = match (block, &part.inputs[..]) {
-            (Some(block), [input]) => (self.original).loop_order(
-                self.connection,
-                &block.loops,
-                (&input.tables, input.root),
-                |t| &t.name,
-            )?,
+            (Some(block), [input]) => self.original.row_order(self.connection, block, input)?,
             _ => LoopOrder::default(),
         };
         let planned = Planned { part, block, loops };
         // The user's statement reads only its first groups, and a fold would read them all.
         let stops_early = self.plan.limit.is_some()
             && block.is_some_and(|block| !block.sorts_groups && !block.sorts_result);
+        // Reading a group again spares it a copy of the group's values.
+        let is_light = |fold: &plan::Fold| {
+            !(fold.slots.iter()).any(|slot| matches!(slot, Slot::CountDistinct(..)))
+        };
+        let prefers_fold = may_fold && !stops_early && part.fold.as_ref().is_some_and(is_light);
         let reread = match &part.select {
-            Some(select)
-                if select.is_by_root || stops_early || !may_fold || part.fold.is_none() =>
-            {
-                self.reread(&planned, select)
-            }
+            Some(select) if select.is_by_root || !prefers_fold => self.reread(&planned, select),
             _ => refuse(
                 "which row a group takes a value from is up to SQLite; aggregate the value, or group by it",
             ),
@@ -172,6 +176,8 @@ impl Linker<'_> {
             (reread, _) => reread?,
         };
         self.check_grouped_tables(part, &method)?;
+        self.note_scans(part, &method)?;
+        self.has_open_ties |= !ties::are_settled(&planned, &method, &columns, &ties);
         let part = Part {
             inputs,
             method,
@@ -182,6 +188,24 @@ impl Linker<'_> {
             tie_breaks: ties,
         };
         Ok((part, order))
+    }
+
+    /// A scan of a small table does no harm, so this refuses nothing.
+    fn note_scans(&mut self, part: &plan::Part, method: &Method) -> Attempt<()> {
+        for (input, statement) in part.inputs.iter().zip(method.statements_of_roots()) {
+            let explained = self.explain(statement)?;
+            for lookup in (input.lookups.iter()).filter(|lookup| explained.scans(&lookup.alias)) {
+                let mut exception = format!(
+                    "a patch may read all of `{}`, and runs it again if that takes long",
+                    lookup.table
+                );
+                exception.extend(
+                    (lookup.columns.iter()).map(|columns| format!(": no index on {columns}")),
+                );
+                position_in(&mut self.exceptions, exception);
+            }
+        }
+        Ok(())
     }
 
     fn check_grouped_tables(&mut self, part: &plan::Part, method: &Method) -> Attempt<()> {
@@ -198,21 +222,42 @@ impl Linker<'_> {
         Ok(())
     }
 
+    fn reach(
+        &mut self,
+        sql: &str,
+        groups: Option<&(String, usize)>,
+        searches: &[(String, String)],
+    ) -> Attempt<Reach> {
+        let roots = self.source(sql);
+        let groups = groups.map(|(sql, width)| (self.source(sql), *width));
+        for source in groups.iter().map(|(source, _)| source).chain([&roots]) {
+            let explained = self.explain(source)?;
+            let scanned = searches.iter().find(|(alias, _)| explained.scans(alias));
+            if let Some((_, columns)) = scanned.filter(|_| !self.may_scan) {
+                return Ok(Reach::Missing(format!("no index on {columns}")));
+            }
+        }
+        Ok(match groups {
+            Some((groups, width)) => Reach::ThroughGroups {
+                groups,
+                width,
+                roots,
+            },
+            None => Reach::Query(roots),
+        })
+    }
+
     fn input(&mut self, input: &plan::Input) -> Attempt<Input> {
         let mut reaches = Vec::new();
         for plan::Reach { table, path } in &input.reaches {
             let reach = match path {
                 Path::Root => Reach::Root,
                 Path::Missing(reason) => Reach::Missing(reason.clone()),
-                Path::Query { sql, searches } => {
-                    let source = self.source(sql);
-                    let explained = self.explain(&source)?;
-                    let is_scanned = |(alias, _): &&(String, String)| explained.scans(alias);
-                    match searches.iter().find(is_scanned).filter(|_| !self.may_scan) {
-                        Some((_, columns)) => Reach::Missing(format!("no index on {columns}")),
-                        None => Reach::Query(source),
-                    }
-                }
+                Path::Query {
+                    sql,
+                    groups,
+                    searches,
+                } => self.reach(sql, groups.as_ref(), searches)?,
             };
             if let Reach::Missing(reason) = &reach {
                 let exception = format!("a change to `{table}` runs it again: {reason}");

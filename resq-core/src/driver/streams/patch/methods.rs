@@ -18,17 +18,14 @@ impl Linker<'_> {
     ) -> Attempt<Linked> {
         let (input, mut columns) = (&part.inputs[0], select.columns.clone());
         let is_grouped = !part.keys.is_empty();
+        let is_one_group = !is_grouped && !select.is_by_root;
         let ties = match block {
+            _ if is_one_group => Vec::new(),
             Some(block) if is_grouped => (ties::of_groups(part, block, loops).keys.into_iter())
                 .map(|(key, order)| (columns.keys[key], order))
                 .collect(),
-            _ => ties::varying(loops, &input.constants)
-                .map(|key| {
-                    (
-                        columns.position(ties::column_sql(input, &key.column)),
-                        key.order,
-                    )
-                })
+            _ => (ties::of_rows(input, loops).into_iter())
+                .map(|(sql, order)| (columns.position(sql), order))
                 .collect(),
         };
         let ties = ties::without_repeats(ties, &columns, &self.plan.order);
@@ -87,12 +84,17 @@ impl Linker<'_> {
 
         let from = if select.is_by_root {
             &input.of_roots
+        } else if is_one_group {
+            let exception = "a change to a row that it aggregates reads all such rows again";
+            position_in(&mut self.exceptions, exception.into());
+            &input.whole
         } else {
             &input.of_group
         };
         let of_owners = self.source(&over(from));
         let explained = self.explain(&of_owners)?;
-        if !select.is_by_root
+        if is_grouped
+            && !select.is_by_root
             && let Some(reason) = self.missing_group_index(part, input, &explained)
         {
             return refuse(reason);
@@ -106,13 +108,17 @@ impl Linker<'_> {
                     (&input.tables, input.root),
                     |t| &t.alias,
                 )?;
-                if !ties::is_same_row_order(loops, &order, &select.constants) {
+                let has_same_plan = is_one_group
+                    && block.is_some()
+                    && explained.has_loops_of(self.original, &input.tables);
+                if !has_same_plan && !ties::is_same_row_order(loops, &order, &select.constants) {
                     return refuse(ties::OTHER_ROW_ORDER);
                 }
             }
         }
         let groups_of_roots = (!select.is_by_root).then(|| {
-            let keys = Vec::from_iter(columns.keys.iter().map(|key| &*columns.sql[*key]));
+            let keys = columns.keys.iter().map(|key| &*columns.sql[*key]);
+            let keys = Vec::from_iter(keys.chain(is_one_group.then_some("1")));
             self.source(&format!("SELECT {} {}", keys.join(", "), input.of_roots))
         });
         let reread = Reread {

@@ -17,6 +17,8 @@ pub(super) struct Program {
     pub window: Option<Source>,
     /// Whether the seed has the plan of the user's statement, and so gives ties in their true order.
     pub seeds_in_order: bool,
+    /// Whether two rows can be equal in every key that is known.
+    pub has_open_ties: bool,
     /// The tables that it reads, with the columns whose updates matter.
     pub reads: Vec<(TableId, ColumnSet)>,
     /// The changes that run it again, in words.
@@ -82,11 +84,27 @@ pub(super) struct Input {
 pub(super) enum Reach {
     Root,
     Query(Source),
+    /// From the changed rows to the keys of a subquery's groups, and from each of those to roots.
+    ThroughGroups {
+        groups: Source,
+        width: usize,
+        roots: Source,
+    },
     /// With the reason.
     Missing(String),
 }
 
 impl Method {
+    /// Those that a patch runs for its roots.
+    pub(super) fn statements_of_roots(&self) -> Vec<&Source> {
+        match self {
+            Self::Reread(reread) => {
+                vec![reread.groups_of_roots.as_ref().unwrap_or(&reread.of_owners)]
+            }
+            Self::Fold(fold) => fold.feeds.iter().map(|feeds| &feeds.of_roots).collect(),
+        }
+    }
+
     /// Those that work out rows from the tables.
     pub(super) fn statements(&self) -> Vec<&Source> {
         match self {

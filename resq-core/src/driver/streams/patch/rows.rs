@@ -12,6 +12,8 @@ use crate::sqlite::Value;
 /// A query that takes no more of SQLite's instructions than this is as quick as a patch.
 pub(super) const CHEAP_STEPS: u64 = 5_000;
 
+const SEEDS_WITHOUT_FOLDING: u8 = 8;
+
 /// What a stream reads its item from. Its statements ask in the same order in each run.
 pub(crate) struct RowSource<'a> {
     /// `None` if every result is held.
@@ -29,8 +31,9 @@ pub(super) struct Slot {
     pub refusal: Option<Refusal>,
     /// Of its last whole run, in SQLite's instructions. `None` if an earlier statement failed.
     pub cost: Option<u64>,
-    /// Set when running states have once failed to give its groups.
-    pub avoids_folding: bool,
+    /// Set when running states have failed to give its groups. The data may change, so that is
+    /// tried again after this many seeds.
+    seeds_without_folding: u8,
     /// Set when its row type turns out to gather children from rows past the first.
     reads_every_row: bool,
 }
@@ -82,6 +85,7 @@ impl<'a> RowSource<'a> {
         let connection = self.connection.as_deref_mut();
         match (self.slots.next(), self.maintainer, connection) {
             (Some(slot), Some(maintainer), Some(connection)) => {
+                slot.seeds_without_folding = slot.seeds_without_folding.saturating_sub(1);
                 slot.read_anew(connection, maintainer, request, most, read)
             }
             (
@@ -133,13 +137,12 @@ impl Slot {
                 return output.map_err(|error| error.in_sql(request.source.sql()));
             }
             Err(Refusal::Failed(error)) if error.kind() == ErrorKind::Timeout => return Err(error),
-            Err(cause @ Refusal::CannotFold(_)) if !self.avoids_folding => {
-                self.avoids_folding = true;
+            Err(cause @ Refusal::CannotFold(_)) if self.seeds_without_folding == 0 => {
+                self.seeds_without_folding = SEEDS_WITHOUT_FOLDING;
                 let output = self.read_anew(connection, maintainer, request, most, read);
-                // Its groups cannot be read again either. The data may change, so folding is
-                // tried at the next seed.
+                // Its groups cannot be read again either, so the next seed has nothing to lose.
                 if self.refusal.is_some() {
-                    (self.refusal, self.avoids_folding) = (Some(cause), false);
+                    (self.refusal, self.seeds_without_folding) = (Some(cause), 0);
                 }
                 return output;
             }
@@ -168,7 +171,7 @@ impl Slot {
         }
         // Making the program is no part of what a run costs.
         let program = connection.uncounted(|connection| {
-            maintainer.program(connection, &request.source, !self.avoids_folding)
+            maintainer.program(connection, &request.source, self.seeds_without_folding == 0)
         })?;
         Held::seed(connection, program, arguments, most)
     }

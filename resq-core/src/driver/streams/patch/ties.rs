@@ -1,9 +1,11 @@
 //! Turns the order of SQLite's loops into keys that break the ties of ORDER BY.
 
-use resq_base::patch::{Columns, Input, JoinedColumn, Part, SortOrder};
+use resq_base::patch::{Collation, Columns, Input, JoinedColumn, Part, SortOrder};
 use resq_base::quote_identifier;
 
 use super::explain::{Block, LoopKey, LoopOrder};
+use super::link::Planned;
+use super::program::Method;
 
 pub(super) const OTHER_ROW_ORDER: &str = "its groups depend on the order of their rows, and SQLite would \
     read one group in another order than all; an index on just the GROUP BY columns usually settles that";
@@ -28,6 +30,30 @@ pub(super) fn varying<'a>(
     constants: &'a [JoinedColumn],
 ) -> impl Iterator<Item = &'a LoopKey> {
     (order.keys.iter()).filter(|key| !constants.contains(&key.column))
+}
+
+/// The SQL of the keys that the user's statement gives its rows by, before any ORDER BY.
+pub(super) fn of_rows(input: &Input, loops: &LoopOrder) -> Vec<(String, SortOrder)> {
+    let mut ties = Vec::new();
+    if let Some((_, written)) =
+        (input.alternatives.as_ref()).filter(|_| !loops.alternatives.is_empty())
+    {
+        let cases = written.iter().enumerate();
+        let cases =
+            String::from_iter(cases.map(|(index, sql)| format!(" WHEN {sql} THEN {index}")));
+        let first_met = format!("CASE{cases} END");
+        ties.push((first_met.clone(), SortOrder::new(Collation::Binary, false)));
+        for (index, keys) in loops.alternatives.iter().enumerate() {
+            ties.extend(keys.iter().map(|key| {
+                let column = column_sql(input, &key.column);
+                let sql = format!("CASE {first_met} WHEN {index} THEN {column} END");
+                (sql, key.order)
+            }));
+        }
+    }
+    let keys = varying(loops, &input.constants);
+    ties.extend(keys.map(|key| (column_sql(input, &key.column), key.order)));
+    ties
 }
 
 /// Whether two statements are sure to meet the rows of each group in the same order.
@@ -64,6 +90,36 @@ pub(super) fn of_groups(part: &Part, block: &Block<'_>, loops: &LoopOrder) -> Gr
         }
     }
     ties
+}
+
+/// Whether ORDER BY and `ties` are sure to tell any two rows of a part apart.
+pub(super) fn are_settled(
+    Planned { part, loops, .. }: &Planned<'_>,
+    method: &Method,
+    columns: &Columns,
+    ties: &[(usize, SortOrder)],
+) -> bool {
+    let is_compared = |position: &usize| {
+        columns.sort.contains(position) || ties.iter().any(|tie| tie.0 == *position)
+    };
+    let input = &part.inputs[0];
+    match method {
+        Method::Reread(reread) if part.keys.is_empty() && reread.groups_of_roots.is_none() => {
+            let has_one_row_each = input.tables.iter().all(|table| table.is_single);
+            loops.is_complete
+                || has_one_row_each
+                    && reread
+                        .owner
+                        .iter()
+                        .all(|(position, _)| is_compared(position))
+        }
+        // A tie-break that is no key is the place of a group's first row.
+        _ if ties.iter().any(|tie| !columns.keys.contains(&tie.0)) => true,
+        _ => columns.keys.iter().zip(&part.keys).all(|(position, key)| {
+            let is_constant = |column| input.constants.contains(column);
+            is_compared(position) || key.column.as_ref().is_some_and(is_constant)
+        }),
+    }
 }
 
 /// Leaves out the tie-breaks that an earlier key has already compared in the same way.
