@@ -1,6 +1,8 @@
 //! Does at run time what `stream!` does at compile time, so that queries can be generated.
 
-use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use resq::__private::{self as private, Arguments, Cursor, Descriptor, ReadRows, StatementKind};
 use resq::{LiveQuery, Value, ValueRef};
@@ -13,6 +15,34 @@ pub type Cells = Vec<String>;
 /// The value of `?1`.
 pub const ARGUMENTS: [i64; 1] = [3];
 
+/// How many queries can be followed at once.
+pub const PLACES: usize = 8;
+
+/// A subscriber skips items when commits come quickly, so each result is noted as it is decoded.
+struct Place {
+    width: usize,
+    results: Vec<Vec<Cells>>,
+}
+
+static DECODED: [Mutex<Place>; PLACES] = [const {
+    Mutex::new(Place {
+        width: 0,
+        results: Vec::new(),
+    })
+}; PLACES];
+
+static IS_SLOW: AtomicBool = AtomicBool::new(false);
+
+/// Slow decoding keeps the streams behind the writer.
+pub fn set_slow(is_slow: bool) {
+    IS_SLOW.store(is_slow, Ordering::Relaxed);
+}
+
+/// The results that the query in `place` has had since the last call.
+pub fn take_results(place: usize) -> Vec<Vec<Cells>> {
+    std::mem::take(&mut DECODED[place].lock().unwrap().results)
+}
+
 pub struct Compiler(Arc<Project>);
 
 impl Compiler {
@@ -20,7 +50,7 @@ impl Compiler {
         Self(Project::load(env!("CARGO_MANIFEST_DIR").as_ref(), Some("patches")).unwrap())
     }
 
-    pub fn compile(&self, sql: &str) -> LiveQuery<Cells> {
+    pub fn compile(&self, sql: &str, place: usize) -> LiveQuery<Cells> {
         let given = &ARGUMENTS[..usize::from(sql.contains("?1"))];
         let unnamed = |_| Argument {
             name: None,
@@ -60,21 +90,26 @@ impl Compiler {
         given
             .iter()
             .for_each(|value| arguments.push("?1", Ok(Value::Integer(*value))));
-        let readers: [ReadRows<Cells>; 6] = [
-            read::<1>, read::<2>, read::<3>, read::<4>, read::<5>, read::<6>,
+        let readers: [ReadRows<Cells>; PLACES] = [
+            read::<0>, read::<1>, read::<2>, read::<3>, read::<4>, read::<5>, read::<6>, read::<7>,
         ];
+        DECODED[place].lock().unwrap().width = checked.columns.len();
         private::live(private::query(
             Box::leak(Box::new(descriptor)),
             arguments,
-            readers[checked.columns.len() - 1],
+            readers[place],
         ))
     }
 }
 
-fn read<const WIDTH: usize>(cursor: &mut Cursor<'_>, limit: usize) -> resq::Result<Vec<Cells>> {
-    let mut rows = Vec::new();
+fn read<const PLACE: usize>(cursor: &mut Cursor<'_>, limit: usize) -> resq::Result<Vec<Cells>> {
+    let (width, mut rows) = (DECODED[PLACE].lock().unwrap().width, Vec::new());
     while rows.len() < limit && cursor.advance()? {
-        rows.push((0..WIDTH).map(|index| spell(cursor.cell(index))).collect());
+        rows.push((0..width).map(|index| spell(cursor.cell(index))).collect());
+    }
+    DECODED[PLACE].lock().unwrap().results.push(rows.clone());
+    if IS_SLOW.load(Ordering::Relaxed) {
+        std::thread::sleep(Duration::from_millis(5));
     }
     Ok(rows)
 }

@@ -22,8 +22,10 @@ use compile::{Cells, Compiler};
 use queries::{FAMILIES, Family};
 use writes::Step;
 
-const QUERIES_PER_SEED: usize = 8;
+const QUERIES_PER_SEED: usize = compile::PLACES;
 const ROUNDS_PER_SEED: usize = 30;
+/// Checkpoints are frequent, since they move the snapshots that patches read.
+const CHECKPOINT_PAGES: u64 = 40;
 
 /// A result, or the message of an error.
 type Answer = Result<Vec<Cells>, String>;
@@ -42,10 +44,14 @@ struct Tally {
     queries: u64,
     /// How many others were generated, by the start of the reason that they run again.
     refusals: BTreeMap<String, u64>,
-    /// In the rounds whose writes name all their rows.
+    /// In the rounds whose writes name all their rows, but for bursts.
     patches: u64,
     runs: u64,
+    /// The results that were decoded, and so compared.
     items: u64,
+    bursts: u64,
+    /// The seeds whose log outgrew its checkpoints, so that the writer had to restart it.
+    overgrown_logs: u64,
 }
 
 #[test]
@@ -70,12 +76,27 @@ fn every_item_equals_a_fresh_query() {
         );
         seeds += 1;
     }
-    println!("{seeds} seeds");
     tallies
         .iter()
         .for_each(|(name, tally)| println!("{name}: {tally:?}"));
-    for (name, tally) in tallies.iter().filter(|_| seeds >= 3 * FAMILIES.len()) {
-        assert!(tally.patches > 3 * tally.runs, "{name}: {tally:?}");
+    let total = |count: fn(&Tally) -> u64| tallies.values().map(count).sum::<u64>();
+    println!(
+        "seeds: {seeds}, patches: {}, runs: {}, items: {}",
+        total(|tally| tally.patches),
+        total(|tally| tally.runs),
+        total(|tally| tally.items)
+    );
+    if seeds >= 3 * FAMILIES.len() {
+        for (name, tally) in &tallies {
+            assert!(tally.patches > tally.runs, "{name}: {tally:?}");
+        }
+        assert!(total(|tally| tally.patches) > 5 * total(|tally| tally.runs));
+        // A checkpoint waits for streams that are behind, though not for long.
+        let overgrown = total(|tally| tally.overgrown_logs);
+        assert!(
+            5 * overgrown <= total(|tally| tally.bursts),
+            "{overgrown} logs"
+        );
     }
 }
 
@@ -101,10 +122,9 @@ fn run(seed: u64, family: &Family, compiler: &Compiler, tally: &mut Tally) {
             .for_each(|sql| _ = connection.execute_batch(sql));
         connection.execute_batch("COMMIT").unwrap();
     }
-    // Frequent checkpoints, since they move the snapshots that patches read.
     let builder = Database::builder().patching(Patching::Always).readers(2);
     let builder = builder
-        .pragma("wal_autocheckpoint", 40)
+        .pragma("wal_autocheckpoint", CHECKPOINT_PAGES)
         .pragma("synchronous", "OFF");
     let db = builder.open(&path).wait().unwrap();
 
@@ -115,7 +135,7 @@ fn run(seed: u64, family: &Family, compiler: &Compiler, tally: &mut Tally) {
     while streams.len() < QUERIES_PER_SEED {
         let sql = (family.generate)(queries);
         let mut stream = Followed {
-            subscription: compiler.compile(&sql).subscribe(&db),
+            subscription: compiler.compile(&sql, streams.len()).subscribe(&db),
             answers: vec![answer(&copy, &sql)],
             sql,
             db: db.clone(),
@@ -140,15 +160,20 @@ fn run(seed: u64, family: &Family, compiler: &Compiler, tally: &mut Tally) {
         }
     }
     tally.queries += QUERIES_PER_SEED as u64;
+    (0..QUERIES_PER_SEED).for_each(|place| drop(compile::take_results(place)));
 
+    let ends_in_burst = seed.is_multiple_of(4);
     for round in 0..ROUNDS_PER_SEED {
         // They are tried on the copy first, so that they can follow each other at once and be merged.
-        let count = if random.u8(..4) == 0 {
-            random.usize(2..6)
+        let is_burst = ends_in_burst && round + 1 == ROUNDS_PER_SEED;
+        compile::set_slow(is_burst);
+        let steps = if is_burst {
+            Step::burst(random)
+        } else if random.u8(..4) == 0 {
+            Vec::from_iter((0..random.usize(2..6)).map(|_| Step::random(random)))
         } else {
-            1
+            vec![Step::random(random)]
         };
-        let steps = Vec::from_iter((0..count).map(|_| Step::random(random)));
         for step in &steps {
             step.apply_directly(&copy);
             (streams.iter_mut()).for_each(|stream| stream.answers.push(answer(&copy, &stream.sql)));
@@ -157,27 +182,34 @@ fn run(seed: u64, family: &Family, compiler: &Compiler, tally: &mut Tally) {
             format!("seed {seed}, round {round}, {steps:#?}"),
             db.stats(),
         );
+        let answers = Vec::from_iter(streams.iter().map(|stream| stream.answers.clone()));
         for step in &steps {
             step.apply(&db, &foreign);
             for stream in &mut streams {
                 if let Some(Some(item)) = stream.subscription.next().now_or_never() {
                     stream.check(item, &context);
-                    tally.items += 1;
                 }
             }
         }
-        for stream in &mut streams {
+        for (place, (stream, answers)) in streams.iter_mut().zip(answers).enumerate() {
             let item = stream.subscription.fresh().wait();
+            stream.answers = answers;
+            for rows in compile::take_results(place) {
+                stream.check(Ok(rows.into()), &context);
+                tally.items += 1;
+            }
             stream.answers.drain(..stream.answers.len() - 1);
             stream.check(item, &context);
-            tally.items += 1;
         }
-        if steps.iter().all(Step::names_its_rows) {
+        if !is_burst && steps.iter().all(Step::names_its_rows) {
             let after = db.stats();
             tally.patches += after.stream_patches - before.stream_patches;
             tally.runs += after.stream_runs - before.stream_runs;
         }
     }
+    compile::set_slow(false);
+    tally.bursts += u64::from(ends_in_burst);
+    tally.overgrown_logs += u64::from(db.stats().wal_bytes >= 4 * CHECKPOINT_PAGES * 4096);
     drop(streams);
     db.close().wait().unwrap();
 }

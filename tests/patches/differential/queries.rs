@@ -9,7 +9,7 @@ pub struct Family {
     pub generate: fn(&mut Rng) -> String,
 }
 
-pub const FAMILIES: [Family; 10] = [
+pub const FAMILIES: [Family; 13] = [
     Family {
         name: "lists",
         generate: |r| {
@@ -73,6 +73,18 @@ pub const FAMILIES: [Family; 10] = [
     Family {
         name: "nested",
         generate: nested,
+    },
+    Family {
+        name: "alternatives",
+        generate: alternatives,
+    },
+    Family {
+        name: "best of each group",
+        generate: best_of_each_group,
+    },
+    Family {
+        name: "leaders",
+        generate: leaders,
     },
 ];
 
@@ -205,6 +217,77 @@ fn list(random: &mut Rng, from: From, has_subqueries: bool) -> String {
     format!("{}SELECT {} {body}{ending}", from.0, named(&values))
 }
 
+/// The first few sales, in an order that some writes turn upside down.
+fn leaders(random: &mut Rng) -> String {
+    let from = one_of(random, &[SALES, SALES, JOINS[0], JOINS[1]]);
+    format!(
+        "SELECT s.id, {} AS v FROM {} ORDER BY s.{} LIMIT {}",
+        column(random, from),
+        from.1,
+        one_of(random, &RANKINGS),
+        one_of(random, &["1", "?1", "4 OFFSET 3", "12"])
+    )
+}
+
+/// A list under an OR that indexes can serve, so that SQLite may take its alternatives in turn.
+fn alternatives(random: &mut Rng) -> String {
+    let from = one_of(
+        random,
+        &[SALES, SALES, JOINS[0], JOINS[2], JOINS[3], TABLES[5]],
+    );
+    let table = one_of(random, from.2);
+    let terms = some(random, 2..4, |random| {
+        one_of(random, searches_of(table)).to_owned()
+    });
+    let values = some(random, 1..4, |random| column(random, from));
+    let other = some(random, 0..2, |random| condition(random, from));
+    format!(
+        "SELECT {} FROM {} WHERE ({}){}{}",
+        named(&values),
+        from.1,
+        terms.join(" OR "),
+        clause(" AND ", &other, ""),
+        ending(random, values.len(), |random| Some(column(random, from)))
+    )
+}
+
+fn best_of_each_group(random: &mut Rng) -> String {
+    let (from, test) = match random.u8(..4) {
+        0 => (CUSTOMERS, "c.id IN (SELECT {}(customer)"),
+        1 => (SALES, "s.amount IN (SELECT {}(amount)"),
+        2 => (JOINS[0], "s.id NOT IN (SELECT {}(sales.id)"),
+        _ => (JOINS[1], "s.id IN (SELECT {}(sales.id)"),
+    };
+    let test = format!(
+        "{} FROM sales{} GROUP BY {}{})",
+        test.replace("{}", one_of(random, &["min", "max"])),
+        one_of(
+            random,
+            &[
+                "",
+                "",
+                " WHERE amount > 3 OR price < 0",
+                " JOIN notes ON sale = sales.id AND stars > 1",
+                " WHERE NOT EXISTS (SELECT 1 FROM tags WHERE sale = sales.id)",
+            ]
+        ),
+        one_of(random, &["customer", "status", "extra", "day, customer"]),
+        one_of(random, &["", "", " HAVING count(*) > 1"]),
+    );
+    let body = body(random, from, false);
+    let link = if body.contains(" WHERE ") {
+        "AND"
+    } else {
+        "WHERE"
+    };
+    if random.u8(..4) == 0 {
+        return format!("SELECT {} {body} {link} {test}", aggregate(random, from));
+    }
+    let values = some(random, 1..3, |random| column(random, from));
+    let ending = ending(random, values.len(), |random| Some(column(random, from)));
+    format!("SELECT {} {body} {link} {test}{ending}", named(&values))
+}
+
 fn aggregate(random: &mut Rng, from: From) -> String {
     let filter = if random.u8(..6) == 0 {
         format!(" FILTER (WHERE {})", condition(random, from))
@@ -213,8 +296,11 @@ fn aggregate(random: &mut Rng, from: From) -> String {
     };
     let call = match one_of(
         random,
-        &["*", "count", "sum", "sum", "total", "avg", "min", "max"],
+        &[
+            "*", "count", "distinct", "sum", "sum", "total", "avg", "min", "max",
+        ],
     ) {
+        "distinct" => format!("count(DISTINCT {}){filter}", column(random, from)),
         "*" => format!("count(*){filter}"),
         name => format!("{name}({}){filter}", column(random, from)),
     };
@@ -227,7 +313,10 @@ fn aggregate(random: &mut Rng, from: From) -> String {
 }
 
 fn totals(random: &mut Rng, from: From) -> String {
-    let values = some(random, 1..4, |random| aggregate(random, from));
+    let mut values = some(random, 1..4, |random| aggregate(random, from));
+    let gathers = ["group_concat(", "sum(DISTINCT ", "group_concat(DISTINCT "];
+    let call = gathers.get(random.usize(..12));
+    values.extend(call.map(|call| format!("{call}{})", column(random, from))));
     let having = one_of(random, &["", "", "", " HAVING count(*) % 2"]);
     let has_subqueries = random.u8(..4) == 0;
     format!(

@@ -8,6 +8,9 @@ pub struct From(
     pub &'static [&'static str],
 );
 
+/// Orders of the sales, each of which starts with its column.
+pub const RANKINGS: [&str; 4] = ["amount", "amount DESC", "price", "price DESC"];
+
 pub const SALES: From = From("", "sales s", &["s"]);
 pub const CUSTOMERS: From = From("", "customers c", &["c"]);
 pub const TABLES: &[From] = &[
@@ -175,6 +178,34 @@ pub fn columns_of(alias: &str) -> &'static [&'static str] {
         "p" => &["p.id", "p.customer", "p.amount", "p.worth"],
         "o" => &["o.customer", "o.sales", "o.amount"],
         _ => &["u.sale", "u.points", "u.source"],
+    }
+}
+
+/// Conditions that one of the indexes can serve.
+pub fn searches_of(alias: &str) -> &'static [&'static str] {
+    match alias {
+        "s" => &[
+            "s.id IN (70, 3, 41)",
+            "s.id BETWEEN 20 AND 35",
+            "s.customer = ?1",
+            "s.customer IN (9, 2, 17)",
+            "s.customer = 5 AND s.amount > 2",
+            "s.customer IS NULL",
+            "s.amount = 2",
+            "s.amount BETWEEN 6 AND 7",
+            "s.status = 'paid'",
+            "s.status = 'open' AND s.amount < 4",
+            "s.extra = 1",
+        ],
+        "c" => &[
+            "c.id = ?1",
+            "c.region = 2",
+            "c.name = 'a'",
+            "c.vip = 1",
+            "c.boss IN (4, 1, 20)",
+        ],
+        "n" => &["n.sale BETWEEN 10 AND 40", "n.stars = 2", "n.rowid = 7"],
+        _ => &["t.sale IN (50, 8, 9)", "t.tag = 'a'", "t.weight = 1"],
     }
 }
 

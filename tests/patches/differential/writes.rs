@@ -4,6 +4,7 @@ use fastrand::Rng;
 use resq::{Database, rusqlite, sql};
 
 use super::queries::one_of;
+use super::vocabulary::RANKINGS;
 
 const INDEXES: [&str; 18] = [
     "sales (customer)",
@@ -24,6 +25,17 @@ const INDEXES: [&str; 18] = [
     "notes (stars DESC)",
     "tags (tag)",
     "tags (weight DESC)",
+];
+
+/// None of these changes a table that the queries were compiled against.
+const OTHER_DDL: [&str; 6] = [
+    "ANALYZE",
+    "ANALYZE sales",
+    "CREATE TABLE IF NOT EXISTS other (id INTEGER PRIMARY KEY)",
+    "DROP TABLE IF EXISTS other",
+    "CREATE TRIGGER IF NOT EXISTS promote AFTER INSERT ON sales
+        BEGIN UPDATE customers SET vip = NOT vip WHERE id = new.customer; END",
+    "DROP TRIGGER IF EXISTS promote",
 ];
 
 /// Each table, with how many rows it starts with and the columns that are written.
@@ -66,10 +78,10 @@ pub fn setup(random: &mut Rng) -> Vec<String> {
     for (table, rows, columns) in TABLES {
         all.extend((0..rows).map(|_| format!("INSERT {}", insertion(random, table, columns))));
     }
-    let share = random.u8(1..4);
+    let share = random.u8(1..6);
     all.extend(
         (0..INDEXES.len())
-            .filter(|_| random.u8(..6) < share)
+            .filter(|_| random.u8(..7) < share)
             .map(create_index),
     );
     all.extend((random.u8(..4) == 0).then(|| "ANALYZE".to_owned()));
@@ -166,12 +178,15 @@ fn table(random: &mut Rng) -> (&'static str, &'static [&'static str]) {
 fn write(random: &mut Rng) -> String {
     let (table, columns) = table(random);
     let (key, column) = (columns[0], one_of(random, &columns[1..]));
-    let rows = match random.u8(..6) {
-        0 => format!("{key} % 9 = {}", random.u8(..9)),
+    let (kind, bound) = (random.u8(..20), value(random, table, column));
+    let rows = match random.u8(..12) {
+        0 | 1 => format!("{key} % 9 = {}", random.u8(..9)),
+        // An update of the rows at one end of an order empties lists and takes extremes away.
+        2 | 3 if kind >= 12 => format!("{column} {} {bound}", one_of(random, &["<", ">", "IS"])),
         _ => format!("{key} = {}", value(random, table, key)),
     };
     let assignment = format!("{column} = {}", value(random, table, column));
-    match random.u8(..20) {
+    match kind {
         0..5 => format!("INSERT {}", insertion(random, table, columns)),
         5..7 => format!(
             "INSERT {} ON CONFLICT DO UPDATE SET {assignment}",
@@ -187,7 +202,26 @@ fn write(random: &mut Rng) -> String {
     }
 }
 
+/// Sends the first sales of an order to its far end, past the rows that a list does not hold.
+fn demotion(random: &mut Rng) -> String {
+    let ranking = one_of(random, &RANKINGS);
+    let (column, middle) = match ranking.trim_end_matches(" DESC") {
+        "amount" => ("amount", 5),
+        column => (column, 1),
+    };
+    format!(
+        "UPDATE sales SET {column} = 2 * {middle} - {column}
+         WHERE id IN (SELECT id FROM sales ORDER BY {ranking}, id LIMIT {})",
+        random.u8(10..40)
+    )
+}
+
 impl Step {
+    /// So many commits that the log reaches a checkpoint several times while streams are behind.
+    pub fn burst(random: &mut Rng) -> Vec<Self> {
+        Vec::from_iter((0..120).map(|_| Self::Statement(write(random))))
+    }
+
     pub fn random(random: &mut Rng) -> Self {
         let writes =
             |random: &mut Rng, most| (0..random.usize(..most)).map(|_| write(random)).collect();
@@ -202,7 +236,9 @@ impl Step {
                 value(random, table, columns[0])
             )),
             5 if random.u8(..4) == 0 => Self::Opaque("DELETE FROM notes".into()),
-            ..35 => Self::Transaction {
+            6 => Self::Opaque(one_of(random, &OTHER_DDL).into()),
+            7..11 => Self::Statement(demotion(random)),
+            ..38 => Self::Transaction {
                 kept: writes(random, 7),
                 undone: writes(random, 3),
                 commits: random.u8(..6) > 0,
@@ -219,7 +255,11 @@ impl Step {
     pub fn apply_directly(&self, connection: &rusqlite::Connection) {
         let run = |sql: &str| _ = connection.execute_batch(sql);
         match self {
-            Self::Statement(sql) | Self::Opaque(sql) | Self::Foreign(sql) => run(sql),
+            Self::Statement(sql) | Self::Foreign(sql) => run(sql),
+            // It must plan as a connection that has just read the schema and the statistics.
+            Self::Opaque(sql) => [sql, "PRAGMA writable_schema = RESET"]
+                .into_iter()
+                .for_each(run),
             Self::Transaction { kept, commits, .. } => {
                 run("BEGIN");
                 kept.iter().for_each(|sql| run(sql));
