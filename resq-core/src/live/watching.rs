@@ -78,9 +78,7 @@ pub struct Watching {
 ///
 /// | Instead of | Write |
 /// |---|---|
-/// | A comparison with an aggregate over the same table, as in `id IN (SELECT max(id) FROM posts GROUP BY author)` | `NOT EXISTS (SELECT 1 FROM posts later WHERE later.author = p.author AND later.id > p.id)` |
-/// | `count(DISTINCT …)` with no GROUP BY | A count of the rows of a subquery that has GROUP BY |
-/// | `group_concat` with no GROUP BY | A list, joined in Rust |
+/// | A comparison with an aggregate over the same table, as in `id = (SELECT max(id) FROM posts)` | `ORDER BY id DESC LIMIT 1` |
 /// | A SELECT of subqueries with no FROM | A [tuple of queries](crate::Database::subscribe) |
 ///
 /// # Changes that run a patched stream again
@@ -94,13 +92,15 @@ pub struct Watching {
 /// - A changed rowid, or a DELETE with no WHERE.
 /// - A change to a table that only an uncorrelated scalar subquery reads, or a NULL in the set of a
 ///   `NOT IN`.
+/// - A change to a row that goes into `group_concat` or a like aggregate, if there is no GROUP BY.
+///   Select a list instead, and join it in Rust.
 ///
 /// # How patches stay exact
 ///
 /// **Ties.** Where ORDER BY leaves the order of rows open, resq takes it from SQLite's plan for
 /// your query, so `ORDER BY score DESC LIMIT 50` is patched as it stands. A few plans have no order
-/// that can be told, such as an OR over two indexes. Then a changed row that ties with another runs
-/// the query again. Ending ORDER BY with a unique key prevents that.
+/// that can be told, such as one with an automatic index. Then a changed row that ties with another
+/// runs the query again, and the exceptions say so. Ending ORDER BY with a unique key prevents that.
 ///
 /// **Sums of reals** are kept exactly, and rounded as SQLite rounds them. Where SQLite's answer
 /// would depend on the order of the rows, the group is read again. The same holds for a bare column
@@ -114,7 +114,8 @@ pub struct Watching {
 /// # What patches cost
 ///
 /// **Memory.** A stream with a LIMIT holds twice the rows that it shows, and at least 16 more. A
-/// stream with running aggregates holds every group. No stream holds more than 64 MiB.
+/// stream with running aggregates holds every group, and for `count(DISTINCT …)` every distinct
+/// value. No stream holds more than 64 MiB.
 ///
 /// **Steady writes.** While commits come faster than they are patched in, they are gathered for up
 /// to 4 ms and patched together.
