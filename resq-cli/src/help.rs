@@ -22,19 +22,25 @@ Usage: resq new NAME [--to FILE [--rename OLD=NEW]... [--drop WHAT]... [--fill C
 
 With --to, the migration turns today's schema into the one that FILE creates. It uses ALTER TABLE
 where SQLite can, and otherwise rebuilds the table with all that depends on it. It never guesses a
-rename, and drops no data unless told to.
+rename, and drops no data unless told to. A rebuild keeps rowids, and fills a full-text index of the
+table again. The migration is saved only if it gives the wanted schema on a database in memory.
+
+White space, comments and quotes make no difference between schemas; the order of columns does.
 
 Options:
   --to FILE                 The schema that you want, as CREATE statements
   --rename TABLE=NEW        A table has a new name
   --rename TABLE.COLUMN=NEW A column has a new name
-  --drop TABLE[.COLUMN]     Its data may go
-  --fill TABLE.COLUMN=SQL   The value for existing rows of a new column, or for NULL in an old one
+  --drop TABLE[.COLUMN]     Its data may go; if the wanted schema still has it, it starts empty
+  --fill TABLE.COLUMN=SQL   The value for existing rows of a new column, or for NULL in an old one;
+                            it can read the row's old columns
   --dry-run                 Print the migration, and write nothing
 
 Example:
   resq schema > schema.sql    # then edit it
   resq new full_names --to schema.sql --rename users.name=full_name --fill \"users.role='member'\"
+
+JSON: path (null if nothing differs), sql, notes
 ";
 
 const SCHEMA: &str = "\
@@ -42,6 +48,8 @@ Prints the schema that the migrations give, as CREATE statements. Edit a copy of
 `resq new NAME --to FILE`.
 
 Usage: resq schema
+
+JSON: objects [{kind, name, table, sql}]
 ";
 
 const STATUS: &str = "\
@@ -49,12 +57,15 @@ Lists each migration as applied, pending, edited, out_of_order or unknown in the
 writes nothing. The exit code is 1 if `resq migrate` would apply one or refuse the database.
 
 Usage: resq status FILE [OPTIONS]
+
+JSON: migrations [{version, name, state, adopted_from}], pending, refusal
 ";
 
 const MIGRATE: &str = "\
 Applies the pending migrations to the database FILE, each in a transaction of its own, and creates
-the file if need be. A migration that needs the program's Rust steps, SQL functions or collations
-is left to the program.
+the file if need be. It does what opening the file in the program would, but leaves its journal mode
+alone, and lists the columns, indexes, views and triggers that are gone afterwards. A migration that
+needs the program's Rust steps, SQL functions or collations is left to the program.
 
 Usage: resq migrate FILE [OPTIONS]
 
@@ -62,6 +73,9 @@ Options:
   --up-to VERSION   Stop after this migration
   --trial           Work on a copy in the temporary folder, say which tables gain or lose rows, and
                     leave FILE as it is
+
+JSON: applied [{version, name, seconds}], trial, removed, warnings,
+      row_counts [{table, before, after}] (null unless it is a trial)
 ";
 
 const CHECK: &str = "\
@@ -69,6 +83,15 @@ Compares the database FILE with the schema, and reads every value to find those 
 or mapped types cannot read or match. It writes nothing. The exit code is 1 if it finds anything.
 
 Usage: resq check FILE
+
+Kinds of finding:
+  missing, unexpected, different  A table, column, index, view or trigger is not as in the schema
+  unreadable                      The column's Rust type cannot read some cells
+  unmatched                       Times, UUIDs or JSON are in another form than resq writes, so
+                                  = and ORDER BY go wrong
+  broken_reference                Some rows refer to a row that does not exist
+
+JSON: findings [{kind, object, column, rows, sample_key, problem, fix}]
 ";
 
 const HISTORY_OPTIONS: &str = "
@@ -85,9 +108,10 @@ Options for every command:
   -C, --project FOLDER   The crate's folder; by default the nearest one from here upwards with a
                          resq.toml, a Cargo.toml or a migrations folder
   --schema NAME          One of the [schemas] in resq.toml, instead of the default one
-  --json                 Print one JSON object, for errors too
+  --json                 Print one JSON object; after a failure it is {\"error\": \"...\"}
   -h, --help             Print this text
 
+Work that takes over a second shows its progress on standard error. Encrypted files cannot be opened.
 Exit codes: 0 done, 1 the database differs, 2 a mistake in the arguments, 3 any other failure.
 ";
 

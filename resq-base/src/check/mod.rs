@@ -47,7 +47,17 @@ pub struct ColumnType {
 }
 
 /// One way in which a database is not what the program expects. `Display` gives the problem and
-/// the fix. `Database::check` has an example.
+/// the fix. `Database::check` gives them.
+///
+/// ```
+/// # mod resq { pub use resq_base::check::Finding; }
+/// /// The query that shows a row at fault.
+/// fn sample_query(finding: &resq::Finding) -> Option<String> {
+///     let key = finding.sample_key.as_ref()?;
+///     let table = finding.object.replace('"', "\"\"");
+///     Some(format!("SELECT * FROM \"{table}\" WHERE {key}"))
+/// }
+/// ```
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Finding {
@@ -68,6 +78,13 @@ pub struct Finding {
 }
 
 /// What a [`Finding`] is about.
+///
+/// ```
+/// # use resq_base::check::FindingKind;
+/// // An index that someone added by hand does the program no harm.
+/// let is_serious = |kind| kind != FindingKind::Unexpected;
+/// assert!(is_serious(FindingKind::Unreadable));
+/// ```
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum FindingKind {

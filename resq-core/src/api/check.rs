@@ -22,7 +22,15 @@ type EmbeddedObject = [&'static str; 4];
 type EmbeddedColumn = ([&'static str; 4], bool, u8, Option<Decoder>);
 
 /// The schema that a program's queries were checked against. `schema!()` embeds it, for
-/// [`Database::check`], which has an example.
+/// [`Database::check`].
+///
+/// ```
+/// let schema: resq::Schema = resq::schema!();
+/// let db = resq::Database::open_temporary().wait()?;
+/// // No migration has run, so the tables are missing.
+/// assert_eq!(db.check(schema).wait()?[0].kind, resq::FindingKind::Missing);
+/// # Ok::<(), resq::Error>(())
+/// ```
 #[derive(Clone, Copy)]
 pub struct Schema {
     objects: &'static [EmbeddedObject],
@@ -55,8 +63,9 @@ impl Database {
     /// Compares the database with `schema`, and reads every cell to find those that the inferred
     /// or mapped types cannot read or match. It gives nothing if all is well.
     ///
-    /// It runs on a reader, sees one committed state and writes nothing. It fails only as any read
-    /// can, such as on a damaged file. Dropping the call abandons it.
+    /// It runs on a reader, sees one committed state and writes nothing. Dropping the call abandons
+    /// it. A column that is mapped to no type is judged as times or UUIDs when all its text looks
+    /// like them.
     ///
     /// ```
     /// # #[tokio::main] async fn main() -> resq::Result<()> {
@@ -69,6 +78,10 @@ impl Database {
     /// assert_eq!(findings[0].sample_key.as_deref(), Some("id = 7"));
     /// # Ok(()) }
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// A [`Finding`] is no error. It fails only as any read can, such as on a damaged file.
     pub fn check(&self, schema: Schema) -> Call<'static, Vec<Finding>> {
         let work = operation("check", move |reader: &mut Connection| {
             check::check(reader.raw(), &schema.expected(), &mut |_| {})

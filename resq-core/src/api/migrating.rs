@@ -194,8 +194,8 @@ fn engine_error(error: MigrationError) -> Error {
 }
 
 impl Database {
-    /// Applies `migrations` to the open database, as opening it with them would, and fails in the
-    /// same ways. Writes wait meanwhile; reads and streams go on.
+    /// Applies `migrations` to the open database, as opening it with them would. Writes wait
+    /// meanwhile; reads and streams go on.
     ///
     /// This is how to test a migration on data:
     ///
@@ -210,6 +210,11 @@ impl Database {
     /// assert_eq!(query!(String, "SELECT name FROM users").fetch_one(&db).await?, "Ada");
     /// # Ok(()) }
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// It fails as opening with [`Migrations`] does. The migrations before the one that failed stay
+    /// applied.
     pub fn migrate(&self, migrations: Migrations) -> Call<'static, ()> {
         let config = Arc::clone(&self.engine.config);
         // On a connection of its own, which takes a migration's settings with it when it closes.
