@@ -201,3 +201,26 @@ fn a_damaged_page_fails_only_what_reaches_it_and_replaces_no_backup() -> resq::R
     }
     Ok(())
 }
+
+#[test]
+fn a_damaged_page_stops_the_backup_before_a_migration_and_so_the_migration() -> resq::Result<()> {
+    let (folder, path) = new_path();
+    let backups = folder.path().join("backups");
+    let first = || keyed("a").migrations(resq::migrations!().up_to(1));
+    let db = first().open(&path).wait()?;
+    // The last page is the end of this value, where zeros would pass for data.
+    let long = sql("INSERT INTO users (name) VALUES (hex(zeroblob(9000)))");
+    long.execute(&db).wait()?;
+    db.close().wait()?;
+    let mut bytes = fs::read(&path).unwrap();
+    let in_last_page = bytes.len() - 2000;
+    bytes[in_last_page] ^= 1;
+    fs::write(&path, &bytes).unwrap();
+
+    let upgrade = keyed("a").migrations(resq::migrations!().back_up_in(&backups));
+    assert_eq!(kind(upgrade.open(&path).wait()), ErrorKind::Corrupt);
+    assert_eq!(fs::read_dir(&backups).unwrap().count(), 0);
+    let pending = keyed("a").pending_migrations(&path).wait()?;
+    assert_eq!(pending[0].version, 2);
+    Ok(())
+}

@@ -160,9 +160,10 @@ impl Program<'_> {
     fn back_up(&self, on: &Connection, folder: &Path, next: i64) -> Result<(), MigrationError> {
         let stem = self.config.path.file_stem().unwrap_or_default().display();
         let path = folder.join(format!("{stem}-before-{next}.db"));
+        let confirm = |copied| self.config.refuse_damaged(on).and(copied);
         std::fs::create_dir_all(folder)
             .map_err(|error| Error::io("cannot create its folder", error))
-            .and_then(|()| backup::write_file(on, self.config, &path, |_| true, |copied| copied))
+            .and_then(|()| backup::write_file(on, self.config, &path, |_| true, confirm))
             .map_err(|error| {
                 let io = (error.kind() == ErrorKind::Io).then_some(rusqlite::ffi::SQLITE_IOERR);
                 let message = format!("cannot back up to {}: {error}", path.display());

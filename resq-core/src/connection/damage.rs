@@ -6,7 +6,30 @@
 use resq_base::schema_pragma;
 
 use super::Connection;
+use super::config::Config;
 use crate::error::{Error, Result};
+
+impl Config {
+    /// Fails if `raw` has met such a page.
+    pub(crate) fn refuse_damaged(&self, raw: &rusqlite::Connection) -> Result<()> {
+        let has_failed = |schema: &String| {
+            let status = schema_pragma(schema, "cipher_status");
+            raw.query_one(&status, [], |row| row.get::<_, String>(0))
+                .as_deref()
+                == Ok("0")
+        };
+        // A file that the program attaches itself need not be encrypted.
+        let own = self.attachments.iter();
+        let mut files = own
+            .map(|(schema, _)| schema.clone())
+            .chain(["main".to_owned()]);
+        if self.key().is_none() || !files.any(|schema| has_failed(&schema)) {
+            return Ok(());
+        }
+        let message = "a page of the encrypted file is damaged";
+        Err(Error::from_code(rusqlite::ffi::SQLITE_CORRUPT, message))
+    }
+}
 
 impl Connection {
     /// Turns the `result` of work that met such a page into an error.
@@ -15,24 +38,8 @@ impl Connection {
         if self.origin.config.key().is_none() {
             return result;
         }
-        let has_failed = |schema: &String| {
-            let status = schema_pragma(schema, "cipher_status");
-            self.raw
-                .query_one(&status, [], |row| row.get::<_, String>(0))
-                .as_deref()
-                == Ok("0")
-        };
-        // A file that the program attaches itself need not be encrypted.
-        let own = self.origin.config.attachments.iter();
-        let mut files = own
-            .map(|(schema, _)| schema.clone())
-            .chain(["main".to_owned()]);
-        if !files.any(|schema| has_failed(&schema)) {
-            return result;
-        }
-        self.is_damaged.set(true);
-        let message = "a page of the encrypted file is damaged";
-        Err(Error::from_code(rusqlite::ffi::SQLITE_CORRUPT, message))
+        let check = self.origin.config.refuse_damaged(&self.raw);
+        check.inspect_err(|_| self.is_damaged.set(true)).and(result)
     }
 
     #[inline]
