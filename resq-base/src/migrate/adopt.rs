@@ -35,7 +35,10 @@ pub(super) fn already_applied(
                 return Err(error.with_advice(&advice));
             }
         }
-        refuse_repeating(connection, migrations, user_version, policy)?;
+        // A program may keep a number of its own there, and must still open its users' files.
+        if policy.is_command {
+            refuse_repeating(connection, migrations, user_version, policy)?;
+        }
         return Ok((0, Origin::Baseline));
     };
     // A wrong baseline would be recorded for good, so the database must have what it implies.

@@ -18,7 +18,8 @@ pub struct Policy {
     pub allow_out_of_order: bool,
     /// The last migration to apply. With 0, none that has a higher number is.
     pub up_to: Option<i64>,
-    /// Whether errors name the options of the `resq` command, and not the library's methods.
+    /// Whether someone is running the `resq` command, and so can be asked. Errors then name its
+    /// options, and not the library's methods.
     pub is_command: bool,
 }
 
