@@ -89,16 +89,18 @@ impl Sql {
     fn read(literal: LitStr) -> syn::Result<Self> {
         let name = literal.value();
         let path = crate_root()?.join(&name);
-        let text = std::fs::read_to_string(&path).map_err(|error| {
-            let way_out = "the file is UTF-8, and its path starts at the crate's Cargo.toml";
-            syn::Error::new(
-                literal.span(),
-                format!("cannot read `{name}`: {error}; {way_out}"),
-            )
+        let text = resq_base::migrate::read_file(&path).map_err(|error| {
+            let message = match path.is_file() {
+                true => error.to_string(),
+                false => {
+                    format!("there is no file `{name}`; its path starts at the crate's Cargo.toml")
+                }
+            };
+            syn::Error::new(literal.span(), message)
         })?;
         Ok(Self {
             // As rustc treats a source file.
-            expansion: Expansion::new(text.trim_start_matches('\u{feff}').replace("\r\n", "\n")),
+            expansion: Expansion::new(text.replace("\r\n", "\n")),
             literal,
             file: Some(path),
         })

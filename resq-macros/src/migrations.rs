@@ -37,12 +37,13 @@ pub(crate) fn expand(Call { krate, schema }: &Call) -> syn::Result<TokenStream> 
              Cargo.toml, or set `migrations = \"path\"` in resq.toml",
         ));
     };
-    let tracking = project.take_untracked_files();
-    let tracking = tracking.iter().map(|path| schema::track(path));
+    // The program holds their text, so it must not count on another macro's output being kept.
+    let embedded = migrations.iter().map(|m| folder.join(&m.file_name));
+    let tracking = (project.take_untracked_files().into_iter().chain(embedded))
+        .map(|path| schema::track(&path));
     let files = migrations.iter().map(|migration| {
-        let name = &migration.file_name;
-        let path = folder.join(name).to_string_lossy().into_owned();
-        quote!((#name, ::core::include_str!(#path)))
+        let (name, sql) = (&migration.file_name, &migration.sql);
+        quote!((#name, #sql))
     });
     let folder = folder.to_string_lossy();
     let warnings = warning::emit(&project.take_warnings(), Span::call_site());

@@ -40,6 +40,15 @@ fn assert_refused_and_whole(migrations: Migrations, kind: ErrorKind, part: &str)
 }
 
 #[test]
+fn a_migration_that_was_saved_as_utf16_is_embedded_as_text() -> resq::Result<()> {
+    let builder = Database::builder().migrations(migrations!(schema = "utf16"));
+    let db = builder.open_temporary().wait()?;
+    let size = query!(schema = "utf16", "SELECT name FROM sizes").fetch_one(&db);
+    assert_eq!(size.wait()?.name, "groß");
+    Ok(())
+}
+
+#[test]
 fn a_step_runs_between_its_statements_and_only_once() -> resq::Result<()> {
     let db = with_one_account();
     for _ in 0..2 {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 
 use super::{ProjectError, not_null, type_settings};
 use crate::diagnostic::did_you_mean;
@@ -115,11 +116,25 @@ impl TryFrom<String> for TypeName {
     }
 }
 
+/// A no-break space looks like a plain one in the parser's message, so it is named.
+pub(super) fn parse_toml<T: DeserializeOwned>(text: &str) -> Result<T, String> {
+    toml::from_str(text).map_err(|error| {
+        let message = error.to_string().trim().to_owned();
+        let at_fault = (error.span()).and_then(|span| text.get(span.start..)?.chars().next());
+        match at_fault.filter(|c| c.is_whitespace() && !c.is_ascii()) {
+            Some(space) => format!(
+                "{message}; replace the special space (U+{:04X}) there with a plain one",
+                u32::from(space)
+            ),
+            None => message,
+        }
+    })
+}
+
 impl Settings {
     /// The settings of the schema `name`, or of the default one, in the text of a `resq.toml`.
     pub(super) fn parse(text: &str, name: Option<&str>) -> Result<Self, ProjectError> {
-        let mut top: Section =
-            toml::from_str(text).map_err(|error| ProjectError::config(error.to_string().trim()))?;
+        let mut top: Section = parse_toml(text).map_err(ProjectError::config)?;
         let Some(name) = name else {
             return top.into_settings();
         };

@@ -14,10 +14,10 @@ mod type_settings;
 mod warnings;
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
-use std::{fmt, fs, io};
 
 use resq_base::migrate::{Migration, MigrationError};
 use rusqlite::{Connection, OpenFlags};
@@ -207,11 +207,12 @@ impl Recipe {
 }
 
 fn read_config(root: &Path) -> Result<Option<String>, ProjectError> {
-    match fs::read_to_string(root.join(CONFIG_FILE)) {
-        Ok(text) => Ok(Some(text)),
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-        Err(error) => Err(ProjectError::config(error)),
-    }
+    let path = root.join(CONFIG_FILE);
+    let exists = path.try_exists().map_err(ProjectError::config)?;
+    (exists
+        .then(|| resq_base::migrate::read_file(&path))
+        .transpose())
+    .map_err(|error| ProjectError::Broken(error.to_string()))
 }
 
 /// Nothing behind these locks is left half-changed by a panic.

@@ -144,6 +144,7 @@ fn declared_functions_and_collations_serve_schemas_and_queries() {
 #[test]
 fn a_mistake_in_the_configuration_is_named() {
     for (config, expected) in [
+        ("migrations =\u{a0}'db'", "special space (U+00A0)"),
         ("migration = 'db'", "unknown field `migration`"),
         ("migrations = 'db'", "`db` does not exist"),
         ("database = 'resq.toml'", "file is not a database"),

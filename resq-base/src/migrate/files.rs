@@ -136,15 +136,21 @@ fn is_refinerys(path: &str) -> bool {
     Naming::of(path) == Naming::Refinery
 }
 
-/// The text of a migration or a schema file.
+/// The text of a file that a user wrote, without its byte order mark. That mark may say UTF-16, as
+/// it does in what Windows PowerShell writes for `resq schema > schema.sql`.
 pub fn read_file(path: &Path) -> Result<String> {
     let bytes = fs::read(path).map_err(|error| unreadable(path, &error))?;
-    String::from_utf8(bytes).map_err(|error| {
-        let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
-        MigrationError::new("the file is not UTF-8; save it as UTF-8")
-            .in_file(&path.file_name().unwrap_or_default().to_string_lossy())
-            .at_line(valid.split(|byte| *byte == b'\n').count())
-    })
+    let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+    if !is_malformed {
+        return Ok(text.into_owned());
+    }
+    let valid = text
+        .chars()
+        .take_while(|c| *c != char::REPLACEMENT_CHARACTER);
+    let message = format!("the file is not {}; save it as UTF-8", encoding.name());
+    Err(MigrationError::new(message)
+        .in_file(&path.file_name().unwrap_or_default().to_string_lossy())
+        .at_line(1 + valid.filter(|c| *c == '\n').count()))
 }
 
 fn entries(folder: &Path) -> Result<Vec<String>> {

@@ -17,7 +17,7 @@ pub struct Migration {
     pub version: i64,
     /// Its path in the migrations folder, with `/` between the parts.
     pub file_name: String,
-    /// Its text, exactly as saved.
+    /// Its text, with its comments and line ends as they were saved.
     pub sql: String,
     /// Whether foreign keys are on while it runs, as `resq.toml` can ask.
     pub with_foreign_keys: bool,
@@ -81,10 +81,14 @@ impl Migration {
         (self.checkouts().iter()).any(|text| matches(&narrow, text) || matches(&wide, text))
     }
 
-    /// Other tools hash the bytes, and the checkout that they saw may have had other line ends.
-    fn checkouts(&self) -> [String; 3] {
-        let unix = with_unix_line_ends(self.sql.trim_start_matches('\u{feff}'));
+    /// Other tools hash the bytes, and the checkout that they saw may have had other line ends, or
+    /// a byte order mark.
+    fn checkouts(&self) -> Vec<String> {
+        let own = self.sql.trim_start_matches('\u{feff}');
+        let unix = with_unix_line_ends(own);
         let windows = unix.replace('\n', "\r\n");
-        [self.sql.clone(), unix.into_owned(), windows]
+        ([own, &unix, &windows].into_iter())
+            .flat_map(|text| [text.to_owned(), format!("\u{feff}{text}")])
+            .collect()
     }
 }
