@@ -183,9 +183,10 @@ fn read_history_option(
         "baseline-from-user-version" => policy.baseline_from_user_version = true,
         "accept-edit" => {
             let (version, checksum) = pair(parser, ':', "--accept-edit VERSION:CHECKSUM")?;
-            policy
-                .accepted_edits
-                .push((OsString::from(version).parse()?, checksum));
+            policy.accepted_edits.push((
+                OsString::from(version.trim()).parse()?,
+                checksum.trim().into(),
+            ));
         }
         _ => return Err(Long(option).unexpected()),
     }
@@ -199,11 +200,8 @@ fn pair(
     form: &str,
 ) -> Result<(String, String), lexopt::Error> {
     let value = parser.value()?.string()?;
-    match value
-        .split_once(separator)
-        .map(|(a, b)| (a.trim(), b.trim()))
-    {
-        Some((left, right)) if !left.is_empty() && !right.is_empty() => {
+    match value.split_once(separator) {
+        Some((left, right)) if !left.trim().is_empty() && !right.trim().is_empty() => {
             Ok((left.into(), right.into()))
         }
         _ => Err(format!("`{value}` does not fit `{form}`").into()),

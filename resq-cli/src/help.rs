@@ -25,6 +25,9 @@ where SQLite can, and otherwise rebuilds the table with all that depends on it. 
 rename, and drops no data unless told to. A rebuild keeps rowids, and fills a full-text index of the
 table again. The migration is saved only if it gives the wanted schema on a database in memory.
 
+Its `-- resq: rebuild` comments guard what a real file has beyond the migrations: extra indexes and
+triggers are kept, and a table with extra columns is refused.
+
 White space, comments and quotes make no difference between schemas; the order of columns does.
 
 Options:
@@ -91,7 +94,7 @@ Kinds of finding:
                                   = and ORDER BY go wrong
   broken_reference                Some rows refer to a row that does not exist
 
-JSON: findings [{kind, object, column, rows, sample_key, problem, fix}]
+JSON: findings [{kind, object, column, rows, sample_key, problem, fix}], pending
 ";
 
 const HISTORY_OPTIONS: &str = "

@@ -308,7 +308,11 @@ fn a_trial_a_status_and_a_check_leave_the_file_and_its_folder_as_they_were() {
         &["`0003_unique.sql`, line 2", "not changed"],
     );
     folder.expect("status app.db", 1, &["2 pending"]);
-    folder.expect("check app.db", 1, &["`t_a` is not in the database"]);
+    folder.expect(
+        "check app.db",
+        1,
+        &["`t_a` is not in the database", "2 migration(s) are pending"],
+    );
     assert_eq!(fs::read(folder.path("app.db")).unwrap(), before);
     assert_eq!(fs::read_dir(&folder.0).unwrap().count(), 2);
 }
@@ -412,6 +416,11 @@ fn mistakes_have_their_own_exit_codes_and_name_their_cause() {
         ("status", 2, "needs the path"),
         ("status app.db --trial", 2, "--trial"),
         ("migrate app.db --up-to x", 2, "resq migrate --help"),
+        (
+            "migrate app.db --up-to 77",
+            2,
+            "no migration has that number",
+        ),
         ("new a --drop t", 2, "need `--to FILE`"),
         ("new a --to absent.sql", 3, "no file `absent.sql`"),
         ("migrate app.db", 3, "still empty"),
@@ -500,14 +509,78 @@ fn a_full_text_index_follows_a_rebuild_that_changes_its_content() {
 }
 
 #[test]
-fn a_trial_names_what_only_the_file_had_and_a_rebuild_would_remove() {
-    let folder = Crate::with("CREATE TABLE t (a TEXT)");
-    folder.execute("ALTER TABLE t ADD z; CREATE INDEX mine ON t (a)");
-    folder.write("schema.sql", "CREATE TABLE t (a TEXT COLLATE NOCASE)");
+fn a_generated_rebuild_keeps_or_refuses_what_only_the_file_has() {
+    let schema = |ty| format!("CREATE TABLE t (a {ty}, b); CREATE VIEW v AS SELECT a FROM t");
+    let folder = Crate::with(&schema("TEXT"));
+    folder.execute(
+        "ALTER TABLE t ADD z; CREATE INDEX mine ON t (a);
+         CREATE TRIGGER through INSTEAD OF INSERT ON v BEGIN INSERT INTO t (a) VALUES (new.a); END",
+    );
+    folder.write("schema.sql", &schema("TEXT COLLATE NOCASE"));
     folder.succeed("new next --to schema.sql");
-    folder.write("migrations/0003_x.sql", "ALTER TABLE t ADD x TEXT NOT NULL");
-    let parts = ["column t.z", "index mine", "allow(add_column)"];
+    folder.write(
+        "migrations/0003_x.sql",
+        "ALTER TABLE t ADD x TEXT NOT NULL; ALTER TABLE t DROP b",
+    );
+    for command in ["migrate app.db --trial", "migrate app.db"] {
+        folder.expect(command, 3, &["`t` has the column(s) `z`"]);
+    }
+    folder.execute("ALTER TABLE t DROP z");
+    let parts = ["removed or renamed: column t.b", "allow(add_column)"];
     folder.expect("migrate app.db --trial", 0, &parts);
+    folder.succeed("migrate app.db --up-to 2");
+    folder.execute("INSERT INTO v VALUES ('x')");
+    assert_eq!(
+        folder.select("SELECT a FROM t INDEXED BY mine WHERE a = 'X'"),
+        "x"
+    );
+}
+
+#[test]
+fn files_in_utf16_give_the_same_schema_and_checksum() {
+    let schema = "CREATE TABLE größen (a DEFAULT '€');\r\n";
+    let folder = Crate::with(schema);
+    for to_bytes in [u16::to_le_bytes, u16::to_be_bytes] {
+        for (name, text) in [
+            ("resq.toml", "migrations = 'migrations'"),
+            ("migrations/0001_first.sql", schema),
+            ("schema.sql", schema),
+        ] {
+            let marked = format!("\u{feff}{text}");
+            let bytes = Vec::from_iter(marked.encode_utf16().flat_map(to_bytes));
+            fs::write(folder.path(name), bytes).unwrap();
+        }
+        folder.succeed("status app.db");
+        folder.expect("new next --to schema.sql", 0, &["already give"]);
+    }
+}
+
+#[test]
+fn a_name_in_an_option_may_hold_dots_and_equals_signs() {
+    let folder = Crate::with(r#"CREATE TABLE "a.b" ("x=y")"#);
+    folder.execute(r#"INSERT INTO "a.b" VALUES (1)"#);
+    folder.migrate_to(
+        r#"CREATE TABLE "a.b" (z, "p=q" NOT NULL)"#,
+        "--rename a.b.x=y=z --fill a.b.p=q=z=1",
+    );
+    assert_eq!(folder.select(r#"SELECT z || "p=q" FROM "a.b""#), "11");
+}
+
+#[test]
+fn notes_tell_only_of_what_can_happen() {
+    let folder = Crate::with("CREATE TABLE t (z ANY) STRICT");
+    folder.write(
+        "schema.sql",
+        "CREATE TABLE t (id INTEGER PRIMARY KEY, z ANY, code UNIQUE)",
+    );
+    let notes = &folder.json("new next --to schema.sql --dry-run", 0)["notes"];
+    assert!(notes[0].as_str().unwrap().contains("no longer STRICT"));
+    assert!(notes[1].as_str().unwrap().contains("--trial"), "{notes}");
+    folder.write(
+        "schema.sql",
+        "CREATE TABLE t (z ANY) STRICT;\n-- Down\nCREATE TABLE u (a)",
+    );
+    folder.expect("new next --to schema.sql", 3, &["`schema.sql`, line 2"]);
 }
 
 #[test]

@@ -10,7 +10,7 @@ use resq_base::migrate::{self, Migration, MigrationError, Naming, Policy};
 use rusqlite::Connection;
 use serde::Deserialize;
 
-use super::config::{Settings, Source};
+use super::config::{Settings, Source, parse_toml};
 use super::hazards::Inspector;
 use super::{ProjectError, database};
 use crate::warning::{SourceFile, Warning};
@@ -131,6 +131,7 @@ impl Content {
             path,
             name: name.to_owned(),
             text: migrate::runnable_text(sql).unwrap_or_default(),
+            doubtful_downs: migrate::doubtful_downs(sql),
         };
         match self {
             Self::Migrations { migrations, .. } => (migrations.iter())
@@ -180,7 +181,7 @@ fn with_modes(
                 ProjectError::Broken(format!("in {}: {error}", path.display()))
             };
             let text = fs::read_to_string(&path).map_err(|error| broken(&error))?;
-            let metadata: Metadata = toml::from_str(&text).map_err(|error| broken(&error))?;
+            let metadata: Metadata = parse_toml(&text).map_err(|error| broken(&error))?;
             migration.without_transaction = !metadata.run_in_transaction;
         }
     }

@@ -12,6 +12,7 @@ impl Project {
         let mut warnings = self.hazards.clone();
         warnings.extend(files.iter().flat_map(misspelt_comments));
         warnings.extend(files.iter().flat_map(crate::warning::hidden_by_comments));
+        warnings.extend(files.iter().flat_map(super::hazards::skipped_by_remarks));
         warnings.extend(files.iter().filter_map(declarations::odd_space));
         warnings.extend(declarations::of_columns(self.schema(), &self.connection()));
 

@@ -111,10 +111,12 @@ pub(super) fn is_commented(file: &SourceFile, offset: usize, kind: WarningKind) 
         if previous.is_some_and(|token| file.line_at(token.range().end) == file.line_at(at)) {
             return file.line_at(at) == line;
         }
-        tokens(text).find(|t| t.start > at).is_some_and(|next| {
-            file.line_at(next.start) == line
-                || statement.as_ref().is_some_and(|s| s.start == next.start)
-        })
+        // The line below may itself be a comment.
+        file.line_at(at) + 1 == line
+            || tokens(text).find(|t| t.start > at).is_some_and(|next| {
+                file.line_at(next.start) == line
+                    || statement.as_ref().is_some_and(|s| s.start == next.start)
+            })
     })
 }
 

@@ -41,6 +41,8 @@ warning_kinds! {
     LostTrigger = "lost_trigger",
     /// A write that counts on a foreign key's action while foreign keys are off.
     MissingCascade = "missing_cascade",
+    /// A `-- Down` line that skips SQL which undoes nothing.
+    SkippedSql = "skipped_sql",
     /// A comment that allows a warning which does not exist.
     UnknownWarning = "unknown_warning",
 

@@ -16,6 +16,8 @@ pub struct SourceFile {
     pub name: String,
     /// The text that runs. Its lines end in `\n`, and have the numbers that they have in the file.
     pub text: String,
+    /// The `-- Down` lines in that text which may be remarks.
+    pub doubtful_downs: Vec<Range<usize>>,
 }
 
 impl SourceFile {
@@ -99,6 +101,7 @@ mod tests {
             "ALTER TABLE main.t RENAME b TO [c];\nALTER TABLE t ADD d;",
         ];
         let files = files.map(|text| SourceFile {
+            doubtful_downs: Vec::new(),
             path: String::new(),
             name: String::new(),
             text: text.to_owned(),

@@ -223,3 +223,35 @@ fn a_hazard_is_silenced_by_a_comment_or_by_the_config() {
         []
     );
 }
+
+#[test]
+fn a_down_line_that_skips_no_way_back_is_warned_of() {
+    let (up, down) = ("CREATE TABLE ups (x);", "CREATE TABLE downs (x);");
+    for remark in [
+        format!("{up}\n-- Down\n-- votes are kept here\n{down}"),
+        format!("-- Up\r\n{up}\r\n-- down\r\n{down}"),
+        format!("{up}\n-- Down\nDROP TABLE ups; {down}"),
+        "UPDATE users SET name = 'a';\n-- Down\nUPDATE users SET email = 'b';".into(),
+        "ALTER TABLE users ADD up;\n-- Down\nALTER TABLE users ADD down;".into(),
+    ] {
+        assert_eq!(names(&[&remark]), ["skipped_sql"], "{remark}");
+    }
+    let reports = reports_with("", &[&format!("{up}\n\n-- Down\n{down}")]);
+    assert_eq!(reports[0].location.as_ref().unwrap().1, 3);
+    for section in [
+        format!(
+            "{up} CREATE INDEX i ON ups (x);\n-- Down\nDROP INDEX i; DROP TABLE IF EXISTS ups;"
+        ),
+        format!("{up}\n-- migrate:down\n{down}"),
+        format!("{up}\n-- resq: allow(skipped_sql)\n-- Down\n{down}"),
+        format!("{up}\n-- Down\n-- There is no way back.\nSELECT 1;"),
+        "ALTER TABLE users ADD up;\n-- Down\nALTER TABLE users DROP COLUMN up;".into(),
+        "-- Up\nUPDATE users SET name = 'a';\n-- Down\nUPDATE users SET name = 'b';".into(),
+        format!(
+            "-- Up\nALTER TABLE lists ADD up;\n-- Down\n{}",
+            rebuild("lists", "id", "SELECT id")
+        ),
+    ] {
+        assert!(names(&[&section]).is_empty(), "{section}");
+    }
+}

@@ -71,6 +71,11 @@ impl MigrationError {
         self
     }
 
+    pub(super) fn reworded(mut self, reword: impl FnOnce(&str) -> String) -> Self {
+        self.message = reword(&self.message);
+        self
+    }
+
     pub(super) fn with_advice(mut self, advice: &str) -> Self {
         self.message = format!("{}; {advice}", self.message);
         self

@@ -70,6 +70,7 @@ impl<'a> Run<'a> {
         };
         let refuse_new = || before.refuse_new(self.connection, &setting_for);
         let mut steps = self.script.steps.iter().peekable();
+        let (mut rebuilds, mut dependents) = (self.script.rebuilds.iter().peekable(), Vec::new());
         let (mut line, mut counted) = (1, 0);
         let mut open_begin = None;
         // For tools that open a transaction, people write `COMMIT; ...; BEGIN;` to step out of it.
@@ -78,6 +79,10 @@ impl<'a> Run<'a> {
         for statement in self.script.statements() {
             while let Some(step) = steps.next_if(|(offset, _)| *offset < statement.start) {
                 self.run_step(host, step)?;
+            }
+            while let Some((offset, rebuild)) = rebuilds.next_if(|(at, _)| *at < statement.start) {
+                let going = rebuild.prepare(self.connection);
+                dependents.extend(going.map_err(|e| e.at_line(self.script.line_at(*offset)))?);
             }
             let control = statement.control();
             match control {
@@ -112,6 +117,9 @@ impl<'a> Run<'a> {
                 .map_err(|error| self.locate(error, &statement))?;
         }
         steps.try_for_each(|step| self.run_step(host, step))?;
+        for dependent in dependents {
+            dependent.restore(self.connection, self.script)?;
+        }
         if let Some(offset) = open_begin.filter(|_| !steps_out) {
             let error = MigrationError::new("this BEGIN has no COMMIT; is the file cut short?");
             return Err(error.at_line(self.script.line_at(offset)));
@@ -182,7 +190,39 @@ impl<'a> Run<'a> {
             return error
                 .with_advice("put this in a migration that starts with `-- no-transaction`");
         }
-        error
+        match Action::of(statement.sql) {
+            Action::Insert(table) => self.with_final_name(error, &table.unquoted(), statement),
+            Action::RenameTable { to, .. }
+                if error.message().starts_with("error in ")
+                    && (error.message().to_ascii_lowercase()).ends_with(&format!(
+                        "no such table: main.{}",
+                        to.unquoted().to_ascii_lowercase()
+                    )) =>
+            {
+                error.with_advice("drop that before the rebuild, and create it again afterwards")
+            }
+            _ => error,
+        }
+    }
+
+    /// Names a rebuild's new table as its user knows it, in the error about a copy into it.
+    fn with_final_name(
+        &self,
+        error: MigrationError,
+        interim: &str,
+        copy: &Statement,
+    ) -> MigrationError {
+        let mut later = self.script.statements().filter(|s| s.start > copy.start);
+        let name = later.find_map(|statement| match Action::of(statement.sql) {
+            Action::RenameTable { table, to } if table.unquoted() == interim => Some(to.unquoted()),
+            _ => None,
+        });
+        match name {
+            Some(name) => {
+                error.reworded(|text| text.replace(&format!(" {interim}."), &format!(" {name}.")))
+            }
+            None => error,
+        }
     }
 }
 

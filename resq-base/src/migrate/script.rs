@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 
 use super::sections::{Comment, comments, is_inside_statement, without_down_sections};
-use super::{Migration, MigrationError, Result};
+use super::{Migration, MigrationError, Rebuild, Result};
+use crate::StatementKind;
 use crate::lexer::{Token, tokens};
 
 /// The text of a migration, the same whichever system saved it.
@@ -13,6 +14,8 @@ pub(super) struct Script<'a> {
     pub is_atomic: bool,
     /// The byte offset and name of each step in Rust.
     pub steps: Vec<(usize, String)>,
+    /// The byte offset of each comment that declares a rebuild, and what it says.
+    pub rebuilds: Vec<(usize, Rebuild)>,
 }
 
 /// One statement of a script.
@@ -41,18 +44,23 @@ impl<'a> Script<'a> {
 
     pub fn new(sql: &'a str) -> Result<Self> {
         let whole = with_unix_line_ends(sql);
-        let is_atomic = is_atomic(&whole);
+        let is_let_out = comments(&whole).iter().any(Comment::leaves_transaction);
         let text = without_down_sections(whole);
+        let is_atomic =
+            !(says_no_transaction(&text) || (is_let_out && needs_no_transaction(&text)));
         let comments = comments(&text);
         let step = |comment: &Comment<'_>| Some((comment.start, comment.step()?.to_owned()));
         let steps = comments.iter().filter_map(step).collect();
+        let rebuild = |c: &Comment<'_>| Some((c.start, Rebuild::parse(c.directive("rebuild")?)));
+        let rebuilds: Vec<_> = comments.iter().filter_map(rebuild).collect();
         let substitution = (comments.iter().find(|c| c.starts_with("+goose envsub on")))
             .map(|comment| comment.start)
-            .filter(|start| tokens(&text[*start..]).any(|token| token.text.contains('$')));
-        let script = Self {
+            .filter(|start| tokens(&text[*start..]).any(|token| names_variable(token.text)));
+        let mut script = Self {
             text,
             is_atomic,
             steps,
+            rebuilds: Vec::new(),
         };
         let refusal =
             |offset, message| MigrationError::new(message).at_line(script.line_at(offset));
@@ -76,6 +84,13 @@ impl<'a> Script<'a> {
             let message = "this comment is never closed, so it hides the rest of the file";
             return Err(refusal(offset, message));
         }
+        let checked = rebuilds.into_iter().map(|(offset, rebuild)| {
+            let message = "a rebuild is declared between two statements, as \
+                           `-- resq: rebuild TABLE (COLUMN, ...)`";
+            let rebuild = rebuild.filter(|_| !is_inside_statement(&script.text, offset));
+            Ok((offset, rebuild.ok_or_else(|| refusal(offset, message))?))
+        });
+        script.rebuilds = checked.collect::<Result<_>>()?;
         Ok(script)
     }
 
@@ -152,6 +167,11 @@ impl<'a> Statement<'a> {
         words.next().is_none().then_some(control)
     }
 
+    pub(super) fn starts_with_any(&self, keywords: &[&str]) -> bool {
+        let first = tokens(self.sql).next();
+        first.is_some_and(|first| keywords.iter().any(|keyword| first.is_word(keyword)))
+    }
+
     /// The table that it creates, unless it says IF NOT EXISTS.
     pub(super) fn created_table(&self) -> Option<String> {
         let name = self.name_after(&["CREATE", "TABLE"])?;
@@ -183,14 +203,48 @@ impl<'a> Statement<'a> {
     }
 }
 
-/// False if a comment before the first statement reads `-- no-transaction`, or another tool's
-/// comment says the same.
-fn is_atomic(sql: &str) -> bool {
+/// Whether a line before the first statement reads `-- no-transaction`.
+fn says_no_transaction(sql: &str) -> bool {
     let end_of_header = tokens(sql).next().map_or(sql.len(), |first| first.start);
-    !comments(sql).iter().any(|comment| {
-        (comment.start < end_of_header && comment.starts_with("no-transaction"))
-            || comment.leaves_transaction()
+    let header = sql[..end_of_header].trim_start_matches('\u{feff}');
+    (header
+        .lines()
+        .filter_map(|line| line.trim().strip_prefix("--")))
+    .any(|comment| comment.split_whitespace().next() == Some("no-transaction"))
+}
+
+/// Whether a transaction would stop a statement of `sql` from doing its work. Other tools' files
+/// often leave theirs only to turn foreign keys off for a rebuild, which is safer inside one.
+fn needs_no_transaction(sql: &str) -> bool {
+    const PRAGMAS: [&str; 4] = [
+        "journal_mode",
+        "synchronous",
+        "temp_store",
+        "wal_checkpoint",
+    ];
+    let drops_table = statements(sql).any(|statement| statement.dropped_table().is_some());
+    let mut may_cascade = false;
+    statements(sql).any(|statement| {
+        let has = |words: &[&str]| {
+            tokens(statement.sql)
+                .any(|t| words.iter().any(|w| t.unquoted().eq_ignore_ascii_case(w)))
+        };
+        let is_pragma = statement.starts_with_any(&["PRAGMA"]);
+        if is_pragma && has(&["foreign_keys"]) {
+            may_cascade = has(&["on", "1", "true", "yes"]) && !drops_table;
+        }
+        (is_pragma && has(&PRAGMAS))
+            || statement.starts_with_any(&["VACUUM", "DETACH"])
+            || statement.control() == Some(Control::Rollback)
+            || (may_cascade && StatementKind::of(statement.sql).changes_rows())
     })
+}
+
+/// Whether `text` holds `$NAME` or `${`, and not just a JSON path such as `$.name`.
+fn names_variable(text: &str) -> bool {
+    (text.split('$').skip(1))
+        .any(|rest| rest.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_' || c == '{'))
+        || text == "$"
 }
 
 fn starts_trigger(sql: &str) -> bool {

@@ -13,20 +13,29 @@ pub(super) struct Comment<'a> {
     pub text: &'a str,
     /// The byte offset of the dashes.
     pub start: usize,
+    /// The byte offset of the end of its line.
+    pub end: usize,
     is_alone_on_line: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Direction {
+pub(super) enum Direction {
     Up,
     Down,
 }
 
 impl<'a> Comment<'a> {
+    /// What follows `name` in `-- resq: name ...`.
+    pub fn directive(&self, name: &str) -> Option<&'a str> {
+        let rest = self.text.strip_prefix("resq:")?.trim_start();
+        let (word, arguments) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
+        (word == name).then_some(arguments)
+    }
+
     /// The name in `-- resq: step NAME`.
     pub fn step(&self) -> Option<&'a str> {
-        let mut words = self.text.strip_prefix("resq:")?.split_whitespace();
-        (words.next() == Some("step")).then(|| words.next().unwrap_or_default())
+        let mut words = self.directive("step")?.split_whitespace();
+        Some(words.next().unwrap_or_default())
     }
 
     /// Whether its first words are `words`, in any letter case.
@@ -45,14 +54,20 @@ impl<'a> Comment<'a> {
     }
 
     /// The section that it opens in `sql`, if any.
-    fn opens(&self, sql: &str) -> Option<Direction> {
+    pub fn opens(&self, sql: &str) -> Option<Direction> {
+        let words = Vec::from_iter(self.text.split_whitespace())
+            .join(" ")
+            .to_ascii_lowercase();
         let opens = |name: &str| {
-            let is_tools = ["migrate:", "+goose ", "+migrate "]
-                .iter()
-                .any(|tool| self.starts_with(&format!("{tool}{name}")));
-            // Inside a statement, the bare word is someone's remark about a column or a value.
+            let is_tools = self.is_alone_on_line
+                && (["migrate:", "+goose ", "+migrate "].iter())
+                    .filter_map(|tool| words.strip_prefix(tool)?.strip_prefix(name))
+                    .any(|rest| !rest.starts_with(char::is_alphanumeric));
             let is_bare = self.is_alone_on_line && self.text.eq_ignore_ascii_case(name);
-            is_tools || (is_bare && !is_inside_statement(sql, self.start))
+            // Inside a statement it is someone's remark, unless only a semicolon is missing.
+            (is_tools || is_bare)
+                && (!is_inside_statement(sql, self.start)
+                    || (is_tools && starts_statement(&sql[self.end..])))
         };
         (opens("up").then_some(Direction::Up)).or_else(|| opens("down").then_some(Direction::Down))
     }
@@ -75,6 +90,7 @@ pub(super) fn comments(sql: &str) -> Vec<Comment<'_>> {
                 found.push(Comment {
                     text: rest[..length].trim(),
                     start,
+                    end: start + 2 + rest[..length].trim_end_matches('\n').len(),
                     is_alone_on_line: before.trim_start_matches('\u{feff}').trim().is_empty(),
                 });
             }
@@ -90,21 +106,44 @@ pub(super) fn is_inside_statement(sql: &str, offset: usize) -> bool {
     last.is_some_and(|statement| offset < statement.start + statement.sql.len())
 }
 
-/// `sql` without the sections that undo it. Their line ends stay, so lines keep their numbers.
-pub(super) fn without_down_sections(sql: Cow<'_, str>) -> Cow<'_, str> {
-    let mut sections: Vec<Range<usize>> = Vec::new();
-    for comment in comments(&sql) {
-        let open = sections.last_mut().filter(|last| last.end == sql.len());
-        match (comment.opens(&sql), open) {
-            (Some(Direction::Down), None) => sections.push(comment.start..sql.len()),
-            (Some(Direction::Up), Some(open)) => open.end = comment.start,
+fn starts_statement(sql: &str) -> bool {
+    const KEYWORDS: [&str; 8] = [
+        "ALTER", "BEGIN", "CREATE", "DELETE", "DROP", "INSERT", "PRAGMA", "UPDATE",
+    ];
+    (statements(sql).next()).is_some_and(|next| next.starts_with_any(&KEYWORDS))
+}
+
+/// The part of a file that undoes the rest.
+pub(super) struct DownSection<'a> {
+    pub marker: Comment<'a>,
+    /// From the end of the marker.
+    pub body: Range<usize>,
+}
+
+pub(super) fn down_sections(sql: &str) -> Vec<DownSection<'_>> {
+    let mut sections: Vec<DownSection<'_>> = Vec::new();
+    let mut is_open = false;
+    for marker in comments(sql) {
+        match (marker.opens(sql), sections.last_mut().filter(|_| is_open)) {
+            (Some(Direction::Down), None) => {
+                let body = marker.end..sql.len();
+                sections.push(DownSection { marker, body });
+                is_open = true;
+            }
+            (Some(Direction::Up), Some(open)) => (open.body.end, is_open) = (marker.start, false),
             _ => {}
         }
     }
-    let mut sql = sql;
-    for section in sections.into_iter().rev() {
-        let line_ends = "\n".repeat(sql[section.clone()].matches('\n').count());
-        sql.to_mut().replace_range(section, &line_ends);
+    sections
+}
+
+/// `sql` without the sections that undo it. Their markers and line ends stay, so lines keep their
+/// numbers.
+pub(super) fn without_down_sections(mut sql: Cow<'_, str>) -> Cow<'_, str> {
+    let bodies = Vec::from_iter(down_sections(&sql).into_iter().map(|section| section.body));
+    for body in bodies.into_iter().rev() {
+        let line_ends = "\n".repeat(sql[body.clone()].matches('\n').count());
+        sql.to_mut().replace_range(body, &line_ends);
     }
     sql
 }

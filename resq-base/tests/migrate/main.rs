@@ -6,6 +6,7 @@ mod files;
 mod foreign_keys;
 mod history;
 mod other_tools;
+mod rebuilds;
 mod scripts;
 
 use std::path::Path;

@@ -178,9 +178,39 @@ fn other_tools_comments_take_a_file_out_of_its_transaction() {
 }
 
 #[test]
+fn a_file_that_has_no_need_to_leave_its_transaction_stays_in_it() {
+    for header in [
+        "-- +goose NO TRANSACTION",
+        "-- No-transaction is not needed here",
+    ] {
+        let connection = crate::memory();
+        let text = format!("{header}\nPRAGMA foreign_keys = OFF; {CREATE} SELECT absent()");
+        assert_refused(apply(&connection, &[&text]), &["absent"]);
+        assert!(tables(&connection).is_empty());
+    }
+    let cascading = migrated(&[
+        "CREATE TABLE a (id PRIMARY KEY); CREATE TABLE b (a REFERENCES a ON DELETE CASCADE);
+         INSERT INTO a VALUES (1); INSERT INTO b VALUES (1)",
+        "-- +goose NO TRANSACTION\nPRAGMA foreign_keys = ON; DELETE FROM a",
+    ]);
+    assert!(column(&cascading, "SELECT a FROM b").is_empty());
+    migrated(&["-- +goose ENVSUB ON\nSELECT '{}' ->> '$.name'"]);
+}
+
+#[test]
+fn a_program_that_does_not_ask_for_it_is_not_judged_by_user_version() {
+    let create = "CREATE TABLE IF NOT EXISTS prices (cents INTEGER);";
+    let connection = priced("PRAGMA user_version = 2");
+    apply(&connection, &[create, MULTIPLY]).unwrap();
+    assert_eq!(column(&connection, "SELECT cents FROM prices"), ["500"]);
+    assert_eq!(history(&connection), ["1 applied", "2 applied"]);
+}
+
+#[test]
 fn only_a_real_marker_starts_a_down_section() {
     for text in [
         "CREATE TABLE a (x,\n-- down\ny); CREATE TABLE b (x)",
+        "CREATE TABLE a (x,\n-- migrate:down would drop this\ny); CREATE TABLE b (x)",
         "CREATE TABLE a (x); -- down\nCREATE TABLE b (x)",
         "CREATE TABLE a (x);\n/*\n-- migrate:down\n*/ CREATE TABLE b (x)",
         "CREATE TABLE a (x);\n-- Down here is the second table\nCREATE TABLE b (x)",

@@ -207,6 +207,7 @@ fn another_tools_down_section_is_not_run() {
         "-- migrate:down",
         "-- Down",
         "-- +goose Down",
+        "-- +goose Down;",
         "  --+migrate Down notransaction",
     ] {
         let text = format!("CREATE TABLE a (x);\n{marker}\nDROP TABLE a;");

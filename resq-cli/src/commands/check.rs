@@ -4,6 +4,8 @@ use std::path::Path;
 
 use resq_analysis::Project;
 use resq_base::check::{Finding, check};
+use resq_base::migrate::{Plan, Policy};
+use rusqlite::Connection;
 use serde_json::json;
 
 use super::open_to_read;
@@ -16,13 +18,30 @@ pub fn run(project: &Project, file: &Path) -> Result<Outcome> {
     let findings = check(&connection, &project.expected()?, on_table)
         .context(format_args!("cannot read `{}`", file.display()))?;
 
-    let summary = match findings.len() {
+    let pending = pending_count(project, &connection);
+    let mut summary = match findings.len() {
         0 => "The database fits the schema.".to_owned(),
         count => format!("{count} problem(s)."),
     };
+    match pending {
+        Some(0) if !findings.is_empty() => summary += " No migration is pending.",
+        None | Some(0) => {}
+        Some(count) => {
+            summary +=
+                &format!(" {count} migration(s) are pending; check again after `resq migrate`.");
+        }
+    }
     let lines = findings.iter().map(|finding| format!("{finding}\n"));
-    let json = json!({ "findings": findings.iter().map(describe).collect::<Vec<_>>() });
+    let described: Vec<_> = findings.iter().map(describe).collect();
+    let json = json!({ "findings": described, "pending": pending });
     Ok(Outcome::new(lines.chain([summary]), json).differing_if(!findings.is_empty()))
+}
+
+/// `None` if the schema has no migrations, or the database has yet to be adopted at a baseline.
+fn pending_count(project: &Project, connection: &Connection) -> Option<usize> {
+    let (_, migrations) = project.migrations()?;
+    let plan = Plan::survey(connection, migrations, &Policy::default()).ok()?;
+    Some(plan.pending.len())
 }
 
 fn describe(finding: &Finding) -> serde_json::Value {

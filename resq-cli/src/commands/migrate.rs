@@ -16,14 +16,14 @@ use rusqlite::ffi::SQLITE_CONSTRAINT_FOREIGNKEY;
 use rusqlite::{Connection, OpenFlags};
 use serde_json::json;
 
-use super::{migrations_of, open_to_read, prepare};
+use super::{migrations_for, open_to_read, prepare};
 use crate::outcome::{Context, Failure, Outcome, Result};
 use crate::progress::Progress;
 
 type RowCounts = BTreeMap<String, i64>;
 
 pub fn run(project: &Project, file: &Path, policy: &Policy, is_trial: bool) -> Result<Outcome> {
-    let (_, migrations) = migrations_of(project)?;
+    let migrations = migrations_for(project, policy)?;
     let mut runner = Runner::new();
     // It outlives the connection, since Windows cannot remove an open file.
     let folder =
@@ -259,7 +259,8 @@ impl Host for Runner {
         connection: &Connection,
         pending: &[&Migration],
     ) -> Result<(), MigrationError> {
-        if let Some(last) = pending.last().filter(|last| last.sql.trim().is_empty()) {
+        let is_empty = |sql: &str| sql.trim_start_matches('\u{feff}').trim().is_empty();
+        if let Some(last) = pending.last().filter(|last| is_empty(&last.sql)) {
             let message = "this migration is still empty, and once it is applied it cannot be \
                            edited; write its SQL, or put a comment in it";
             return Err(MigrationError::new(message).in_file(&last.file_name));

@@ -8,7 +8,7 @@ mod status;
 use std::path::{Path, PathBuf};
 
 use resq_analysis::Project;
-use resq_base::migrate::Migration;
+use resq_base::migrate::{Migration, Policy};
 use resq_base::objects::{Object, objects};
 use rusqlite::Connection;
 use serde_json::json;
@@ -88,6 +88,20 @@ fn migrations_of(project: &Project) -> Result<(&Path, &[Migration])> {
              resq.toml, or pick another with `--schema NAME`",
         )
     })
+}
+
+/// The project's migrations, if they have the versions that `policy` names.
+fn migrations_for<'a>(project: &'a Project, policy: &Policy) -> Result<&'a [Migration]> {
+    let (_, migrations) = migrations_of(project)?;
+    for (option, version) in [("--up-to", policy.up_to), ("--baseline", policy.baseline)] {
+        let is_unknown = |v: &i64| *v != 0 && migrations.iter().all(|known| known.version != *v);
+        if let Some(version) = version.filter(is_unknown) {
+            return Err(Failure::usage(format!(
+                "`{option}` is {version}, but no migration has that number"
+            )));
+        }
+    }
+    Ok(migrations)
 }
 
 /// Opens a database that must stay as it is, with no files left beside it.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use resq_analysis::Project;
-use resq_base::migrate::{Migration, Naming};
+use resq_base::migrate::{self, Migration, Naming};
 use serde_json::json;
 
 use super::migrations_of;
@@ -62,12 +62,27 @@ fn generate(project: &Project, wanted: &Path, request: &New) -> Result<Draft> {
             wanted.display()
         )));
     }
-    let wanted = project.connection_to_file(wanted)?;
+    let connection = project.connection_to_file(wanted)?;
+    refuse_skipping(wanted)?;
     diff::generate(
         &project.scratch_connection()?,
-        &wanted,
+        &connection,
         &request.instructions,
     )
+}
+
+/// What a remark has skipped would seem to be unwanted.
+fn refuse_skipping(wanted: &Path) -> Result<()> {
+    let sql = migrate::read_file(wanted)?;
+    let Some(marker) = migrate::doubtful_downs(&sql).into_iter().next() else {
+        return Ok(());
+    };
+    let line = migrate::runnable_text(&sql)?[..marker.end].lines().count();
+    Err(Failure::new(format!(
+        "`{}`, line {line}: `-- Down` starts a down section, so the SQL after it would be \
+         skipped; reword that comment",
+        wanted.display()
+    )))
 }
 
 /// What the next build will say because of the new migration at `path`.

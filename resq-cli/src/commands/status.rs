@@ -6,11 +6,11 @@ use resq_analysis::Project;
 use resq_base::migrate::{Plan, Policy, Standing, State};
 use serde_json::json;
 
-use super::{migrations_of, open_to_read};
+use super::{migrations_for, open_to_read};
 use crate::outcome::{Outcome, Result};
 
 pub fn run(project: &Project, file: &Path, policy: &Policy) -> Result<Outcome> {
-    let (_, migrations) = migrations_of(project)?;
+    let migrations = migrations_for(project, policy)?;
     let plan = Plan::survey(&open_to_read(file)?, migrations, policy)?;
     let refusal = plan.refusal().map(|error| error.to_string());
 

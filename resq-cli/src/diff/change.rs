@@ -1,8 +1,8 @@
 //! A table that differs between the two schemas.
 
-use resq_base::definition::Table;
+use resq_base::definition::{Column, Table};
 use resq_base::lexer::tokens;
-use resq_base::objects::Object;
+use resq_base::objects::{ColumnPart, Object};
 
 use super::instructions::Choices;
 use super::{Snapshot, alter};
@@ -46,6 +46,14 @@ impl<'a> Change<'a> {
         alter::statements(self).is_some_and(|all| all.iter().all(alter::Alteration::adds_column))
     }
 
+    /// Whether a new column gets only NULL, or new rowids, which no key objects to.
+    fn satisfies_itself(&self, part: &ColumnPart) -> bool {
+        let is_valueless = |column: &Column| !column.generated && column.default.is_none();
+        self.new_table.column(&part.name).is_some_and(is_valueless)
+            && self.choices.fill(&self.new.name, &part.name).is_none()
+            && !tokens(&part.clause.sql).any(|token| token.is_word("CHECK"))
+    }
+
     /// The ways in which existing rows may fail the new definition, or be changed by it.
     pub(super) fn notes(&self) -> Vec<String> {
         let (table, mut notes) = (&self.new.name, Vec::new());
@@ -66,8 +74,12 @@ impl<'a> Change<'a> {
             }
             if new.affinity != old.affinity && new.affinity != resq_base::Affinity::Blob {
                 let ty = &new.declared_type;
+                let change = match ty.eq_ignore_ascii_case(&old.declared_type) {
+                    true => format!("is {ty} in a table that is no longer STRICT"),
+                    false => format!("becomes {ty}"),
+                };
                 notes.push(format!(
-                    "`{table}.{name}` becomes {ty}, and SQLite will convert the values that it can"
+                    "`{table}.{name}` {change}, and SQLite will convert the values that it can"
                 ));
             }
         }
@@ -76,9 +88,9 @@ impl<'a> Change<'a> {
             |sql: &str| tokens(sql).any(|token| rules.iter().any(|rule| token.is_word(rule)));
         if let (Some(old), Some(new)) = (self.old.parts(), self.new.parts()) {
             let columns = (new.columns.iter())
-                .filter(|column| {
-                    old.column(&column.name)
-                        .is_none_or(|c| c.clause != column.clause)
+                .filter(|column| match old.column(&column.name) {
+                    Some(earlier) => earlier.clause != column.clause,
+                    None => !self.satisfies_itself(column),
                 })
                 .map(|column| &column.clause);
             let added = columns.chain(

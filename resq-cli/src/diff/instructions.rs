@@ -37,12 +37,16 @@ impl Instructions {
     /// either of its names.
     pub(super) fn apply(&self, writer: &mut Writer<'_>, wanted: &Snapshot) -> Result<Choices> {
         let before = Snapshot::of(writer.connection)?;
+        let (renames, fills) = (
+            split_after_names(&self.renames, [&before, wanted]),
+            split_after_names(&self.fills, [&before, wanted]),
+        );
         let is_table = |text: &str| before.tables().any(|t| t.name.eq_ignore_ascii_case(text));
         let mut tables = Renames::of(before.tables().map(|table| &table.name));
-        for (old, new) in self.renames.iter().filter(|(old, _)| is_table(old)) {
+        for (old, new) in renames.iter().filter(|(old, _)| is_table(old)) {
             tables.rename(old, &find(wanted, new, "--rename", WANTED)?.0.name);
         }
-        let renamed_tables = || self.renames.iter().filter(|(old, _)| is_table(old));
+        let renamed_tables = || renames.iter().filter(|(old, _)| is_table(old));
         let existing = |text: &str, option: &str| {
             let by_old_name = renamed_tables()
                 .find_map(|(old, new)| Some(format!("{old}.{}", column_in(text, new)?)));
@@ -50,7 +54,7 @@ impl Instructions {
             found.map_or_else(|| find(&before, text, option, TODAY), Ok)
         };
         let mut columns = BTreeMap::new();
-        for (old, new) in self.renames.iter().filter(|(old, _)| !is_table(old)) {
+        for (old, new) in renames.iter().filter(|(old, _)| !is_table(old)) {
             let (table, column) = existing(old, "--rename")?;
             let heir = tables.wanted_name(&table.name);
             let new = (column_in(new, heir).or_else(|| column_in(new, &table.name))).unwrap_or(new);
@@ -108,7 +112,7 @@ impl Instructions {
         };
         Ok(Choices {
             drops: drops.iter().map(now_called).collect(),
-            fills: self.fills.iter().map(fill).collect::<Result<_>>()?,
+            fills: fills.iter().map(fill).collect::<Result<_>>()?,
         })
     }
 }
@@ -190,6 +194,29 @@ impl Choices {
             .map(question)
             .collect()
     }
+}
+
+/// Options that were split at their first `=`, split again at the one that follows a name, since a
+/// name may hold one too.
+fn split_after_names(pairs: &[(String, String)], schemas: [&Snapshot; 2]) -> Vec<(String, String)> {
+    let tables = || schemas.into_iter().flat_map(|schema| &schema.descriptions);
+    let is_name = |text: &str| {
+        let has_column = |rest: &str| tables().any(|table| table.column(rest).is_some());
+        tables().any(|table| {
+            table.name.eq_ignore_ascii_case(text)
+                || column_in(text, &table.name).is_some_and(has_column)
+        })
+    };
+    let split = |(left, right): &(String, String)| {
+        let whole = format!("{left}={right}");
+        let mut signs = whole.match_indices('=').map(|(at, _)| at);
+        let at = (signs.find(|at| is_name(whole[..*at].trim()))).unwrap_or(left.len());
+        (
+            whole[..at].trim().to_owned(),
+            whole[at + 1..].trim().to_owned(),
+        )
+    };
+    pairs.iter().map(split).collect()
 }
 
 /// Whether selecting from `table` gives all that was put in. A contentless index gives NULL.

@@ -71,9 +71,11 @@ pub fn generate(
     )?;
 
     for table in &dropped {
-        let comment = table
-            .namesake(&wanted.objects)
-            .map_or("", |_| "-- resq: allow(lost_data)\n");
+        let mut comment = "";
+        if table.namesake(&wanted.objects).is_some() {
+            writer.declare_rebuild(table, None);
+            comment = "-- resq: allow(lost_data)\n";
+        }
         writer.run(&format!(
             "{comment}DROP TABLE {}",
             quote_if_needed(&table.name)

@@ -23,6 +23,8 @@ pub(super) fn write(writer: &mut Writer<'_>, change: &Change<'_>, wanted: &Snaps
         spare.push('_');
     }
     let interim = quote_if_needed(&spare);
+    let known = change.old_table.columns.iter().filter(|c| !c.hidden);
+    writer.declare_rebuild(change.old, Some(known.map(|c| c.name.clone()).collect()));
     writer.run(&definition(change, &interim))?;
 
     let counts = |table: &Table| tokens(&table.sql).any(|token| token.is_word("AUTOINCREMENT"));

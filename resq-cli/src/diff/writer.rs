@@ -2,6 +2,7 @@
 
 use resq_base::definition::TableKind;
 use resq_base::lexer::tokens;
+use resq_base::migrate::Rebuild;
 use resq_base::objects::{Object, objects};
 use resq_base::quote_if_needed;
 use rusqlite::Connection;
@@ -26,6 +27,13 @@ impl Writer<'_> {
             .context(format_args!("the migration would fail at `{sql}`"))?;
         self.draft.sql += &format!("{sql}\n");
         Ok(())
+    }
+
+    /// Has the migration keep the indexes and triggers that a real file has on `object`, and refuse
+    /// a file where it has other `columns`.
+    pub(super) fn declare_rebuild(&mut self, object: &Object, columns: Option<Vec<String>>) {
+        let name = object.name.clone();
+        self.draft.sql += &(Rebuild { name, columns }.comment() + "\n");
     }
 
     pub(super) fn start_paragraph(&mut self) {
@@ -76,8 +84,12 @@ impl Writer<'_> {
             .rev()
             .filter(|o| o.kind != "table" && going.contains(o))
         {
+            if object.kind == "view" && object.namesake(&wanted.objects).is_some() {
+                self.declare_rebuild(object, None);
+            }
+            // A file that was adopted at a baseline may lack it.
             self.run(&format!(
-                "DROP {} {}",
+                "DROP {} IF EXISTS {}",
                 object.kind.to_uppercase(),
                 quote_if_needed(&object.name)
             ))?;

@@ -264,8 +264,8 @@ impl Migrations {
     /// when those migrations need the program's own functions, collations or extensions.
     ///
     /// With no baseline, such a database is refused if a migration would create or drop one of its
-    /// tables. `CREATE TABLE IF NOT EXISTS` passes, unless `user_version` counts a migration that
-    /// changes rows.
+    /// tables. `CREATE TABLE IF NOT EXISTS` passes, and every migration then runs, whatever the
+    /// database's `user_version` is.
     pub fn baseline(mut self, version: i64) -> Self {
         self.policy.baseline = Some(version);
         self

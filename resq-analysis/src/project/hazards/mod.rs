@@ -6,6 +6,7 @@
 mod add_column;
 mod cascade;
 mod copy;
+mod down;
 mod rebuild;
 
 use std::collections::HashMap;
@@ -18,6 +19,7 @@ use rusqlite::Connection;
 
 use super::config::Source;
 use crate::warning::{Place, Warning, WarningKind};
+pub(super) use down::skipped_by_remarks;
 use rebuild::Loss;
 
 /// Watches migrations being applied, and gathers warnings about them.
