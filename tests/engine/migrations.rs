@@ -12,6 +12,8 @@ use resq::rusqlite::functions::FunctionFlags;
 use resq::{Builder, Database, ErrorKind, Migrations, query};
 use tempfile::TempDir;
 
+use crate::support::{eventually, log};
+
 type Files = &'static [(&'static str, &'static str)];
 
 const TEAMS: (&str, &str) = (
@@ -325,8 +327,10 @@ fn an_open_waits_beyond_its_busy_timeout_for_another_process_to_migrate() {
     let mut opener = Opener::start(&path);
     assert!(opener.pauses());
     let impatient = builder(embedded(ALL), || {}).busy_timeout(Duration::from_millis(20));
-    let waiting = thread::spawn(move || impatient.open(path).wait());
-    thread::sleep(Duration::from_millis(200));
+    let mut is_waiting = log().watch("waiting for another process to migrate", &path);
+    let file = path.clone();
+    let waiting = thread::spawn(move || impatient.open(file).wait());
+    eventually(|| is_waiting() || waiting.is_finished());
     assert!(!waiting.is_finished());
     opener.resume();
     assert!(opener.pauses());

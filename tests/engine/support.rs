@@ -201,6 +201,8 @@ pub fn log() -> &'static Log {
             .with_span_events(FmtSpan::NEW)
             .with_writer(|| &LOG)
             .init();
+        // An event that another test first met during `init` was marked as unwanted.
+        tracing::callsite::rebuild_interest_cache();
     });
     &LOG
 }
@@ -212,6 +214,21 @@ impl Log {
         let bytes = self.0.lock().unwrap();
         let lines = str::from_utf8(&bytes).unwrap().lines();
         (lines.filter(|line| line.contains(part)).map(str::to_owned)).collect()
+    }
+
+    /// Tells whether an event with `message` has been logged for the file at `path`, since this
+    /// call or since it was last asked.
+    pub fn watch(&self, message: &str, path: &Path) -> impl FnMut() -> bool {
+        // SQLite's spelling of the path may differ, but each test has a folder of its own.
+        let folder = path.parent().and_then(Path::file_name).unwrap();
+        let folder = folder.to_str().unwrap().to_owned();
+        let mut read = self.0.lock().unwrap().len();
+        move || {
+            let bytes = self.0.lock().unwrap();
+            let new = &bytes[std::mem::replace(&mut read, bytes.len())..];
+            let mut lines = str::from_utf8(new).unwrap().lines();
+            lines.any(|line| line.contains(message) && line.contains(&folder))
+        }
     }
 }
 

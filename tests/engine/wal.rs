@@ -1,6 +1,5 @@
 //! Checkpoints, and the size of the write-ahead log.
 
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use resq::{Builder, ErrorKind};
@@ -29,20 +28,24 @@ fn a_checkpoint_empties_the_log_unless_a_snapshot_needs_it() -> resq::Result<()>
 
 /// The log's size in pages, after 3,000 have been written with a snapshot open at all times.
 fn log_after_overlapping_reads(builder: Builder) -> u64 {
-    let (db, is_done) = (open(builder), AtomicBool::new(false));
-    let mut older = db.snapshot().wait().unwrap();
-    std::thread::scope(|scope| {
-        scope.spawn(|| {
-            while !is_done.load(Ordering::Relaxed) {
-                let newer = db.snapshot().wait().unwrap();
-                std::thread::sleep(Duration::from_millis(3));
-                older = newer;
+    let (_folder, path) = new_path();
+    let db = builder.open(&path).wait().unwrap();
+    let mut has_paused = log().watch("writes pause", &path);
+    let mut snapshot = db.snapshot().wait().unwrap();
+    // The newer one begins before the older one ends.
+    let mut replace_snapshot = || snapshot = db.snapshot().wait().unwrap();
+    for _ in 0..600 {
+        // One new snapshot for each commit never frees the log. It takes more, during a pause.
+        let (mut write, mut is_paused) = (add_large_users(&db, 5).start(), false);
+        eventually(|| {
+            is_paused |= has_paused();
+            if is_paused {
+                replace_snapshot();
             }
+            write.finished().map(Result::unwrap).is_some()
         });
-        let written = (0..600).try_for_each(|_| add_large_users(&db, 5).wait().map(drop));
-        is_done.store(true, Ordering::Relaxed);
-        written.unwrap();
-    });
+        replace_snapshot();
+    }
     db.stats().wal_bytes / PAGE
 }
 

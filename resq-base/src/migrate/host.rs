@@ -16,6 +16,9 @@ pub trait Host {
         false
     }
 
+    /// Called before a wait, which has no limit, for another process to finish migrating.
+    fn before_waiting(&mut self, connection: &Connection) {}
+
     /// Called if any migration is pending, once no other process can apply it and before anything
     /// is written.
     fn before_all(&mut self, connection: &Connection, pending: &[&Migration]) -> Result<()> {

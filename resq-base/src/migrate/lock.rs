@@ -20,12 +20,12 @@ pub(super) struct MigrationLock {
 
 impl MigrationLock {
     /// Waits for the lock. A database in memory needs none.
-    pub fn acquire(connection: &Connection) -> Result<Option<Self>> {
+    pub fn acquire(connection: &Connection, before_waiting: impl FnMut()) -> Result<Option<Self>> {
         let Some(database) = connection.path().filter(|path| !path.is_empty()) else {
             return Ok(None);
         };
         let path = PathBuf::from(format!("{database}-migrating"));
-        match lock(&path) {
+        match lock(&path, before_waiting) {
             Ok(file) => Ok(Some(Self {
                 path,
                 file: Some(file),
@@ -49,14 +49,21 @@ impl Drop for MigrationLock {
     }
 }
 
-fn lock(path: &Path) -> io::Result<File> {
+fn lock(path: &Path, mut before_waiting: impl FnMut()) -> io::Result<File> {
     loop {
         let file = match options().write(true).create(true).open(path) {
             // To lock a file that another user left, it is enough to read it.
             Err(error) if is_withheld(&error) => options().read(true).open(path).or(Err(error))?,
             file => file?,
         };
-        match file.lock() {
+        let locked = match file.try_lock() {
+            Err(fs::TryLockError::WouldBlock) => {
+                before_waiting();
+                file.lock()
+            }
+            locked => locked.map_err(io::Error::from),
+        };
+        match locked {
             // The last holder removed this file, and newcomers lock another.
             Ok(()) if is_removed(&file)? => {}
             Ok(()) => return Ok(file),

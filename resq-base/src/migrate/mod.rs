@@ -68,7 +68,7 @@ pub fn apply_with(
     if Plan::read(connection, migrations, policy)?.is_empty() {
         return Ok(0);
     }
-    let _lock = MigrationLock::acquire(connection)?;
+    let _lock = MigrationLock::acquire(connection, || host.before_waiting(connection))?;
     // Whoever held the lock may have done the work.
     let plan = Plan::read(connection, migrations, policy)?;
     if !plan.pending.is_empty() {

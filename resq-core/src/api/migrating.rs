@@ -109,6 +109,10 @@ struct Program<'a> {
 }
 
 impl Host for Program<'_> {
+    fn before_waiting(&mut self, on: &Connection) {
+        tracing::info!(target: "resq", path = on.path(), "waiting for another process to migrate");
+    }
+
     fn before_all(
         &mut self,
         on: &Connection,

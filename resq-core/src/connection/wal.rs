@@ -213,6 +213,8 @@ impl Logs {
                 return true;
             };
             let (schema, pages) = (log.schema.to_string_lossy(), log.pages);
+            let path = writer.path();
+            tracing::debug!(target: "resq", path, %schema, pages, "writes pause for reads to end");
             checkpoint(writer, &schema, "RESTART", Some(pause))
                 .inspect_err(|error| {
                     tracing::warn!(target: "resq", %schema, pages, %error, "the WAL keeps growing");
