@@ -3,7 +3,7 @@
 use std::fs;
 use std::time::Duration;
 
-use resq::{Builder, ErrorKind, query, sql};
+use resq::{Builder, ErrorKind, RowChange, Value, query, sql};
 
 use crate::support::*;
 
@@ -222,5 +222,49 @@ fn a_damaged_page_stops_the_backup_before_a_migration_and_so_the_migration() -> 
     assert_eq!(fs::read_dir(&backups).unwrap().count(), 0);
     let pending = keyed("a").pending_migrations(&path).wait()?;
     assert_eq!(pending[0].version, 2);
+    Ok(())
+}
+
+#[test]
+fn a_row_feed_goes_on_after_a_damaged_page_has_made_the_writer_reopen() -> resq::Result<()> {
+    let (_folder, path) = new_path();
+    let db = keyed("a").open(&path).wait()?;
+    add_large_users(&db, 20).wait()?;
+    db.close().wait()?;
+    let mut bytes = fs::read(&path).unwrap();
+    let in_last_page = bytes.len() - 2000;
+    bytes[in_last_page] ^= 1;
+    fs::write(&path, &bytes).unwrap();
+
+    let db = keyed("a").open(&path).wait()?;
+    let mut feed = db.row_changes(["teams"]).wait()?;
+    let inserted = |id| RowChange::Inserted {
+        table: "teams".into(),
+        key: vec![Value::Integer(id)],
+    };
+    let read_again = RowChange::ReadAgain {
+        table: "teams".into(),
+    };
+    add_team(&db, "first").wait()?;
+    for name in ["second", "third"] {
+        let write = query!("UPDATE users SET name = name || '!'").execute(&db);
+        assert_eq!(kind(write.wait()), ErrorKind::Corrupt);
+        add_team(&db, name).wait()?;
+    }
+    db.close().wait()?;
+
+    // Each reopening leaves a gap in which another connection could commit.
+    let mut told: Vec<_> = std::iter::from_fn(|| feed.blocking_next())
+        .flatten()
+        .collect();
+    told.dedup_by(|a, b| a == b && *a == read_again);
+    let expected = [
+        inserted(1),
+        read_again.clone(),
+        inserted(2),
+        read_again,
+        inserted(3),
+    ];
+    assert_eq!(told, expected);
     Ok(())
 }
