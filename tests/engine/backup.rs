@@ -78,19 +78,18 @@ fn a_backup_never_replaces_a_database_that_is_in_use() -> resq::Result<()> {
     let _other = builder().open(beside("other.db")).wait()?;
     add_team(&db, "red").wait()?;
     fs::create_dir(beside("sub")).unwrap();
-    let mut refused = vec![
+    let refused = [
         "app.db",
         "sub/../app.db",
         "app.db-wal",
         "app.db-shm",
         "extra.db",
         "other.db",
+        #[cfg(unix)]
+        "link.db",
     ];
     #[cfg(unix)]
-    {
-        std::os::unix::fs::symlink(&path, beside("link.db")).unwrap();
-        refused.push("link.db");
-    }
+    std::os::unix::fs::symlink(&path, beside("link.db")).unwrap();
     let files = files_in(&folder);
     for name in refused {
         let result = db.backup(beside(name)).wait();
