@@ -72,7 +72,7 @@ pub fn streams(_: &Bench) -> Result<Vec<Figure>> {
     ])
 }
 
-fn share_of_a_core() -> f64 {
+pub fn share_of_a_core() -> f64 {
     sleep(SETTLE);
     let (started, cpu) = (Instant::now(), cpu_time());
     sleep(Duration::from_secs(3));

@@ -4,11 +4,13 @@ mod builds;
 mod children;
 mod diffs;
 mod executor;
+mod faults;
 mod growth;
 mod idle;
 mod maintained;
 mod neighbours;
 mod other_process;
+mod replica;
 mod soak;
 mod strain;
 mod streams;
@@ -60,6 +62,8 @@ pub const ALL: &[Study] = &[
     Study { name: "maintained-memory", title: "A maintained stream's memory", is_default: true, run: maintained::memory },
     Study { name: "maintained-chart", title: "Latency against table size, beside triggers", is_default: false, run: maintained::by_size },
     Study { name: "soak", title: "Steady reads, writes and streams", is_default: false, run: soak::run },
+    Study { name: "soak-faults", title: "Writes and streams through I/O errors and a full disk", is_default: false, run: faults::run },
+    Study { name: "replica", title: "A commit to its emission on a Litestream replica", is_default: false, run: replica::delay },
     Study { name: "macro-cost", title: "`cargo check` of 500 queries over 100 tables", is_default: false, run: builds::macro_cost },
     Study { name: "clean-build", title: "A clean debug build", is_default: false, run: builds::clean_build },
 ];
