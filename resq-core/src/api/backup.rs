@@ -122,16 +122,24 @@ fn check_destination(config: &Config, path: &Path) -> Result<()> {
 fn check_pages(snapshot: &rusqlite::Connection) -> Result<()> {
     let report: String = (snapshot.query_row("PRAGMA main.quick_check(1)", [], |row| row.get(0)))
         .map_err(Error::from_rusqlite)?;
-    match report.strip_prefix("*** in database main ***") {
-        Some(damage) => {
-            let message = format!(
-                "the database is damaged, so the older copy stays: {}",
-                damage.trim()
-            );
-            Err(Error::from_code(ffi::SQLITE_CORRUPT, message))
+    (report.strip_prefix("*** in database main ***"))
+        .map_or(Ok(()), |finding| Err(error_of(finding.trim())))
+}
+
+/// SQLite reports a page that the disk failed to read among the damaged ones.
+fn error_of(finding: &str) -> Error {
+    let code = finding.split_once("unable to get the page. error code=");
+    let code = code.and_then(|(_, code)| code.parse::<i32>().ok());
+    let gives_no_code = ["failed to get page", "Failed to read ptrmap"];
+    let (code, state) = match code {
+        Some(code) if code & 0xff == ffi::SQLITE_IOERR => (code, "cannot be read"),
+        _ if gives_no_code.iter().any(|words| finding.contains(words)) => {
+            (ffi::SQLITE_IOERR_READ, "cannot be read")
         }
-        None => Ok(()),
-    }
+        _ => (ffi::SQLITE_CORRUPT, "is damaged"),
+    };
+    let message = format!("the database {state}, so the older copy stays: {finding}");
+    Error::from_code(code, message)
 }
 
 fn copy(
@@ -163,5 +171,29 @@ fn copy(
     }
     drop(backup);
     // Out of WAL mode it is one file, which can be read in a read-only folder.
-    copy.execute_batch("PRAGMA schema_version; PRAGMA journal_mode = DELETE")
+    copy.execute_batch("PRAGMA schema_version")?;
+    // The pragma answers before it commits, so it must be run to its end.
+    copy.query_one("PRAGMA journal_mode = DELETE", [], |_| Ok(()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::error::ErrorKind::{Corrupt, Io};
+
+    #[test]
+    fn a_failed_read_is_not_taken_for_damage() {
+        for (finding, kind) in [
+            ("Tree 4 page 9: unable to get the page. error code=266", Io),
+            ("Freelist: failed to get page 12", Io),
+            ("Page 9: unable to get the page. error code=11", Corrupt),
+            (
+                "Tree 4 page 9: btreeInitPage() returns error code 11",
+                Corrupt,
+            ),
+            ("Freelist: invalid page number 99", Corrupt),
+        ] {
+            assert_eq!(error_of(finding).kind(), kind, "{finding}");
+        }
+    }
 }

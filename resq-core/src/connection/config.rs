@@ -327,8 +327,9 @@ impl Config {
         let started = Instant::now();
         let switch = schema_pragma(schema, "journal_mode = WAL");
         loop {
+            // The pragma answers before it commits, so `query_row` would miss a failure.
             let mode = writer
-                .query_row(&switch, [], |row| row.get::<_, String>(0))
+                .query_one(&switch, [], |row| row.get::<_, String>(0))
                 .map_err(Error::from_rusqlite);
             match mode {
                 // When two processes switch at once, SQLite fails one without waiting.
@@ -370,4 +371,18 @@ pub(crate) fn schemas(connection: &rusqlite::Connection) -> Result<Vec<String>> 
 pub(super) fn busy_timeout(connection: &rusqlite::Connection) -> rusqlite::Result<Duration> {
     let millis: u32 = connection.pragma_query_value(None, "busy_timeout", |row| row.get(0))?;
     Ok(Duration::from_millis(millis.into()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_switch_to_the_log_that_does_not_commit_is_an_error() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut writer = rusqlite::Connection::open(folder.path().join("app.db")).unwrap();
+        writer.commit_hook(Some(|| true)).unwrap();
+        let error = Config::default().enable_wal(&writer, "main").unwrap_err();
+        assert_eq!(error.sqlite_code(), Some(ffi::SQLITE_CONSTRAINT_COMMITHOOK));
+    }
 }
