@@ -1,4 +1,4 @@
-//! Dropped futures, deadlines and panics.
+//! Dropped futures, deadlines, panics and passing faults of the disk.
 
 use std::pin::pin;
 use std::sync::Arc;
@@ -7,7 +7,8 @@ use std::task::{Context, Wake, Waker};
 use std::time::Duration;
 
 use resq::rusqlite::functions::FunctionFlags;
-use resq::{BoxError, Database, Decode, ErrorKind, SqlType, ValueRef, query, sql};
+use resq::rusqlite::{self, ffi};
+use resq::{BoxError, Database, Decode, ErrorKind, Patching, SqlType, ValueRef, query, sql};
 
 use crate::support::*;
 
@@ -264,4 +265,53 @@ fn a_write_that_times_out_at_its_last_instruction_has_written_nothing() {
     let written = results.iter().flatten().count();
     assert!(written > 0 && written < results.len(), "{written}");
     assert_eq!(number(&db, "SELECT count(*) FROM users"), written as i64);
+}
+
+/// While the flag is set, `abs` fails as a read from the disk would, which also ends a snapshot.
+fn with_failing_reads() -> (Database, Arc<AtomicBool>) {
+    let is_failing = Arc::new(AtomicBool::new(true));
+    let flag = Arc::clone(&is_failing);
+    let builder = builder().patching(Patching::Always).on_connect(move |raw| {
+        let flag = Arc::clone(&flag);
+        let flags = FunctionFlags::SQLITE_UTF8 | FunctionFlags::SQLITE_DETERMINISTIC;
+        raw.create_scalar_function("abs", 1, flags, move |call| {
+            if flag.load(SeqCst) {
+                let error = ffi::Error::new(ffi::SQLITE_IOERR_READ);
+                return Err(rusqlite::Error::SqliteFailure(error, None));
+            }
+            call.get(0).map(i64::abs)
+        })
+    });
+    let db = open(builder);
+    add_team(&db, "red").wait().unwrap();
+    (db, is_failing)
+}
+
+#[test]
+fn a_maintained_stream_names_a_failed_read_and_recovers_with_no_write() {
+    let (db, is_failing) = with_failing_reads();
+    let mut ids = resq::stream!(i64, "SELECT abs(id) FROM teams ORDER BY id").subscribe(&db);
+    assert_eq!(kind(ids.blocking_next().unwrap()), ErrorKind::Io);
+    is_failing.store(false, SeqCst);
+    eventually(|| matches!(ids.latest(), Some(Ok(ids)) if ids == [1]));
+
+    // It was a maintained one.
+    eventually(|| {
+        let insert = sql("INSERT INTO teams (name) SELECT max(id) FROM teams");
+        insert.execute(&db).wait().unwrap();
+        db.stats().stream_patches > 0
+    });
+}
+
+#[test]
+fn a_closure_that_ignores_a_failed_read_recovers_with_no_write() {
+    let (db, is_failing) = with_failing_reads();
+    let count = resq::observe(async |tx| {
+        let _ = sql("SELECT abs(id) FROM teams").execute(&mut *tx).await;
+        sql("SELECT count(*) FROM teams").fetch_one::<i64>(tx).await
+    });
+    let mut count = count.subscribe(&db);
+    assert_eq!(kind(count.blocking_next().unwrap()), ErrorKind::RolledBack);
+    is_failing.store(false, SeqCst);
+    eventually(|| matches!(count.latest(), Some(Ok(1))));
 }

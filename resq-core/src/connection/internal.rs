@@ -4,6 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
+use resq_base::StatementKind;
+
 use super::layout::Layout;
 use super::prepared::{Prepared, without_double_quotes};
 use super::{Connection, Interrupt};
@@ -21,6 +23,8 @@ impl Connection {
         arguments: &[Argument],
         read: impl FnOnce(&mut Bound<'_>) -> Result<T, E>,
     ) -> Result<T, E> {
+        // Once an error has ended a snapshot, it would read a later state.
+        self.check_scope(StatementKind::Read)?;
         let prepare = || Prepared::only(&self.raw, &self.authorizer, source);
         let prepared = self.statements.get(source, prepare)?;
         read(&mut prepared.statement.bind(arguments)?)

@@ -88,6 +88,8 @@ impl SharedStream {
             _ if self.closure.is_some() && connection.interrupt().is_due() => Outcome::Interrupted,
             Err(ErrorKind::Timeout) if self.closure.is_none() => Outcome::Interrupted,
             Err(ErrorKind::Busy | ErrorKind::Io | ErrorKind::Full) => Outcome::Retry,
+            // A stream only reads, so a fault of the disk or a lack of memory ended its snapshot.
+            Err(ErrorKind::RolledBack) => Outcome::Retry,
             _ => Outcome::Published,
         };
         Reading {

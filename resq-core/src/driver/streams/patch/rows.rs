@@ -136,7 +136,15 @@ impl Slot {
                 self.held = (!is_cheap).then_some(held);
                 return output.map_err(|error| error.in_sql(request.source.sql()));
             }
-            Err(Refusal::Failed(error)) if error.kind() == ErrorKind::Timeout => return Err(error),
+            // The plain query cannot follow these: the time is up, or SQLite has ended the snapshot.
+            Err(Refusal::Failed(error))
+                if matches!(
+                    error.kind(),
+                    ErrorKind::Timeout | ErrorKind::Io | ErrorKind::Full
+                ) =>
+            {
+                return Err(error);
+            }
             Err(cause @ Refusal::CannotFold(_)) if self.seeds_without_folding == 0 => {
                 self.seeds_without_folding = SEEDS_WITHOUT_FOLDING;
                 let output = self.read_anew(connection, maintainer, request, most, read);
