@@ -28,5 +28,5 @@ pub use schema::{
     StatedEncodings, Table, TableKind, Type,
 };
 pub use template::{Argument, Expansion, Input, Override, Parameter, Segment, Switch};
-pub use types::{Origin, ResultColumn, StatementTypes, infer};
+pub use types::{Mixed, Origin, ResultColumn, StatementTypes, Usage, infer};
 pub use warning::{Place, Report, SourceFile, Warning, WarningKind};

@@ -62,6 +62,6 @@ pub mod __private {
     pub use crate::value::storage::{Storage, TextOrBlob, TextOrJsonb, TextOrNumber};
     pub use crate::value::{
         Base64, Converted, Converting, ForColumn, Logical, StoredColumn, argument,
-        encode_by_default, stated_encodings, unknown_variant,
+        encode_by_default, lenient, stated_encodings, unknown_variant,
     };
 }

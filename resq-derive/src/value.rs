@@ -178,6 +178,8 @@ fn expand(input: &DeriveInput, conversion: &Conversion, resq: &TokenStream) -> T
     } = Header::new(input);
     let is_stored = quote_spanned!(via.span()=> #via: #resq::SqlType<Stored = __Stored>);
     let result = quote!(::core::result::Result);
+    let check = quote!(#resq::__private::check);
+    let is_json = quote!(#check::Is<#check::AnyJson, i32>);
     quote! {
         #[automatically_derived]
         impl<#parameters __Stored: #resq::__private::Storage> #resq::SqlType for #this
@@ -187,6 +189,8 @@ fn expand(input: &DeriveInput, conversion: &Conversion, resq: &TokenStream) -> T
         }
 
         impl<#parameters> #resq::__private::Child for #this where #bounds {}
+
+        impl<#parameters> #is_json for #this where #bounds for<'__a> #via: #is_json {}
 
         #[automatically_derived]
         impl<#parameters> #resq::Encode for #this

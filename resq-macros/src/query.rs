@@ -4,7 +4,8 @@ use proc_macro2::{Span, TokenStream};
 use quote::quote;
 use resq_analysis::watch::WatchPlan;
 use resq_analysis::{
-    Argument, CheckedColumn, CheckedQuery, Diagnostic, Input, Parameter, Request, Subject, Switch,
+    Argument, CheckedColumn, CheckedQuery, Diagnostic, Input, Parameter, Project, Request, Subject,
+    Switch,
 };
 use syn::spanned::Spanned;
 use syn::{Expr, Ident};
@@ -12,7 +13,7 @@ use syn::{Expr, Ident};
 use crate::choices::Choices;
 use crate::invocation::Invocation;
 use crate::segments::{self, chosen, switch};
-use crate::typed::{self, Placeholder, Shape, TypedColumn};
+use crate::typed::{self, Misfit, Placeholder, Shape, TypedColumn};
 use crate::{json_warning, schema, warning, watch};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -29,7 +30,11 @@ pub(crate) fn expand(mut call: Invocation, mode: Mode) -> syn::Result<TokenStrea
     let arguments = describe_arguments(&call, &choices);
     let expanded = resq_analysis::expand_fragments(&project, &mut call.sql.expansion, &arguments);
     let call = &call;
-    let expander = Expander { call, choices };
+    let expander = Expander {
+        call,
+        project: &project,
+        choices,
+    };
     expanded.map_err(|d| expander.error(&d))?;
     let request = Request {
         sql: call.sql.text(),
@@ -62,6 +67,7 @@ pub(crate) fn expand(mut call: Invocation, mode: Mode) -> syn::Result<TokenStrea
 
 struct Expander<'a> {
     call: &'a Invocation,
+    project: &'a Project,
     /// One for each argument.
     choices: Vec<Option<Choices>>,
 }
@@ -168,10 +174,12 @@ impl Expander<'_> {
             (true, false) => Shape::Optional,
             (true, true) => Shape::OptionalList,
         };
+        let (ty, usage) = (&checked.parameters[number - 1], checked.usages[number - 1]);
         let placeholder = Placeholder {
-            ty: &checked.parameters[number - 1],
+            ty,
             shape,
-            is_mixed: checked.mixed_parameters.contains(&(number - 1)),
+            mixed: usage.mixed,
+            misfit: Misfit::of(value, parameter, (ty, usage), self.call, self.project)?,
             operand: operand(sql.text(), &parameter.range),
             name: (!name.starts_with('?')).then_some(name),
             excerpt: sql.excerpt(&parameter.range),

@@ -85,6 +85,11 @@
 /// - It is tested with `IS`, or is the other half of `? IS NULL OR name = ?`.
 /// - It is an argument of `coalesce` or `ifnull` other than the last.
 ///
+/// An argument of the wrong type is an error, with two exceptions where it gets the warning
+/// `argument_type`: in a statement that uses an attached table, and for a placeholder that only USING
+/// or NATURAL gives a type. A string literal with no digit is still refused in a comparison
+/// with a column of numbers.
+///
 /// ## Searching by prefix
 ///
 /// `name LIKE :prefix` reads the whole table. resq prepares a statement once for all arguments, so

@@ -17,7 +17,7 @@ use crate::diagnostic::{Diagnostic, Subject};
 use crate::project::Project;
 use crate::schema::Type;
 use crate::template::{Argument, Expansion, Filters, Input, Override, Segment, Template, Variant};
-use crate::types::{ResultColumn, StatementTypes, infer};
+use crate::types::{ResultColumn, StatementTypes, Usage, infer};
 use crate::warning::Warning;
 use crate::watch::{self, KeptFilter, WatchPlan};
 use prepare::Judge;
@@ -48,8 +48,8 @@ pub struct CheckedQuery {
     pub inputs: Vec<Input>,
     /// The types of `?1`, `?2` and so on; for a list, that of an element.
     pub parameters: Vec<Type>,
-    /// The indexes of those that are used as two kinds of value.
-    pub mixed_parameters: Vec<usize>,
+    /// How each of those is used.
+    pub usages: Vec<Usage>,
     /// Its result, with types that hold in every combination.
     pub columns: Vec<CheckedColumn>,
     /// With every optional filter kept, one text for each sort order. Lists are `IN (?1)` here.
@@ -181,7 +181,7 @@ fn check_template(
         kind,
         inputs: template.inputs,
         parameters: types.parameters,
-        mixed_parameters: types.mixed_parameters,
+        usages: types.usages,
         filtered_sql,
         unfiltered_sql,
         warnings,

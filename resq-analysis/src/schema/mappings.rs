@@ -57,6 +57,7 @@ impl Schema {
     fn implied_encoding(&self, table: &Table, index: usize) -> Option<Encoding> {
         let column = &table.columns[index];
         if column.generated
+            && column.ty.base != SqlType::Blob
             && table
                 .clauses()
                 .get(index)
@@ -72,10 +73,12 @@ impl Schema {
         let counts_time = ["unixepoch", "julianday", "'%s'"]
             .iter()
             .any(|word| default.contains(word));
+        let is_attached = self.database_of(table).is_some();
         match column.ty.base {
             SqlType::Blob if table.strict => Some(Encoding::Bytes),
             SqlType::Integer | SqlType::Real if table.strict || counts_time => None,
-            _ => self.declarations.encodings.schema,
+            _ => (self.declarations.encodings.schema)
+                .or((is_attached && !table.strict).then_some(Encoding::Untyped)),
         }
     }
 
@@ -145,9 +148,10 @@ pub(crate) fn base_under(stated: Option<Encoding>, declared: SqlType) -> SqlType
     }
 }
 
-/// Whether a column's definition has `->>` or `json_extract`.
+/// Whether a column's definition has `->>` or `json_extract`, and keeps the text that they give.
 fn extracts_json(clause: &[Token<'_>]) -> bool {
     let is_arrow =
         |three: &[Token<'_>]| three.iter().zip("->>".chars()).all(|(t, c)| t.is_symbol(c));
-    clause.windows(3).any(is_arrow) || clause.iter().any(|token| token.is_word("json_extract"))
+    let has = |word| clause.iter().any(|token| token.is_word(word));
+    (clause.windows(3).any(is_arrow) || has("json_extract")) && !has("unhex")
 }

@@ -2,6 +2,7 @@
 
 use resq_base::encoding::ValueKind;
 use resq_base::encoding::uuid::UuidForm;
+use resq_base::lexer::tokens;
 
 use super::domain::{Class, Domain};
 use super::expression::operator_term;
@@ -16,9 +17,11 @@ impl<'q> Analysis<'q, '_> {
     /// What holds for the rows that pass a WHERE, ON, HAVING or FILTER clause.
     pub(super) fn filter(&mut self, clause: Option<&'q Expr>, scope: &Scope) -> Option<Terms> {
         let mut holds = Terms::default();
+        let was_in_filter = std::mem::replace(&mut self.is_in_filter, true);
         for condition in clause.into_iter().flat_map(Expr::conjuncts) {
             holds.add(&self.operand(condition, Class::Boolean, scope)?.when_true());
         }
+        self.is_in_filter = was_in_filter;
         Some(holds)
     }
 
@@ -30,7 +33,7 @@ impl<'q> Analysis<'q, '_> {
         right: &'q Expr,
         scope: &Scope,
     ) -> Option<Value<'q>> {
-        if !is_and {
+        if !is_and && self.is_in_filter {
             self.allow_optional_filter(left, right);
             self.allow_optional_filter(right, left);
         }
@@ -48,7 +51,8 @@ impl<'q> Analysis<'q, '_> {
         })
     }
 
-    /// In `?1 IS NULL OR name = ?2`, one argument is passed twice, so `?2` takes NULL too.
+    /// In `?1 IS NULL OR name = ?2`, one argument is passed twice, so `?2` takes NULL too. That
+    /// must not reach the type of a result, so it holds only for a placeholder that is used once.
     fn allow_optional_filter(&mut self, guard: &Expr, filter: &Expr) {
         let ExprKind::Operation(Operator::Test(Test::IsNull, false), operands) = &guard.kind else {
             return;
@@ -62,6 +66,11 @@ impl<'q> Analysis<'q, '_> {
         });
         if let [index] = used.collect::<Vec<_>>()[..]
             && index.abs_diff(tested) == 1
+            && let placeholder = format!("?{}", index + 1)
+            && tokens(self.tree.texts[0])
+                .filter(|t| t.text == placeholder)
+                .count()
+                == 1
             && let Some(domain) = self.parameters.domain(index)
         {
             self.parameters.allow_null(&domain);
@@ -98,6 +107,10 @@ impl<'q> Analysis<'q, '_> {
     pub(super) fn compared(&mut self, left: &Domain, right: &Domain) {
         self.parameters.relate(left, right);
         self.parameters.relate(right, left);
+        self.suspect_comparison(left, right);
+    }
+
+    pub(super) fn suspect_comparison(&mut self, left: &Domain, right: &Domain) {
         if (left.is_from_json() && holds_blobs(right))
             || (right.is_from_json() && holds_blobs(left))
         {

@@ -250,7 +250,8 @@ impl Domain {
     /// Its encoding, if that is one form which only `stored` can give.
     fn own_form(&self) -> Option<Encoding> {
         let is_implied = |encoding: &Encoding| {
-            encoding.is_library() || matches!(encoding, Encoding::Text | Encoding::Bytes)
+            use Encoding::{Bytes, Text, Untyped};
+            encoding.is_library() || matches!(encoding, Text | Bytes | Untyped)
         };
         self.encoding.filter(|encoding| !is_implied(encoding))
     }

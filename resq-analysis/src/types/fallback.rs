@@ -6,7 +6,7 @@ use resq_base::lexer::{TokenKind, tokens};
 use rusqlite::Statement;
 
 use super::children;
-use super::result::{ResultColumn, StatementTypes};
+use super::result::{ResultColumn, StatementTypes, Usage};
 use crate::bind::bind_in_any_database;
 use crate::schema::{Schema, TableKind, Type};
 
@@ -42,7 +42,7 @@ pub(super) fn fallback(schema: &Schema, statement: &Statement<'_>, sql: &str) ->
         ..Type::DYNAMIC
     };
     StatementTypes {
-        mixed_parameters: Vec::new(),
+        usages: vec![Usage::default(); statement.parameter_count()],
         columns: columns.collect(),
         suspicions: Vec::new(),
         parameters: vec![unknown; statement.parameter_count()],

@@ -118,7 +118,8 @@ impl<'q> Analysis<'q, '_> {
         let mut coalesced = Vec::new();
         for [ours, theirs] in &join.using {
             let (ours, theirs) = (self.column(*ours)?, self.column(*theirs)?);
-            self.compared(&ours.domain, &theirs.domain);
+            self.parameters.join(&ours.domain, &theirs.domain);
+            self.suspect_comparison(&ours.domain, &theirs.domain);
             self.place_suspicion(join.span);
             for column in [&ours, &theirs].into_iter().filter(|c| !c.volatile) {
                 equal.insert(column.term);

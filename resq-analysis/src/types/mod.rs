@@ -41,7 +41,7 @@ use facts::{Facts, Term};
 pub use origin::Origin;
 use parameters::Parameters;
 use relation::Relation;
-pub use result::{ResultColumn, StatementTypes};
+pub use result::{Mixed, ResultColumn, StatementTypes, Usage};
 pub(crate) use result::{Suspicion, SuspicionKind};
 use scope::{Column, Scope};
 
@@ -117,9 +117,11 @@ fn follow(schema: &Schema, statement: &Statement<'_>, sql: &str) -> Option<State
             children: output.and_then(|output| children::columns(&tree, output, &subqueries)),
         }
     });
+    let mut tables = tree.sources.iter().filter_map(|(_, source)| source.table());
+    let has_attached_table = tables.any(|table| schema.database_of(table).is_some());
     Some(StatementTypes {
         columns: columns.collect(),
-        mixed_parameters: parameters.mixed(),
+        usages: parameters.usages(has_attached_table),
         parameters: parameters.into_types(),
         suspicions,
     })
@@ -143,6 +145,8 @@ struct Analysis<'q, 'p> {
     volatile_count: u64,
     /// The work left. Aliases and recursive tables repeat work, without bound when nested.
     fuel: usize,
+    /// Whether the walk is inside a WHERE, ON, HAVING or FILTER clause.
+    is_in_filter: bool,
     /// What is wrong with the expression that is being finished.
     suspected: Option<SuspicionKind>,
     suspicions: Vec<Suspicion>,
@@ -163,6 +167,7 @@ impl<'q, 'p> Analysis<'q, 'p> {
             subqueries: HashMap::new(),
             term_count: 0,
             volatile_count: 0,
+            is_in_filter: false,
             suspected: None,
             suspicions: Vec::new(),
             fuel: 20_000 + 8 * tree.texts[0].len() + 2 * sizes.sum::<usize>(),

@@ -1,14 +1,18 @@
 //! Types each parameter from all the places where it is used.
 
-use resq_base::encoding::Encoding;
+use resq_base::encoding::time::have_same_forms;
 use resq_base::encoding::uuid::UuidForm;
+use resq_base::encoding::{Encoding, Format};
 
 use super::domain::{Class, Domain, Flow, Mapping, Path};
+use super::result::{Mixed, Usage};
 use crate::schema::{SqlType, Type};
 
 /// How much a use says about a parameter. Only the strongest uses decide its type.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Strength {
+    /// Matched by USING or a NATURAL join.
+    Joined,
     /// Beside a literal, or given to an operator or a function that converts it anyway.
     Hint,
     /// Beside something read from a table.
@@ -34,7 +38,7 @@ struct Parameter {
     /// The encodings of the places of no known type where it is used, such as JSON.
     untyped_uses: Vec<Option<Encoding>>,
     nullable: bool,
-    is_mixed: bool,
+    usage: Usage,
     /// Fixed once set, since result types are inferred from it.
     settled: Option<Type>,
 }
@@ -50,7 +54,13 @@ impl Parameters {
     /// What parameter `index` can hold, as far as is settled.
     pub fn domain(&self, index: usize) -> Option<Domain> {
         let mut domain = Domain::neutral(Class::Empty);
-        if let Some(ty) = &self.0.get(index)?.settled {
+        let parameter = self.0.get(index)?;
+        if let Some(ty) = &parameter.settled {
+            let any = Type {
+                encoding: ty.encoding,
+                ..Type::DYNAMIC
+            };
+            let ty = if parameter.usage.is_lenient { &any } else { ty };
             domain = Domain::from(ty);
             if ty.mapped.is_none() {
                 domain.mapping = Mapping::Neutral;
@@ -78,6 +88,12 @@ impl Parameters {
         self.record(value, other, strength);
     }
 
+    /// Notes that USING or a NATURAL join matches two columns.
+    pub fn join(&mut self, left: &Domain, right: &Domain) {
+        self.record(left, right, Strength::Joined);
+        self.record(right, left, Strength::Joined);
+    }
+
     /// Notes that `value` is put where only `target` is allowed.
     pub fn store(&mut self, value: &Domain, target: &Domain) {
         self.record(value, target, Strength::Stored);
@@ -100,7 +116,7 @@ impl Parameters {
     fn record(&mut self, value: &Domain, target: &Domain, strength: Strength) {
         let base = target.class.base();
         let is_untyped = base == SqlType::Dynamic && target.mapping.name().is_none();
-        let says_how = strength > Strength::Hint || target.encoding.is_some();
+        let says_how = strength != Strength::Hint || target.encoding.is_some();
         for flow in &value.flows {
             let parameter = &mut self.0[flow.parameter];
             let (base, mapping, encoding) = match (flow.path, target.class) {
@@ -141,14 +157,21 @@ impl Parameters {
         let is_last = is_last || self.0.iter().all(|parameter| parameter.uses.is_empty());
         for parameter in self.0.iter_mut().filter(|p| p.settled.is_none()) {
             parameter.settled = (parameter.decide()).or(is_last.then_some(Type::DYNAMIC));
+            let strength = parameter.strength();
+            parameter.usage.is_lenient = strength == Some(Strength::Joined);
+            parameter.usage.is_compared = strength == Some(Strength::Compared);
             parameter.settle_encoding(of_schema);
             parameter.uses.clear();
             parameter.untyped_uses.clear();
         }
     }
 
-    pub fn mixed(&self) -> Vec<usize> {
-        (0..self.0.len()).filter(|&i| self.0[i].is_mixed).collect()
+    pub fn usages(&self, are_lenient: bool) -> Vec<Usage> {
+        let usage = |Parameter { usage, .. }: &Parameter| Usage {
+            is_lenient: usage.is_lenient || are_lenient,
+            ..*usage
+        };
+        self.0.iter().map(usage).collect()
     }
 
     pub fn into_types(self) -> Vec<Type> {
@@ -158,36 +181,61 @@ impl Parameters {
 }
 
 impl Parameter {
+    fn strength(&self) -> Option<Strength> {
+        self.uses.iter().map(|usage| usage.strength).max()
+    }
+
     /// Gives the settled type the encoding of its uses, and notes whether they disagree.
     fn settle_encoding(&mut self, of_schema: Option<Encoding>) {
         let Some(ty) = &mut self.settled else { return };
-        let direct = self.uses.iter().filter(|usage| !usage.is_computed);
-        let says_how = |usage: &&Use| usage.strength > Strength::Hint || usage.encoding.is_some();
-        let typed: Vec<_> = (self.uses.iter().filter(says_how))
-            .map(|usage| usage.encoding)
-            .collect();
-        let deciding = if typed.is_empty() {
-            &self.untyped_uses
-        } else {
-            &typed
+        let format = |class, encoding| Format { class, encoding };
+        let says_how = |usage: &&Use| usage.strength != Strength::Hint || usage.encoding.is_some();
+        let own_class = ty.format().class;
+        let of_use = |usage: &Use| match usage.is_computed {
+            true => format(own_class, usage.encoding),
+            false => format(usage.base.class(), usage.encoding),
         };
-        ty.encoding = match deciding.first() {
-            Some(encoding) => *encoding,
+        let mut needed: Vec<_> = self.uses.iter().filter(says_how).map(of_use).collect();
+        if needed.is_empty() {
+            needed.extend(self.untyped_uses.iter().map(|&e| format(own_class, e)));
+        }
+        ty.encoding = match needed.first() {
+            Some(first) => first.encoding,
             None => of_schema.filter(|_| self.uses.is_empty()),
         };
-        let is_json = self.untyped_uses.contains(&Some(Encoding::Text));
-        let is_bytes = UuidForm::under(ty.format()) == UuidForm::Bytes;
-        self.is_mixed = differ(direct.map(|usage| usage.base))
-            || differ(deciding.iter())
-            || self.uses.iter().any(|usage| usage.has_no_form)
-            || (is_json && is_bytes && (ty.base == SqlType::Blob || ty.encoding.is_some()));
+
+        let (own, uuid) = (ty.format(), UuidForm::under(ty.format()));
+        let follows_base =
+            |usage: &&Use| !usage.is_computed && usage.encoding != Some(Encoding::Untyped);
+        let is_in_json = self.untyped_uses.contains(&Some(Encoding::Text));
+        self.usage.mixed = if differ(
+            self.uses
+                .iter()
+                .filter(follows_base)
+                .map(|usage| usage.base),
+        ) || self.uses.iter().any(|usage| usage.has_no_form)
+            || needed.iter().any(|&other| !have_same_forms(own, other))
+        {
+            Some(Mixed::TimesAndUuids)
+        } else {
+            let differs = needed.iter().any(|&other| UuidForm::under(other) != uuid);
+            let takes_uuid = matches!(ty.base, SqlType::Text | SqlType::Blob | SqlType::Dynamic);
+            (takes_uuid && (differs || (is_in_json && uuid == UuidForm::Bytes)))
+                .then_some(Mixed::Uuids)
+        };
     }
 
     fn decide(&self) -> Option<Type> {
-        let strength = self.uses.iter().map(|usage| usage.strength).max()?;
+        let strength = self.strength()?;
         let strongest = self.uses.iter().filter(|usage| usage.strength == strength);
         let base = (strongest.map(|usage| usage.base)).reduce(|a, b| reconcile(a, b, strength))?;
-        let agreeing = self.uses.iter().filter(|usage| usage.base == base);
+        let counts =
+            |usage: &&Use| usage.strength != Strength::Joined || usage.strength == strength;
+        let agreeing = self
+            .uses
+            .iter()
+            .filter(counts)
+            .filter(|usage| usage.base == base);
         let mut names = agreeing.filter_map(|usage| usage.mapping.name());
         let mapped = names
             .next()

@@ -32,10 +32,31 @@ pub struct StatementTypes {
     pub columns: Vec<ResultColumn>,
     /// The type of `?1`, `?2` and so on. `Dynamic` accepts any value.
     pub parameters: Vec<Type>,
-    /// The indexes of those that are used as two kinds of value, such as text and integers.
-    pub mixed_parameters: Vec<usize>,
+    /// How each of those is used.
+    pub usages: Vec<Usage>,
     /// The expressions that are almost surely a mistake.
     pub(crate) suspicions: Vec<Suspicion>,
+}
+
+/// What the uses of a parameter mean for its argument, beyond its type.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Usage {
+    /// The values that its uses need in different forms, and that it so refuses.
+    pub mixed: Option<Mixed>,
+    /// Whether an argument of another type is only warned of. Programs rely on a placeholder
+    /// taking any value where only USING types it, and in a statement with an attached table.
+    pub is_lenient: bool,
+    /// Whether it is compared with a column, and stored in none.
+    pub is_compared: bool,
+}
+
+/// The values on whose form the uses of a parameter disagree.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Mixed {
+    /// As between a blob and JSON.
+    Uuids,
+    /// As between text and integers.
+    TimesAndUuids,
 }
 
 /// An expression that is legal and almost surely a mistake.

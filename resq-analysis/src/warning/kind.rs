@@ -61,6 +61,8 @@ warning_kinds! {
     JsonWithBlob = "json_with_blob",
     /// A value that is compared with or stored in a column of another encoding.
     MixedEncodings = "mixed_encodings",
+    /// An argument of another type than its placeholder, where that is no error.
+    ArgumentType = "argument_type",
 
     // Rows.
     /// A comment in a schema's file that a carriage return does not end.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use resq_analysis::{Project, Request, SqlType, Type, check};
+use resq_analysis::{Mixed, Project, Request, SqlType, Type, check};
 
 use crate::{Crate, request};
 
@@ -34,7 +34,7 @@ fn encodings(project: &Arc<Project>, sql: &str) -> String {
     let name = |ty: &Type| ty.encoding.map_or("-", |encoding| encoding.name());
     let columns = checked.columns.iter().map(|column| name(&column.column.ty));
     let parameters = checked.parameters.iter().enumerate().map(|(index, ty)| {
-        if checked.mixed_parameters.contains(&index) {
+        if checked.usages[index].mixed.is_some() {
             "mixed"
         } else {
             name(ty)
@@ -103,6 +103,21 @@ fn a_library_covers_columns_and_unknown_placeholders_but_not_what_sqlite_compute
         ("SELECT due FROM notes WHERE due > :a", "julian <- julian"),
         ("SELECT 1 FROM events WHERE datetime(seen) > :a AND unixepoch(seen) > :b AND body ->> 'd' = :c", "- <- - - text"),
     ]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn a_placeholder_refuses_only_the_values_on_which_its_uses_disagree() {
+    let project = folder(STORED).load();
+    for (sql, expected) in [
+        ("DELETE FROM events WHERE id = :a OR body ->> 'd' = :a", Some(Mixed::Uuids)),
+        ("DELETE FROM events WHERE at = :a OR made = :a", Some(Mixed::TimesAndUuids)),
+        ("DELETE FROM events WHERE body = :a OR device = :a", None),
+        ("DELETE FROM events WHERE made = :a OR body ->> 'd' = :a", None),
+    ] {
+        let usages = check(&project, request(sql, &[])).unwrap().usages;
+        assert_eq!(usages[0].mixed, expected, "{sql}");
+    }
 }
 
 #[test]

@@ -1,4 +1,4 @@
-use resq_analysis::{Argument, CheckedQuery, Input, Request, Segment, Switch, check};
+use resq_analysis::{Argument, CheckedQuery, Input, Mixed, Request, Segment, Switch, check};
 
 use crate::{checked, named, project, request};
 
@@ -164,7 +164,7 @@ fn a_placeholder_is_mixed_if_it_is_used_as_two_kinds_of_value() {
             false,
         ),
     ] {
-        let found = checked(&project(), sql).unwrap().mixed_parameters;
-        assert_eq!(found == [0], mixed, "{sql}");
+        let found = checked(&project(), sql).unwrap().usages[0].mixed;
+        assert_eq!(found == Some(Mixed::TimesAndUuids), mixed, "{sql}");
     }
 }

@@ -209,7 +209,7 @@ mod tests {
         assert_eq!(verdict("jiff::Timestamp", "TEXT", now), Verdict::Matches);
         assert_eq!(verdict("", "TEXT", now), Verdict::Matches);
         let noon = verdict("jiff::Timestamp", "", ValueRef::Integer(2_460_437));
-        assert!(matches!(noon, Verdict::Unreadable(reason) if reason.contains("Julian day")));
+        assert_eq!(noon, Verdict::Unmatched(vec![Unix, Julian]));
         let prose = ValueRef::Text(b"not a time at all");
         assert_eq!(verdict("", "TEXT", prose), Verdict::Matches);
         for rust in ["jiff::Timestamp", "uuid::Uuid", "serde_json::Value"] {

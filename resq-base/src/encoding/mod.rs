@@ -22,16 +22,20 @@ macro_rules! encodings {
         #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
         pub enum Encoding {
             $($(#[$doc])* $variant,)*
+            /// What a placeholder of no known type takes, whatever the column is declared as. It
+            /// is no setting, but the default in an attached file, which has always been written so.
+            Untyped,
         }
 
         impl Encoding {
-            /// Every encoding, in the order in which they are suggested.
+            /// Every encoding that can be set, in the order in which they are suggested.
             pub const ALL: &[Self] = &[$(Self::$variant),*];
 
             /// Its name in `resq.toml`.
             pub fn name(self) -> &'static str {
                 match self {
                     $(Self::$variant => $name,)*
+                    Self::Untyped => "untyped",
                 }
             }
         }
@@ -79,7 +83,7 @@ impl Encoding {
             Self::Unix | Self::UnixMs => Class::Integer,
             Self::Julian => Class::Real,
             Self::Bytes | Self::Jsonb => Class::Blob,
-            Self::Sqlx | Self::Diesel | Self::Rusqlite => declared,
+            Self::Sqlx | Self::Diesel | Self::Rusqlite | Self::Untyped => declared,
         }
     }
 }
@@ -182,6 +186,7 @@ impl Format {
             class: Class::ALL[code as usize & 7],
             encoding: match code as usize >> 3 {
                 0 => None,
+                number if number > Encoding::ALL.len() => Some(Encoding::Untyped),
                 number => Some(Encoding::ALL[number - 1]),
             },
         }
@@ -194,7 +199,8 @@ mod tests {
 
     #[test]
     fn every_format_survives_its_code() {
-        for encoding in Encoding::ALL.iter().copied().map(Some).chain([None]) {
+        let settings = Encoding::ALL.iter().copied().map(Some);
+        for encoding in settings.chain([Some(Encoding::Untyped), None]) {
             for class in Class::ALL {
                 let format = Format { class, encoding };
                 assert_eq!(Format::from_code(format.code()), format);

@@ -21,6 +21,7 @@ impl UuidForm {
     pub fn under(format: Format) -> Self {
         match (format.encoding, format.class) {
             (Some(Encoding::Bytes | Encoding::Sqlx | Encoding::Rusqlite), _) => Self::Bytes,
+            (Some(Encoding::Untyped), _) => Self::Bytes,
             (Some(Encoding::Text), _) | (_, Class::Text) => Self::Hyphenated,
             _ => Self::Bytes,
         }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -342,6 +343,10 @@ impl Migrations {
         self
     }
 }
+
+// Programs use it inside `catch_unwind`, which the closures that it may hold would forbid.
+impl UnwindSafe for Migrations {}
+impl RefUnwindSafe for Migrations {}
 
 impl fmt::Debug for Migrations {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

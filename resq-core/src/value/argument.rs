@@ -12,7 +12,8 @@ use std::sync::Arc;
 use resq_base::encoding::Format;
 
 pub use super::Value;
-use super::storage::{BoundTo, Mixed, Storage};
+use super::storage::{BoundTo, Storage};
+pub use super::storage::{Mixed, MixedForUuids};
 use super::{Converting, Encode, Json, SqlType};
 use crate::error::BoxError;
 
@@ -36,14 +37,20 @@ impl<T, Base> Takes<Mapped<T, Base>> for &mut T {}
 impl<T, Base> Takes<Mapped<Json<T>, Base>> for Json<&T> {}
 impl<T, Via, Base> Takes<Mapped<Via, Base>> for Converting<'_, T, Via> {}
 
-/// A type that has one form, as a point in time and a UUID do not.
-pub trait OneSpelling {}
+// JSON is stored as text, except in a column of blobs.
+impl<T> Takes<Vec<u8>> for Json<T> {}
+impl<T> Takes<Vec<u8>> for &Json<T> {}
+impl<T> Takes<Vec<u8>> for &&Json<T> {}
+impl<T> Takes<Vec<u8>> for &mut Json<T> {}
 
-impl<T: SqlType<Stored: BoundTo<Mixed>> + ?Sized> OneSpelling for T {}
-impl<T: OneSpelling> OneSpelling for Option<T> {}
-impl<T: OneSpelling> OneSpelling for &Option<T> {}
-impl<T: OneSpelling> OneSpelling for &&Option<T> {}
-impl<T: OneSpelling> OneSpelling for &mut Option<T> {}
+/// A type that has one form in all the uses of a placeholder, which is `Mixed` or `MixedForUuids`.
+pub trait OneSpelling<P> {}
+
+impl<T: SqlType<Stored: BoundTo<P>> + ?Sized, P> OneSpelling<P> for T {}
+impl<T: OneSpelling<P>, P> OneSpelling<P> for Option<T> {}
+impl<T: OneSpelling<P>, P> OneSpelling<P> for &Option<T> {}
+impl<T: OneSpelling<P>, P> OneSpelling<P> for &&Option<T> {}
+impl<T: OneSpelling<P>, P> OneSpelling<P> for &mut Option<T> {}
 
 /// An encoded argument.
 pub type One = Result<Value, BoxError>;

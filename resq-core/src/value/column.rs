@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use resq_base::encoding::{Class, Encoding, Format, ValueKind, advice};
+use resq_base::encoding::{Class, Encoding, Format, ValueKind, advice, time};
 
 use super::ValueRef;
 use super::encodings::DatabaseEncodings;
@@ -76,6 +76,17 @@ impl StoredColumn {
     pub(super) fn warn_unmatched(column: Option<&Self>, kind: ValueKind, cell: ValueRef<'_>) {
         let Some(this) = column else { return };
         let Some((column, database)) = &this.origin else {
+            if matches!(kind, ValueKind::Time(_))
+                && time::may_be_noon(this.format, cell.to_base())
+                && !this.has_warned.swap(true, Ordering::Relaxed)
+            {
+                tracing::warn!(
+                    target: "resq",
+                    "an expression's integer is read as Unix seconds early in 1970, but can be the \
+                     Julian day of a noon; select `datetime(x, 'unixepoch')` for the first, or \
+                     `datetime(x)`"
+                );
+            }
             return;
         };
         // With no setting, a BLOB column takes JSONB or text by its mapping, which only a macro sees.

@@ -67,6 +67,8 @@ use super::{Argument, Undecided, Value};
 /// | BLOB | | `bytes` | `jsonb`, but `text` if the column is mapped and its table is not STRICT |
 /// | Any other, and [`sql`](crate::sql) | `sqlite` | `bytes` | `text` |
 ///
+/// The last row also holds for every column of an attached table that is not STRICT.
+///
 /// An encoding holds for reads, arguments, lists, table structs and streams. It follows its column
 /// through the SQL [as a mapped type does](macro.query.html#mapped-types). The unit of a time that is
 /// stored as a number also survives `+`, `-`, `avg` and a CAST to a number.
@@ -100,7 +102,7 @@ use super::{Argument, Undecided, Value};
 /// - An integer is Unix seconds.
 /// - An integer from 1,721,060 to 5,373,484 could also be a Julian day, since a NUMERIC column stores
 ///   noon as an integer. It is read as one from a column or a checked expression of reals. Where the
-///   type is not known, as in an expression of run-time SQL, it is an error.
+///   type is not known, as in an expression of run-time SQL, it is Unix seconds, and resq logs a warning.
 /// - A real from 0 up to 5,373,484.5 is a Julian day, and any other is Unix seconds. So 0.0 is an
 ///   error, as a day long before the year 0.
 ///

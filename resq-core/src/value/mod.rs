@@ -9,6 +9,7 @@ mod decimal;
 mod dynamic;
 mod encodings;
 mod json;
+pub mod lenient;
 mod logical;
 mod primitive;
 pub mod storage;

@@ -15,7 +15,7 @@ pub trait Storage: Reads {}
 #[allow(dead_code, reason = "only optional features use it")]
 pub enum TextOrBlob {}
 
-/// How JSON is stored.
+/// How a `serde_json::Value` is stored.
 pub enum TextOrJsonb {}
 
 /// How a point in time or a decimal is stored.
@@ -24,6 +24,9 @@ pub enum TextOrNumber {}
 
 /// A placeholder that is used as two kinds of value.
 pub enum Mixed {}
+
+/// A placeholder whose uses agree on the form of a time, but not on that of a UUID.
+pub enum MixedForUuids {}
 
 impl Storage for i64 {}
 impl Storage for f64 {}
@@ -72,3 +75,6 @@ compatible! {
     TextOrNumber: reads Text, Integer, Real; binds String, i64, f64;
     Value: reads Integer, Real, Boolean, Text, Blob or NULL; binds i64, f64, bool, String, Vec<u8>, Mixed;
 }
+
+impl<S: BoundTo<Mixed>> BoundTo<MixedForUuids> for S {}
+impl BoundTo<MixedForUuids> for TextOrNumber {}

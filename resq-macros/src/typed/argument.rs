@@ -1,13 +1,14 @@
 //! Checks one argument against its placeholder, and encodes it.
 
 use heck::ToUpperCamelCase;
-use proc_macro2::TokenStream;
+use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
-use resq_analysis::{SqlType, Type};
+use resq_analysis::{Mixed, SqlType, Type};
 use syn::spanned::Spanned;
 use syn::{Expr, Ident, Lit, UnOp};
 
 use super::generated_at;
+use super::misfit::{self, Misfit};
 use super::rust_type::RustType;
 
 /// What a placeholder takes, and so what the tokens of [`argument`] evaluate to.
@@ -26,14 +27,18 @@ pub(crate) enum Shape {
 const MIXED: &str = "a point in time or a UUID is written differently for text, numbers and blobs; \
                      give each kind of use a placeholder of its own";
 const MIXED_ENCODINGS: &str = "the same goes for columns with different encodings, and for JSON";
+const MIXED_FOR_UUIDS: &str = "a UUID is text in JSON and in some columns, and bytes in others; \
+                               give each kind of use a placeholder of its own";
 
 /// Where an argument is bound.
 pub(crate) struct Placeholder<'a> {
     /// For a list, the type of an element.
     pub(crate) ty: &'a Type,
     pub(crate) shape: Shape,
-    /// Whether it is used as two kinds of value.
-    pub(crate) is_mixed: bool,
+    /// The values that it refuses because it is used as two kinds of value.
+    pub(crate) mixed: Option<Mixed>,
+    /// What becomes of an argument of another type.
+    pub(crate) misfit: Misfit,
     /// Its text, if it is an operand of arithmetic.
     pub(crate) operand: Option<&'a str>,
     /// Its name, if the user gave it one.
@@ -45,9 +50,13 @@ pub(crate) struct Placeholder<'a> {
 /// An expression that borrows `value`, checks it and encodes it.
 pub(crate) fn argument(krate: &TokenStream, value: &Expr, to: &Placeholder) -> TokenStream {
     let span = generated_at(value.span());
-    let ty = match RustType::new(to.ty, None, span) {
+    let wanted = match RustType::new(to.ty, None, span) {
         Ok(ty) => ty,
         Err(error) => return error.into_compile_error(),
+    };
+    let ty = match to.misfit {
+        Misfit::Refused => &wanted,
+        Misfit::Warned(_) | Misfit::Allowed => &RustType::ANY,
     };
     let module = quote!(#krate::__private::argument);
     let marker = ty.optional(ty.marker(&module));
@@ -58,13 +67,20 @@ pub(crate) fn argument(krate: &TokenStream, value: &Expr, to: &Placeholder) -> T
     // Named after the type, or rustc would point out other arguments' traits of the same name.
     let fits = format_ident!("__Fits{}", ty.shown().to_upper_camel_case());
     let encoder = encoder(&module, format, &fits, to.shape);
-    let typed = with_type(krate, value, &ty, to.shape).unwrap_or_else(|| value.to_token_stream());
-    let (call, message) = (
-        quote_spanned!(span=> __argument(&(#typed))),
-        to.message(&ty),
-    );
-    let notes = to.notes(&ty);
-    let spelling = to.is_mixed.then(|| quote!(+ #module::OneSpelling));
+    let typed = with_type(krate, value, ty, to.shape).unwrap_or_else(|| value.to_token_stream());
+    let call = match &to.misfit {
+        Misfit::Warned(note) => {
+            let borrowed = Ident::new("borrowed", Span::mixed_site().located_at(span));
+            let warning = misfit::warn(krate, &borrowed, &wanted, to.shape, note, span);
+            quote_spanned!(span=> match &(#typed) { #borrowed => { #warning __argument(#borrowed) } })
+        }
+        Misfit::Refused | Misfit::Allowed => quote_spanned!(span=> __argument(&(#typed))),
+    };
+    let (message, notes) = (to.message(ty), to.notes(ty));
+    let spelling = to.mixed.map(|mixed| match mixed {
+        Mixed::Uuids => quote!(+ #module::OneSpelling<#module::MixedForUuids>),
+        Mixed::TimesAndUuids => quote!(+ #module::OneSpelling<#module::Mixed>),
+    });
     quote!({
         #[diagnostic::on_unimplemented(message = #message, label = "wrong type", #(note = #notes),*)]
         trait #fits: #krate::Encode {}
@@ -111,9 +127,13 @@ impl Placeholder<'_> {
     /// The ways out that may apply. rustc alone knows the argument's type.
     fn notes(&self, ty: &RustType) -> Vec<String> {
         let mut notes = Vec::new();
-        if self.is_mixed {
-            notes.push(MIXED.to_owned());
-            notes.extend(self.ty.encoding.map(|_| MIXED_ENCODINGS.to_owned()));
+        match self.mixed {
+            Some(Mixed::TimesAndUuids) => {
+                notes.push(MIXED.to_owned());
+                notes.extend(self.ty.encoding.map(|_| MIXED_ENCODINGS.to_owned()));
+            }
+            Some(Mixed::Uuids) => notes.push(MIXED_FOR_UUIDS.to_owned()),
+            None => {}
         }
         if let (Some(operand), SqlType::Integer, None) = (self.operand, ty.base, &ty.mapped) {
             notes.push(format!(
@@ -133,7 +153,7 @@ impl Placeholder<'_> {
         } else {
             "holds"
         };
-        let wants = match (self.is_mixed, ty.base) {
+        let wants = match (self.mixed.is_some(), ty.base) {
             (true, SqlType::Dynamic) => "is used as two kinds of value".into(),
             (true, _) => format!("takes `{}` and is used as two kinds of value", ty.shown()),
             (false, _) => format!("takes `{}`", ty.shown()),
@@ -200,7 +220,7 @@ fn is_bare_integer(value: &Expr) -> bool {
 }
 
 /// Looks through the invisible group that a `macro_rules!` fragment leaves.
-fn ungrouped(value: &Expr) -> &Expr {
+pub(super) fn ungrouped(value: &Expr) -> &Expr {
     match value {
         Expr::Group(group) => ungrouped(&group.expr),
         other => other,

@@ -3,7 +3,7 @@
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use resq_analysis::Origin;
-use resq_base::{Nulls, field_key, tidy_type};
+use resq_base::{Content, Nulls, field_key, tidy_type};
 use syn::spanned::Spanned;
 
 use super::column::Column;
@@ -69,22 +69,22 @@ fn warn_if_fewer(row: &Ident, count: usize, note: &str, span: Span) -> TokenStre
 
 /// Spells columns as `ColumnShape`s.
 #[derive(Default)]
-struct Speller<'a> {
+struct Speller {
     /// Each with its name. `A0` tells which values have the first, and so on.
-    mapped_types: Vec<(&'a syn::Type, String)>,
+    mapped_types: Vec<(TokenStream, String)>,
     /// The columns so far, at any depth.
     count: usize,
     /// Those of them that hold values, and not children.
     value_count: usize,
 }
 
-impl<'a> Speller<'a> {
-    fn columns(&mut self, columns: &'a [Column]) -> String {
+impl Speller {
+    fn columns(&mut self, columns: &[Column]) -> String {
         let shapes = columns.iter().map(|column| self.column(column, columns));
         format!("&[{}]", shapes.collect::<String>())
     }
 
-    fn column(&mut self, column: &'a Column, all: &[Column]) -> String {
+    fn column(&mut self, column: &Column, all: &[Column]) -> String {
         self.count += 1;
         self.value_count += usize::from(column.children.is_none());
         let (name, content, nulls) = (column.name, column.content(), column.nulls);
@@ -112,6 +112,11 @@ impl<'a> Speller<'a> {
             "mapped",
             column.ty.mapped.as_ref().map(|ty| self.mapped(ty)),
         );
+        let is_blob = content == Content::Blob && column.children.is_none();
+        optional(
+            "json_values",
+            is_blob.then(|| self.values_of(lex("__resq::AnyJson")).1),
+        );
         optional(
             "children",
             column
@@ -127,19 +132,20 @@ impl<'a> Speller<'a> {
         format!("__resq::ColumnShape {{ {fields} ..__resq::ColumnShape::DEFAULT }},")
     }
 
-    fn mapped(&mut self, ty: &'a syn::Type) -> String {
-        let name = tidy_type(&ty.to_token_stream().to_string());
-        let known = self
-            .mapped_types
-            .iter()
-            .position(|(_, known)| *known == name);
-        let spelled = format!(
-            "({name:?}, &A{}::SAME)",
-            known.unwrap_or(self.mapped_types.len())
-        );
-        self.mapped_types
-            .extend(known.is_none().then_some((ty, name)));
-        spelled
+    fn mapped(&mut self, ty: &syn::Type) -> String {
+        let (name, values) = self.values_of(ty.to_token_stream());
+        format!("({name:?}, {values})")
+    }
+
+    /// The name of `ty`, and the constant that tells which values have it.
+    fn values_of(&mut self, ty: TokenStream) -> (String, String) {
+        let name = tidy_type(&ty.to_string());
+        let types = &mut self.mapped_types;
+        let index = (types.iter().position(|(_, known)| *known == name)).unwrap_or_else(|| {
+            types.push((ty, name.clone()));
+            types.len() - 1
+        });
+        (name, format!("&A{index}::SAME"))
     }
 }
 

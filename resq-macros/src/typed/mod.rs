@@ -4,12 +4,14 @@ mod argument;
 mod check;
 mod column;
 mod generated;
+mod misfit;
 mod rust_type;
 
 use proc_macro2::{Span, TokenStream};
 
 pub(crate) use argument::{Placeholder, Shape, argument};
 pub(crate) use column::TypedColumn;
+pub(crate) use misfit::Misfit;
 
 use self::column::Column;
 

@@ -14,6 +14,13 @@ pub(super) struct RustType {
 }
 
 impl RustType {
+    /// That of a placeholder which takes any value.
+    pub(super) const ANY: Self = Self {
+        base: SqlType::Dynamic,
+        mapped: None,
+        nullable: true,
+    };
+
     pub(super) fn new(ty: &Type, written: Option<&syn::Type>, span: Span) -> syn::Result<Self> {
         let inferred = Self {
             base: ty.base,

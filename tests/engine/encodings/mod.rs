@@ -2,6 +2,7 @@
 //! `resq.toml` says of them.
 
 mod defaults;
+mod released;
 mod round_trip;
 pub mod stated;
 

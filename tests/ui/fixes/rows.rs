@@ -17,6 +17,24 @@ fn arguments(now: jiff::Timestamp) {
     );
 }
 
+fn lenient_arguments(text: &str, id: uuid::Uuid) {
+    query!(
+        schema = "encodings_released",
+        "SELECT who FROM extra.visits WHERE n = ?",
+        text.parse::<i64>().unwrap()
+    );
+    query!(
+        schema = "encodings_released",
+        "SELECT 1 AS one FROM parts WHERE hash = :id OR body = :in_json",
+        in_json = id
+    );
+    query!(
+        schema = "encodings_released",
+        (Json<u8>, Vec<u8>),
+        "SELECT hash AS a, hash FROM parts"
+    );
+}
+
 fn derive_row() {
     #[derive(Value)]
     struct Tuple(i64);

@@ -68,7 +68,7 @@ impl Form {
             (Some(Rusqlite), Library::Time) => (b' ', AtLeastOne, zoned(Zone::Own)),
             (Some(Rusqlite), _) if ty.kind == Offset => (b' ', Groups, Zone::Own),
             (Some(Diesel | Rusqlite), _) => (b' ', Groups, zoned(Zone::Utc)),
-            (Some(Sqlite | Sqlx), _) => (b' ', Groups, Zone::None),
+            (Some(Sqlite | Sqlx | Untyped), _) => (b' ', Groups, Zone::None),
             _ if ty.kind == TimeOfDay => (b' ', Groups, Zone::None),
             (Some(Rfc3339), _) => (b'T', Groups, Zone::Utc),
             (Some(Rfc3339Ms), _) => (b'T', Three, Zone::Z),

@@ -74,6 +74,26 @@ pub struct Time {
     pub offset: i32,
 }
 
+/// Whether every type of time is written alike under both formats.
+pub fn have_same_forms(a: Format, b: Format) -> bool {
+    use TimeKind::*;
+    let agree = |library| {
+        let types =
+            [Utc, Local, Offset, Civil, Date, TimeOfDay].map(|kind| TimeType { library, kind });
+        (types.iter()).all(|&ty| Form::of(ty, a) == Form::of(ty, b))
+    };
+    a == b
+        || [Library::Chrono, Library::Jiff, Library::Time]
+            .into_iter()
+            .all(agree)
+}
+
+/// Whether `cell` is read as Unix seconds early in 1970, but may be the Julian day of a noon.
+pub fn may_be_noon(format: Format, cell: ValueRef<'_>) -> bool {
+    format.class == Class::Other
+        && matches!(cell, ValueRef::Integer(n) if JULIAN_NOONS.contains(&n))
+}
+
 impl Time {
     /// The cell that holds this value of type `ty` under `format`.
     pub fn write(self, ty: TimeType, format: Format) -> Result<Value, &'static str> {
@@ -132,7 +152,6 @@ impl Time {
         let is_julian = format.encoding == Some(Encoding::Julian) || JULIAN_NOONS.contains(&number);
         match form {
             Form::Julian if is_julian => Self::from_real(number as f64, form, format),
-            Form::Text(_) if is_julian && format.class == Class::Other => Err(AMBIGUOUS),
             Form::Milliseconds => Ok((Self::from_milliseconds(number).ok_or(UNKNOWN_YEAR)?, true)),
             _ => {
                 let time = Self::from_milliseconds(number.saturating_mul(1000));
@@ -177,7 +196,5 @@ impl Time {
 const NOT_SECONDS: &str = "as Unix seconds, the number is outside the years 0 to 9999; if it counts \
                            milliseconds, set `stored = \"unix_ms\"` for the column in resq.toml; an \
                            expression that loses that setting must divide by 1000.0";
-const AMBIGUOUS: &str = "the integer can be the Julian day of a noon, or Unix seconds early in 1970; \
-                         select `datetime(x)` for the first, or `datetime(x, 'unixepoch')`";
 const NOT_JULIAN: &str = "as a Julian day, the number is outside the years 0 to 9999; if it counts \
                           seconds, set `stored = \"unix\"` for the column in resq.toml";

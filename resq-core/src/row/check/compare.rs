@@ -12,12 +12,20 @@ use std::marker::PhantomData;
 
 use super::Concrete;
 use crate::row::matching::SameType;
+use crate::value::{Converted, Json};
 
 /// `Answer` can be `i32` only if `Self` is `Mapped`.
 pub trait Is<Mapped, Answer> {}
 
 impl<T, Mapped> Is<Mapped, u8> for T {}
 impl<T> Is<T, i32> for T {}
+
+/// Counts as the same type as every `Json<T>`, and as what wraps one. Those are stored as `String`,
+/// and yet can read a blob.
+pub enum AnyJson {}
+
+impl<T> Is<AnyJson, i32> for Json<T> {}
+impl<T, Via: Is<AnyJson, i32>> Is<AnyJson, i32> for Converted<T, Via> {}
 
 /// Compares each type in a list with `Mapped`.
 pub trait Compare<Mapped, Answers> {}

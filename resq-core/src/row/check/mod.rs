@@ -9,7 +9,7 @@ mod compare;
 use std::marker::PhantomData;
 use std::ops::Deref;
 
-pub use compare::{Answers, HasFewerThan, Tree};
+pub use compare::{Answers, AnyJson, HasFewerThan, Is, Tree};
 pub use resq_base::{Content, Nulls};
 
 use self::compare::{Compare, Leaf};

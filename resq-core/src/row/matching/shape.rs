@@ -87,6 +87,8 @@ pub struct ColumnShape<'a> {
     /// The name of the type that `resq.toml` or an override gives it, and which values have that
     /// type. No other type can read it.
     pub mapped: Option<(&'a str, &'a SameType)>,
+    /// For a column of blobs, which values are JSON and so can read it too.
+    pub json_values: Option<&'a SameType>,
     /// The columns of its children, if it is a SELECT in braces.
     pub children: Option<&'a [Self]>,
 }
@@ -111,6 +113,7 @@ impl ColumnShape<'_> {
         primary_key: None,
         rivals: &[],
         mapped: None,
+        json_values: None,
         children: None,
     };
 

@@ -45,6 +45,9 @@ impl<'a> Matcher<'a, '_> {
         for_each!(content in reads => {
             fits |= *content as u8 == column.content as u8;
         });
+        if let Some(json_values) = column.json_values {
+            fits |= json_values.allows(value);
+        }
         if let Some((name, values)) = column.mapped {
             (expected, fits) = (name, values.allows(value));
         }

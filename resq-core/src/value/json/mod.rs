@@ -53,7 +53,7 @@ impl<T> Json<T> {
 }
 
 impl<T> SqlType for Json<T> {
-    type Stored = TextOrJsonb;
+    type Stored = String;
 }
 
 impl<T: Serialize> Encode for Json<T> {

@@ -1,0 +1,5 @@
+CREATE TABLE devices (id INTEGER PRIMARY KEY, name TEXT NOT NULL);
+CREATE TABLE parts (hash BLOB NOT NULL, body TEXT NOT NULL);
+
+ATTACH ':memory:' AS extra;
+CREATE TABLE extra.visits (n INTEGER NOT NULL, who TEXT NOT NULL, at INTEGER, doc BLOB);
