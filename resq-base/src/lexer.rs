@@ -134,11 +134,16 @@ fn scan(bytes: &[u8]) -> (Option<TokenKind>, usize) {
 
 /// Whether `byte` can be part of a name without quotes.
 pub fn in_word(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | 0x80..)
+    matches!(byte, b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'$' | 0x80..)
 }
 
+/// A plain loop, since the macros run it without optimization.
 fn run(bytes: &[u8], from: usize, belongs: impl Fn(u8) -> bool) -> usize {
-    from + bytes[from..].iter().take_while(|b| belongs(**b)).count()
+    let mut end = from;
+    while end < bytes.len() && belongs(bytes[end]) {
+        end += 1;
+    }
+    end
 }
 
 fn through(bytes: &[u8], from: usize, end: &[u8]) -> usize {

@@ -55,8 +55,8 @@ pub mod __private {
     pub use crate::api::table::{statements, writes};
     pub use crate::deps::{Descriptor, FilterCase, FilterKey, Join, RowFilter, WatchPlan};
     pub use crate::row::{
-        Child, Cursor, Field, Generated, GeneratedChildren, ReadRows, Reader, Record, Role, Shape,
-        Struct, check, read_generated, serialize_generated, table,
+        Child, Cursor, Field, Generated, GeneratedChildren, GeneratedValue, ReadRows, Reader,
+        Record, Role, Shape, Struct, check, read_generated, serialize_generated, table,
     };
     pub use crate::value::Arguments;
     pub use crate::value::storage::{Storage, TextOrBlob, TextOrJsonb, TextOrNumber};

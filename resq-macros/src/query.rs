@@ -218,7 +218,11 @@ impl Expander<'_> {
         }
         let new = if is_raw { Ident::new_raw } else { Ident::new };
         let variable = new(name, self.call.sql.literal.span());
-        Ok(syn::parse_quote!(#variable))
+        Ok(Expr::Path(syn::ExprPath {
+            attrs: Vec::new(),
+            qself: None,
+            path: variable.into(),
+        }))
     }
 
     fn column(&self, checked: &CheckedColumn) -> syn::Result<TypedColumn> {

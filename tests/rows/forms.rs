@@ -179,3 +179,21 @@ fn the_least_integer_is_an_integer() {
     let least = query!("SELECT -9223372036854775808 AS n").fetch_one(&database());
     assert_eq!(least.wait().unwrap().n, i64::MIN);
 }
+
+#[test]
+fn a_generated_row_can_have_more_fields_than_a_tuple() -> resq::Result<()> {
+    let db = resq::Database::open_temporary().wait()?;
+    let select = query!(
+        r#"SELECT 0 AS c0, 1 AS c1, 2 AS c2, 3 AS c3, 4 AS c4, 5 AS c5, 6 AS c6, 7 AS c7, 8 AS c8,
+                  9 AS c9, 10 AS c10, 11 AS c11, 12 AS c12, 13 AS c13, 14 AS c14, 15 AS c15, 16 AS c16,
+                  17 AS "c17: u8", {SELECT 18 AS n} AS c18"#
+    );
+    let row = select.fetch_one(&db).wait()?;
+    assert_eq!((row.c0, row.c15, row.c16, row.c17), (0, 15, 16, 17));
+    let numbers: Vec<_> = (0..18).map(|n| format!(r#""c{n}":{n}"#)).collect();
+    assert_eq!(
+        serde_json::to_string(&row).unwrap(),
+        format!(r#"{{{},"c18":[{{"n":18}}]}}"#, numbers.join(","))
+    );
+    Ok(())
+}

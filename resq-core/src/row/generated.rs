@@ -1,11 +1,11 @@
 //! The work behind the struct that `query!` generates, kept here so that each expansion is small.
 //!
-//! Fields come as a balanced tree of pairs with `(field,)` at the leaves, which suits any number
-//! of columns.
+//! Fields come as a tuple, or as tuples of tuples if there are more than 16.
 
 use serde::ser::{Serialize, SerializeStruct, Serializer};
 
 use super::Cursor;
+use super::forms::for_each_tuple;
 use super::reader::decode;
 use crate::error::Result;
 use crate::value::Decode;
@@ -53,12 +53,24 @@ impl Cells for () {
     }
 }
 
-impl<T: Decode> Cells for (T,) {
+impl<T: Decode> Cells for T {
     const COUNT: usize = 1;
 
     #[inline(always)]
     fn read(cursor: &Cursor<'_>, first: usize) -> Result<Self> {
-        Ok((decode(cursor, first)?,))
+        decode(cursor, first)
+    }
+}
+
+/// A field of a type that the program names. It is one cell, even if that type is a tuple.
+pub struct GeneratedValue<T>(pub T);
+
+impl<T: Decode> Cells for GeneratedValue<T> {
+    const COUNT: usize = 1;
+
+    #[inline(always)]
+    fn read(cursor: &Cursor<'_>, first: usize) -> Result<Self> {
+        decode(cursor, first).map(Self)
     }
 }
 
@@ -70,15 +82,6 @@ impl<T: Generated<Cells: Cells>> Cells for GeneratedChildren<T> {
 
     fn read(cursor: &Cursor<'_>, first: usize) -> Result<Self> {
         cursor.read_children(first, read_generated).map(Self)
-    }
-}
-
-impl<A: Cells, B: Cells> Cells for (A, B) {
-    const COUNT: usize = A::COUNT + B::COUNT;
-
-    #[inline(always)]
-    fn read(cursor: &Cursor<'_>, first: usize) -> Result<Self> {
-        Ok((A::read(cursor, first)?, B::read(cursor, first + A::COUNT)?))
     }
 }
 
@@ -101,7 +104,7 @@ pub trait Fields {
     -> Result<(), S::Error>;
 }
 
-impl<T: Serialize> Fields for (T,) {
+impl<T: Serialize> Fields for &T {
     const COUNT: usize = 1;
 
     fn write<S: SerializeStruct>(
@@ -109,19 +112,36 @@ impl<T: Serialize> Fields for (T,) {
         names: &[&'static str],
         to: &mut S,
     ) -> Result<(), S::Error> {
-        to.serialize_field(names[0], &self.0)
+        to.serialize_field(names[0], *self)
     }
 }
 
-impl<A: Fields, B: Fields> Fields for (A, B) {
-    const COUNT: usize = A::COUNT + B::COUNT;
+macro_rules! tuple {
+    ($($element:ident $index:tt)*) => {
+        impl<$($element: Cells),*> Cells for ($($element,)*) {
+            const COUNT: usize = 0 $(+ $element::COUNT)*;
 
-    fn write<S: SerializeStruct>(
-        &self,
-        names: &[&'static str],
-        to: &mut S,
-    ) -> Result<(), S::Error> {
-        self.0.write(names, to)?;
-        self.1.write(&names[A::COUNT..], to)
-    }
+            #[inline(always)]
+            fn read(cursor: &Cursor<'_>, mut next: usize) -> Result<Self> {
+                Ok(($({
+                    next += $element::COUNT;
+                    $element::read(cursor, next - $element::COUNT)?
+                },)*))
+            }
+        }
+
+        impl<$($element: Fields),*> Fields for ($($element,)*) {
+            const COUNT: usize = 0 $(+ $element::COUNT)*;
+
+            fn write<S: SerializeStruct>(&self, names: &[&'static str], to: &mut S) -> Result<(), S::Error> {
+                let mut next = 0;
+                $(
+                    next += $element::COUNT;
+                    self.$index.write(&names[next - $element::COUNT..], to)?;
+                )*
+                Ok(())
+            }
+        }
+    };
 }
+for_each_tuple!(tuple);

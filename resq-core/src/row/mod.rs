@@ -24,7 +24,9 @@ pub use child::Child;
 pub(crate) use column::Column;
 pub use cursor::Cursor;
 pub use dynamic::{ColumnIndex, DynamicRow};
-pub use generated::{Generated, GeneratedChildren, read_generated, serialize_generated};
+pub use generated::{
+    Generated, GeneratedChildren, GeneratedValue, read_generated, serialize_generated,
+};
 pub(crate) use held::HeldRow;
 pub(crate) use json::{write_json, write_json_fields};
 pub use matching::{Field, Role, Shape, Struct};

@@ -7,7 +7,7 @@ use resq_base::{Content, Nulls, field_key, tidy_type};
 use syn::spanned::Spanned;
 
 use super::column::Column;
-use super::generated_at;
+use super::{generated_at, lex};
 
 /// The `ReadRows` of `row_type`, as an expression that compiles only if the type fits `columns`.
 pub(super) fn reader(
@@ -158,11 +158,4 @@ fn literals(columns: usize) -> String {
         "(0, 0, 0, 0, 0, 0, 0, 0, ".repeat(groups),
         ")".repeat(groups)
     )
-}
-
-/// Macros are compiled without optimization, and there the compiler's own lexer makes tokens
-/// several times faster than `quote!` does.
-fn lex(code: &str) -> TokenStream {
-    let tokens: proc_macro::TokenStream = code.parse().expect("the code is well formed");
-    tokens.into()
 }

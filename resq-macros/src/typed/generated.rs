@@ -1,10 +1,14 @@
 //! The struct that `query!` makes when it is given no row type.
 
-use proc_macro2::{Ident, Span, TokenStream};
-use quote::{ToTokens, format_ident, quote};
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, quote};
 use resq_analysis::SqlType;
 
 use super::column::Column;
+use super::lex;
+
+/// The longest tuple that is `Cells` and `Fields`.
+const LONGEST_TUPLE: usize = 16;
 
 /// The structs with their impls, and the `ReadRows` of the outermost.
 pub(super) fn expand(
@@ -12,108 +16,121 @@ pub(super) fn expand(
     columns: &[Column],
     span: Span,
 ) -> syn::Result<(TokenStream, TokenStream)> {
-    let mut structs = Vec::new();
-    let row = match columns {
-        [] => quote!(()),
-        _ => declare(krate, columns, span, &mut structs)?,
+    let (items, row) = if columns.is_empty() {
+        (TokenStream::new(), quote!(()))
+    } else {
+        let mut structs = Vec::new();
+        let row = declare(columns, span, &mut structs)?;
+        let structs = lex(&structs.concat());
+        (quote!(use #krate::__private as __resq; #structs), row)
     };
-    Ok((
-        structs.into_iter().collect(),
-        quote!(#krate::__private::read_generated::<#row>),
-    ))
+    Ok((items, quote!(#krate::__private::read_generated::<#row>)))
 }
 
 /// Adds the struct for `columns`, and those for their children, to `structs`. Returns its type.
 ///
 /// Each mapped type and each child is a parameter of the struct, so that an impl is left out, and
 /// is no error, where that type lacks the trait.
-fn declare(
-    krate: &TokenStream,
-    columns: &[Column],
-    span: Span,
-    structs: &mut Vec<TokenStream>,
-) -> syn::Result<TokenStream> {
-    let private = quote!(#krate::__private);
+fn declare(columns: &[Column], span: Span, structs: &mut Vec<String>) -> syn::Result<TokenStream> {
     let number = structs.len();
-    structs.push(TokenStream::new());
+    structs.push(String::new());
+    let mut arguments = Vec::new();
+    let (mut declared, mut moved, mut keys) = (String::new(), String::new(), String::new());
+    let (mut cells, mut serialized) = (Vec::new(), Vec::new());
     let fields = field_names(columns, span)?;
-    let keys = columns.iter().map(|column| &column.field);
-    let (mut parameters, mut arguments) = (Vec::new(), Vec::new());
-    let (mut types, mut cells, mut patterns) = (Vec::new(), Vec::new(), Vec::new());
-    for (Column { ty, children, .. }, field) in columns.iter().zip(&fields) {
-        let mut parameter = |argument: TokenStream| {
-            let parameter = format_ident!("T{}", parameters.len());
-            parameters.push(parameter.clone());
-            arguments.push(argument);
-            parameter.into_token_stream()
-        };
-        if let Some(children) = children {
-            let child = parameter(declare(krate, children, span, structs)?);
-            types.push(quote!(::std::vec::Vec<#child>));
-            cells.push(quote!(#private::GeneratedChildren<#child>));
-            patterns.push(quote!(#private::GeneratedChildren(#field)));
-            continue;
-        }
-        let ty = ty.optional(match &ty.mapped {
-            Some(mapped) => parameter(mapped.to_token_stream()),
-            None => ty.base_tokens(&quote!(#krate::Value)),
-        });
-        cells.push(quote!((#ty,)));
-        patterns.push(quote!((#field,)));
-        types.push(ty);
-    }
-    let serialized: Vec<_> = (columns.iter().zip(&fields))
-        .map(|(column, field)| serialized(&private, column, field))
-        .collect();
-    let (cells, pattern, serialized) = (tree(&cells), tree(&patterns), tree(&serialized));
-    let name = match number {
-        0 => format_ident!("QueryRow"),
-        _ => format_ident!("QueryChild{number}"),
-    };
-    let this = quote!(#name<#(#parameters),*>);
-    structs[number] = quote! {
-        #[derive(::core::fmt::Debug, ::core::clone::Clone, ::core::cmp::PartialEq)]
-        struct #this { #(pub #fields: #types),* }
-
-        impl<#(#parameters),*> #private::Generated for #this {
-            type Cells = #cells;
-            fn new(#pattern: Self::Cells) -> Self { Self { #(#fields),* } }
-        }
-
-        impl<#(#parameters: #private::serde::Serialize),*> #private::serde::Serialize for #this {
-            fn serialize<S: #private::serde::Serializer>(&self, __to: S)
-                -> ::core::result::Result<S::Ok, S::Error>
-            {
-                #private::serialize_generated(__to, &[#(#keys),*], #serialized)
+    for (index, (column, field)) in columns.iter().zip(&fields).enumerate() {
+        let parameter = format!("T{}", arguments.len());
+        let mut place = place(index, columns.len());
+        let ty = if let Some(children) = &column.children {
+            arguments.push(declare(children, span, structs)?);
+            cells.push(format!("__resq::GeneratedChildren<{parameter}>"));
+            place += " .0";
+            format!("::std::vec::Vec<{parameter}>")
+        } else {
+            arguments.extend(column.ty.mapped.as_ref().map(ToTokens::to_token_stream));
+            let plain = match column.ty.mapped {
+                Some(_) => &parameter,
+                None => column.ty.base_path().unwrap_or("__resq::argument::Value"),
+            };
+            let ty = match column.ty.nullable {
+                true => format!("::core::option::Option<{plain}>"),
+                false => plain.to_owned(),
+            };
+            if column.ty.mapped.is_some() {
+                cells.push(format!("__resq::GeneratedValue<{ty}>"));
+                place += " .0";
+            } else {
+                cells.push(ty.clone());
             }
-        }
+            ty
+        };
+        declared += &format!("pub {field}: {ty},");
+        moved += &format!("{field}: __cells{place},");
+        keys += &format!("{:?},", column.field);
+        serialized.push(to_serialize(column, field));
+    }
+    let (cells, serialized) = (tuples(cells), tuples(serialized));
+    let name = match number {
+        0 => "QueryRow".to_owned(),
+        _ => format!("QueryChild{number}"),
     };
+    let parameters = |bound| -> String {
+        let one = |number| format!("T{number}{bound},");
+        (0..arguments.len()).map(one).collect()
+    };
+    let (plain, bounded) = (parameters(""), parameters(": __resq::serde::Serialize"));
+    structs[number] = format!(
+        "#[derive(::core::fmt::Debug, ::core::clone::Clone, ::core::cmp::PartialEq)]
+        struct {name}<{plain}> {{ {declared} }}
+
+        impl<{plain}> __resq::Generated for {name}<{plain}> {{
+            type Cells = {cells};
+            fn new(__cells: Self::Cells) -> Self {{ Self {{ {moved} }} }}
+        }}
+
+        impl<{bounded}> __resq::serde::Serialize for {name}<{plain}> {{
+            fn serialize<S: __resq::serde::Serializer>(&self, __to: S)
+                -> ::core::result::Result<S::Ok, S::Error>
+            {{
+                __resq::serialize_generated(__to, &[{keys}], {serialized})
+            }}
+        }}"
+    );
+    let name = lex(&name);
     Ok(quote!(#name<#(#arguments),*>))
 }
 
-fn serialized(private: &TokenStream, column: &Column, field: &Ident) -> TokenStream {
+fn to_serialize(column: &Column, field: &str) -> String {
     let is_plain = column.ty.mapped.is_none() && column.children.is_none();
     match (
         is_plain && column.ty.base == SqlType::Blob,
         column.ty.nullable,
     ) {
-        (false, _) => quote!((&self.#field,)),
-        (true, false) => quote!((#private::Base64(&self.#field),)),
-        (true, true) => quote!((self.#field.as_deref().map(#private::Base64),)),
+        (false, _) => format!("&self.{field}"),
+        (true, false) => format!("&__resq::Base64(&self.{field})"),
+        (true, true) => format!("&self.{field}.as_deref().map(__resq::Base64)"),
     }
 }
 
-/// A balanced tree of pairs.
-fn tree(leaves: &[TokenStream]) -> TokenStream {
-    if let [leaf] = leaves {
-        return leaf.clone();
+/// One tuple of `leaves`, or tuples of tuples if they are too many.
+fn tuples(leaves: Vec<String>) -> String {
+    let tuple = |elements: &[String]| format!("({},)", elements.join(","));
+    match leaves.len() {
+        ..=LONGEST_TUPLE => tuple(&leaves),
+        _ => tuples(leaves.chunks(LONGEST_TUPLE).map(tuple).collect()),
     }
-    let (left, right) = leaves.split_at(leaves.len() / 2);
-    let (left, right) = (tree(left), tree(right));
-    quote!((#left, #right))
 }
 
-fn field_names(columns: &[Column], span: Span) -> syn::Result<Vec<Ident>> {
+/// The fields that lead to a leaf of [`tuples`], such as ` .1 .15`.
+fn place(index: usize, count: usize) -> String {
+    let outer = match count {
+        ..=LONGEST_TUPLE => String::new(),
+        _ => place(index / LONGEST_TUPLE, count.div_ceil(LONGEST_TUPLE)),
+    };
+    format!("{outer} .{}", index % LONGEST_TUPLE)
+}
+
+fn field_names(columns: &[Column], span: Span) -> syn::Result<Vec<String>> {
     let field = |(index, column): (usize, &Column)| {
         let Column { name, field, .. } = column;
         let ident = identifier(field).ok_or_else(|| {
@@ -132,12 +149,14 @@ fn field_names(columns: &[Column], span: Span) -> syn::Result<Vec<Ident>> {
     columns.iter().enumerate().map(field).collect()
 }
 
-fn identifier(field: &str) -> Option<Ident> {
+fn identifier(field: &str) -> Option<String> {
     // A raw identifier is the same name as a plain one, and is safe from any edition's keywords.
     let spelling = match field {
         "self" | "super" | "crate" => format!("{field}_"),
         _ => format!("r#{field}"),
     };
-    let starts_well = field.starts_with(|c: char| c.is_alphabetic() || c == '_');
-    starts_well.then(|| syn::parse_str(&spelling).ok())?
+    // An ASCII field has only letters, digits and underscores, so only others need the slow test.
+    let is_valid = field.starts_with(|c: char| c.is_alphabetic() || c == '_')
+        && (field.is_ascii() || syn::parse_str::<syn::Ident>(&spelling).is_ok());
+    is_valid.then_some(spelling)
 }

@@ -52,3 +52,10 @@ pub(crate) fn row(
 fn generated_at(span: Span) -> Span {
     Span::call_site().located_at(span)
 }
+
+/// Macros are compiled without optimization, and there the compiler's own lexer makes tokens
+/// several times faster than `quote!` does.
+fn lex(code: &str) -> TokenStream {
+    let tokens: proc_macro::TokenStream = code.parse().expect("the code is well formed");
+    tokens.into()
+}

@@ -5,6 +5,8 @@ use quote::{ToTokens, quote};
 use resq_analysis::{SqlType, Type};
 use resq_base::encoding::ValueKind;
 
+use super::lex;
+
 /// An inferred type with its mapping or override applied.
 pub(super) struct RustType {
     pub(super) base: SqlType,
@@ -59,16 +61,21 @@ impl RustType {
         self
     }
 
+    /// The type of `base`, unless that is `resq::Value`.
+    pub(super) fn base_path(&self) -> Option<&'static str> {
+        match self.base {
+            SqlType::Integer => Some("i64"),
+            SqlType::Real => Some("f64"),
+            SqlType::Text => Some("::std::string::String"),
+            SqlType::Blob => Some("::std::vec::Vec<u8>"),
+            SqlType::Boolean => Some("bool"),
+            SqlType::Dynamic => None,
+        }
+    }
+
     /// The type of `base`. `dynamic` is the path of `resq::Value`.
     pub(super) fn base_tokens(&self, dynamic: &TokenStream) -> TokenStream {
-        match self.base {
-            SqlType::Integer => quote!(i64),
-            SqlType::Real => quote!(f64),
-            SqlType::Text => quote!(::std::string::String),
-            SqlType::Blob => quote!(::std::vec::Vec<u8>),
-            SqlType::Boolean => quote!(bool),
-            SqlType::Dynamic => dynamic.clone(),
-        }
+        self.base_path().map_or_else(|| dynamic.clone(), lex)
     }
 
     /// The type that checks see, without its `Option`. `module` holds `Mapped` and `Value`.
@@ -86,7 +93,7 @@ impl RustType {
             (Some(mapped), _) => mapped.to_token_stream().to_string().replace(' ', ""),
             (None, SqlType::Text) => "String".into(),
             (None, SqlType::Blob) => "Vec<u8>".into(),
-            (None, _) => self.base_tokens(&quote!(Value)).to_string(),
+            (None, _) => self.base_path().unwrap_or("Value").into(),
         };
         if self.nullable {
             format!("Option<{plain}>")
