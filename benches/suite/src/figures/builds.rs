@@ -14,6 +14,8 @@ use crate::{Bench, repository};
 
 const TABLES: usize = 100;
 const QUERIES: usize = 500;
+/// The queries that come first only read.
+const SELECTS: usize = 3 * TABLES;
 
 /// A generated crate, on the suite's versions of every dependency.
 struct Crate {
@@ -76,25 +78,49 @@ fn resq_dependency() -> Result<String> {
 pub fn macro_cost(bench: &Bench) -> Result<Vec<Figure>> {
     let schema: String = (0..TABLES).map(table).collect();
     let user = Crate::new("macro-cost", &resq_dependency()?, &schema)?;
-    let [without, unchecked, with] = alternate(bench.rounds(4), |side| {
-        let count = if side == 0 { 0 } else { QUERIES };
-        let functions: String = (0..count).map(|index| function(index, side == 2)).collect();
+    let sides = [
+        (Form::Unchecked, 0),
+        (Form::Unchecked, QUERIES),
+        (Form::Query, QUERIES),
+        (Form::Query, SELECTS),
+        (Form::Stream, SELECTS),
+    ];
+    let [without, unchecked, with, selects, streams] = alternate(bench.rounds(4), |side| {
+        let (form, count) = sides[side];
+        let functions: String = (0..count).map(|index| function(index, form)).collect();
         user.write_main(&format!(
             "#![allow(dead_code)]\nfn main() {{}}\n{functions}"
         ))?;
         user.cargo("check")
     })?;
-    let each = |times: &[f64]| (median(times) - median(&without)) / QUERIES as f64;
+    let each = |name, times: &[f64], count: usize| {
+        let added = median(times) - median(&without);
+        Figure::new(name, added / count as f64, Unit::Seconds)
+    };
     Ok(vec![
         Figure::new("with no query", median(&without), Unit::Seconds),
         Figure::new("with 500 queries", median(&with), Unit::Seconds),
-        Figure::new("added for each query", each(&with), Unit::Seconds).target(Limit::AtMost(5e-3)),
-        Figure::new(
+        each("added for each query", &with, QUERIES).target(Limit::AtMost(5e-3)),
+        each(
             "added for each with `resq::sql` in place of the macro",
-            each(&unchecked),
-            Unit::Seconds,
+            &unchecked,
+            QUERIES,
+        ),
+        each("added for each SELECT", &selects, SELECTS),
+        each(
+            "added for each SELECT as a `stream!`, with its watch and patch plans",
+            &streams,
+            SELECTS,
         ),
     ])
+}
+
+/// How a query is written.
+#[derive(Clone, Copy)]
+enum Form {
+    Unchecked,
+    Query,
+    Stream,
 }
 
 fn table(n: usize) -> String {
@@ -107,7 +133,7 @@ fn table(n: usize) -> String {
 }
 
 /// Five kinds of query for each table, each with a generated row, in a function that awaits it.
-fn function(index: usize, is_checked: bool) -> String {
+fn function(index: usize, form: Form) -> String {
     let (n, parent) = (index % TABLES, index % TABLES / 2);
     let sql = match index / TABLES {
         0 => format!("SELECT * FROM t{n} WHERE id = :id"),
@@ -121,10 +147,10 @@ fn function(index: usize, is_checked: bool) -> String {
         3 => format!("INSERT INTO t{n} (parent, name, score) VALUES (:id, 'new', 0) RETURNING id"),
         _ => format!("UPDATE t{n} SET score = score + 1 WHERE id = :id RETURNING score"),
     };
-    let call = if is_checked {
-        format!("resq::query!({sql:?}).fetch_all(db)")
-    } else {
-        format!("resq::sql({sql:?}).bind(id).fetch_all::<i64>(db)")
+    let call = match form {
+        Form::Unchecked => format!("resq::sql({sql:?}).bind(id).fetch_all::<i64>(db)"),
+        Form::Query => format!("resq::query!({sql:?}).fetch_all(db)"),
+        Form::Stream => format!("resq::stream!({sql:?}).fetch_once(db)"),
     };
     format!(
         "async fn q{index}(db: &resq::Database, id: i64) -> resq::Result<usize> {{
