@@ -4,29 +4,13 @@ use proc_macro2::{Span, TokenStream};
 use quote::quote;
 use resq_base::check::ColumnType;
 use resq_base::objects::Object;
-use syn::LitStr;
-use syn::parse::{Parse, ParseStream};
 
-use crate::invocation::{parse_crate, parse_option};
+use crate::invocation::SchemaCall;
 use crate::schema;
 
-/// `$crate, [schema = "name"]`
-pub(crate) struct Call {
-    krate: TokenStream,
-    schema: Option<LitStr>,
-}
+pub(crate) const USAGE: &str = "`schema!` takes nothing, or `schema = \"name\"`";
 
-impl Parse for Call {
-    fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
-        let (krate, schema) = (parse_crate(input)?, parse_option(input, "schema")?);
-        if !input.is_empty() {
-            return Err(input.error("`schema!` takes nothing, or `schema = \"name\"`"));
-        }
-        Ok(Self { krate, schema })
-    }
-}
-
-pub(crate) fn expand(Call { krate, schema }: &Call) -> syn::Result<TokenStream> {
+pub(crate) fn expand(SchemaCall { krate, schema }: &SchemaCall) -> syn::Result<TokenStream> {
     let fail = |message: String| syn::Error::new(Span::call_site(), message);
     let project = schema::load(schema.as_ref(), Span::call_site())?;
     let expected = project

@@ -7,30 +7,14 @@ use resq_base::encoding::{Class, Format};
 use syn::parse::{Parse, ParseStream};
 use syn::{Error, Expr, LitStr, Token};
 
-use crate::invocation::{parse_crate, parse_option};
+use crate::invocation::{SchemaCall, parse_crate, parse_option};
 use crate::schema;
 
-/// `$crate, [schema = "name"]`
-pub(crate) struct Encodings {
-    krate: TokenStream,
-    schema: Option<LitStr>,
-}
+pub(crate) const USAGE: &str = "`encodings!` takes nothing, or `schema = \"name\"`";
 
-impl Parse for Encodings {
-    fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
-        let (krate, schema) = (parse_crate(input)?, parse_option(input, "schema")?);
-        if !input.is_empty() {
-            return Err(input.error("`encodings!` takes nothing, or `schema = \"name\"`"));
-        }
-        Ok(Self { krate, schema })
-    }
-}
-
-impl Encodings {
-    pub(crate) fn expand(&self) -> syn::Result<TokenStream> {
-        let project = schema::load(self.schema.as_ref(), Span::call_site())?;
-        Ok(tracked(&project, &of_project(&self.krate, &project)))
-    }
+pub(crate) fn expand(SchemaCall { krate, schema }: &SchemaCall) -> syn::Result<TokenStream> {
+    let project = schema::load(schema.as_ref(), Span::call_site())?;
+    Ok(tracked(&project, &of_project(krate, &project)))
 }
 
 /// A `resq::Encodings`.

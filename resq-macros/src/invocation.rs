@@ -1,4 +1,4 @@
-//! Parses a call of `query!` or `stream!`.
+//! Parses the calls of the macros.
 
 use std::ops::Range;
 use std::path::PathBuf;
@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use proc_macro2::{TokenStream, TokenTree};
 use resq_analysis::Expansion;
 use syn::ext::IdentExt;
-use syn::parse::{Parse, ParseStream};
+use syn::parse::{Parse, ParseStream, Parser};
 use syn::{Expr, Ident, LitStr, Token, Type};
 
 use crate::schema::crate_root;
@@ -33,6 +33,26 @@ pub(crate) struct Sql {
 pub(crate) struct Argument {
     pub(crate) name: Option<Ident>,
     pub(crate) value: Expr,
+}
+
+/// `$crate, [schema = "name"]`, for the macros that take nothing else.
+pub(crate) struct SchemaCall {
+    pub(crate) krate: TokenStream,
+    pub(crate) schema: Option<LitStr>,
+}
+
+impl SchemaCall {
+    /// `usage` is the error for anything more.
+    pub(crate) fn parse(input: proc_macro::TokenStream, usage: &str) -> syn::Result<Self> {
+        let parser = |input: ParseStream<'_>| {
+            let (krate, schema) = (parse_crate(input)?, parse_option(input, "schema")?);
+            if !input.is_empty() {
+                return Err(input.error(usage));
+            }
+            Ok(Self { krate, schema })
+        };
+        parser.parse(input)
+    }
 }
 
 impl Parse for Invocation {

@@ -19,6 +19,7 @@ mod watch;
 
 use proc_macro::TokenStream;
 
+use invocation::SchemaCall;
 use query::Mode;
 
 #[doc(hidden)]
@@ -36,19 +37,22 @@ pub fn stream(input: TokenStream) -> TokenStream {
 #[doc(hidden)]
 #[proc_macro]
 pub fn migrations(input: TokenStream) -> TokenStream {
-    finish(syn::parse(input).and_then(|call| migrations::expand(&call)))
+    finish(SchemaCall::parse(input, migrations::USAGE).and_then(|call| migrations::expand(&call)))
 }
 
 #[doc(hidden)]
 #[proc_macro]
 pub fn schema(input: TokenStream) -> TokenStream {
-    finish(syn::parse(input).and_then(|call| embedded_schema::expand(&call)))
+    finish(
+        SchemaCall::parse(input, embedded_schema::USAGE)
+            .and_then(|call| embedded_schema::expand(&call)),
+    )
 }
 
 #[doc(hidden)]
 #[proc_macro]
 pub fn encodings(input: TokenStream) -> TokenStream {
-    finish(syn::parse(input).and_then(|call: encodings::Encodings| call.expand()))
+    finish(SchemaCall::parse(input, encodings::USAGE).and_then(|call| encodings::expand(&call)))
 }
 
 #[doc(hidden)]

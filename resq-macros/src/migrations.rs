@@ -3,32 +3,14 @@
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
 use syn::LitStr;
-use syn::parse::{Parse, ParseStream};
 
-use crate::invocation::{parse_crate, parse_option};
+use crate::invocation::SchemaCall;
 use crate::{schema, warning};
 
-/// `$crate, [schema = "name"]`
-pub(crate) struct Call {
-    krate: TokenStream,
-    schema: Option<LitStr>,
-}
+pub(crate) const USAGE: &str = "`migrations!` takes nothing, or `schema = \"name\"`; another folder \
+                                is named in resq.toml, as `migrations = \"path\"`";
 
-impl Parse for Call {
-    fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
-        let krate = parse_crate(input)?;
-        let schema = parse_option(input, "schema")?;
-        if !input.is_empty() {
-            return Err(input.error(
-                "`migrations!` takes nothing, or `schema = \"name\"`; another folder is named in \
-                 resq.toml, as `migrations = \"path\"`",
-            ));
-        }
-        Ok(Self { krate, schema })
-    }
-}
-
-pub(crate) fn expand(Call { krate, schema }: &Call) -> syn::Result<TokenStream> {
+pub(crate) fn expand(SchemaCall { krate, schema }: &SchemaCall) -> syn::Result<TokenStream> {
     let project = schema::load(schema.as_ref(), Span::call_site())?;
     let Some((folder, migrations)) = project.migrations() else {
         return Err(syn::Error::new(
