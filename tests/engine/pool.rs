@@ -301,3 +301,29 @@ fn a_url_is_refused_and_not_taken_for_a_new_file() {
         assert!(error.to_string().contains("by its path"), "{error}");
     }
 }
+
+/// Such a read is tried on the writer, whose cache a commit leaves warm.
+#[test]
+fn a_read_that_was_quick_and_turns_slow_keeps_no_write_waiting() -> resq::Result<()> {
+    let db = open(builder().readers(1));
+    let count_to = |limit: i64| {
+        let query = query!(
+            i64,
+            "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < :limit)
+             SELECT count(*) FROM n"
+        );
+        query.fetch_one(&db)
+    };
+    for round in 0..5 {
+        // Unlike `wait` alone, `start` goes through the pool's threads.
+        add_team(&db, &format!("before {round}")).start().wait()?;
+        for limit in [1, 2, 3, 20_000, 1, 2] {
+            assert_eq!(count_to(limit).start().wait()?, limit);
+        }
+        let endless = start(count_to(i64::MAX));
+        add_team(&db, &format!("beside {round}")).wait()?;
+        drop(endless);
+    }
+    assert_eq!(teams(&db).len(), 10);
+    Ok(())
+}

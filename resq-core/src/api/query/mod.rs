@@ -389,6 +389,13 @@ impl<T: 'static, R: Send + 'static> Work for Run<T, R> {
     fn run(&mut self, connection: &mut Connection) -> Result<R> {
         (self.run)(&self.query, connection)
     }
+
+    fn repeatable_slot(&self) -> Option<usize> {
+        match self.query.request.source {
+            Source::Checked(descriptor) if self.query.timeout.is_none() => Some(descriptor.slot()),
+            _ => None,
+        }
+    }
 }
 
 impl<T> Clone for Query<T> {

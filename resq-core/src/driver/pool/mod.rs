@@ -8,6 +8,7 @@ mod run_jobs;
 mod schedule;
 mod spin;
 mod task;
+mod warm_reads;
 mod worker;
 
 use std::sync::Arc;
@@ -26,6 +27,7 @@ pub(crate) use schedule::{Lane, SessionId};
 use schedule::{Lease, Schedule};
 use spin::Spinner;
 pub(crate) use task::{Job, JobKind, Task, TaskHandle, Work, operation, run_on};
+use warm_reads::WarmReads;
 
 use crate::connection::config::{Config, cores};
 use crate::connection::counters::Counters;
@@ -62,6 +64,8 @@ pub(crate) struct Pool {
 
 struct State {
     schedule: Schedule,
+    /// `None` if the program has its own SQL functions, which a read must not call twice.
+    warm_reads: Option<WarmReads>,
     /// The last to sleep is the first woken.
     sleepers: Vec<Thread>,
     /// Workers that are awake and will look for a job. Never zero while one could run and a
@@ -120,6 +124,7 @@ impl Pool {
         let pool = Arc::new(Self {
             state: CachePadded::new(Mutex::new(State {
                 schedule: Schedule::new(writer, readers),
+                warm_reads: config.setups.is_empty().then(WarmReads::default),
                 sleepers: Vec::new(),
                 searching: threads,
                 is_spinning: false,

@@ -22,8 +22,16 @@ pub(crate) trait Work: Send + 'static {
     /// The SQL, or the name of the operation, for logs and errors.
     fn label(&self) -> &str;
 
-    /// Called once, unless the work may share a commit.
+    /// Called once, unless the work may share a commit or has a `repeatable_slot`.
     fn run(&mut self, connection: &mut Connection) -> Result<Self::Output>;
+
+    /// The slot of its statement, if it is one checked statement that can be stopped and run again.
+    fn repeatable_slot(&self) -> Option<usize> {
+        None
+    }
+
+    /// Frees what it no longer needs. Called once the caller has been answered.
+    fn release(&mut self) {}
 
     /// The answer, if it is known without a connection.
     fn shortcut(&mut self) -> Option<Self::Output> {
@@ -101,6 +109,9 @@ pub(crate) trait Job: Send + Sync {
     fn job_kind(&self) -> JobKind;
 
     fn place(&self) -> &Place;
+
+    /// See [`Work::repeatable_slot`].
+    fn repeatable_slot(&self) -> Option<usize>;
 
     /// Stores the result, and returns a copy of any error.
     fn run(&self, connection: &mut Connection) -> Option<Error>;
@@ -216,6 +227,10 @@ impl<W: Work> Job for Task<W> {
         &self.place
     }
 
+    fn repeatable_slot(&self) -> Option<usize> {
+        self.work.lock().repeatable_slot()
+    }
+
     fn run(&self, connection: &mut Connection) -> Option<Error> {
         let result = self.options.run(&mut *self.work.lock(), connection);
         let error = result.as_ref().err().cloned();
@@ -238,6 +253,7 @@ impl<W: Work> Job for Task<W> {
         };
         // A waker is the program's code, and the other jobs of a shared commit must still finish.
         let _ = catch_unwind(AssertUnwindSafe(|| waker.map(Waker::wake)));
+        self.work.lock().release();
     }
 }
 

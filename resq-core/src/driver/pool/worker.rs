@@ -14,6 +14,7 @@ use parking_lot::MutexGuard;
 use super::lessee::Lessee;
 use super::run_jobs::{self, Ran};
 use super::schedule::{Lease, WRITER};
+use super::warm_reads::WarmRead;
 use super::{Job, Pool, State, Stopwatch, spin};
 
 impl Pool {
@@ -30,15 +31,23 @@ impl Pool {
             };
             state.searching -= 1;
             let locked_out_since = state.locked_out_since.filter(|_| lease.seat == WRITER);
+            let mut warm_read = state.begin_warm_read(&lease, &*jobs[0]);
             self.wake_if_needed(state);
 
             let stopwatch = Stopwatch::start();
-            let ran = self.run(&jobs, &mut lease, locked_out_since);
+            let ran = match &mut warm_read {
+                Some(read) => {
+                    read.run(self, &*jobs[0], &mut lease);
+                    None
+                }
+                None => Some(self.run(&jobs, &mut lease, locked_out_since)),
+            };
             let elapsed = stopwatch.elapsed();
 
             // The connection goes back first, or the caller's next job would wake another thread.
             state = self.state.lock();
-            if lease.seat == WRITER {
+            state.end_warm_read(warm_read);
+            if let Some(ran) = ran.filter(|_| lease.seat == WRITER) {
                 let waited_from = || Instant::now().checked_sub(self.config.busy_timeout);
                 state.locked_out_since = (ran
                     .is_locked_out
@@ -98,6 +107,18 @@ impl Pool {
             && !state.is_spinning
             && state.schedule.leased() == 0
             && !state.schedule.has_runnable()
+    }
+}
+
+impl State {
+    fn begin_warm_read(&mut self, lease: &Lease, job: &dyn Job) -> Option<WarmRead> {
+        (self.warm_reads.as_mut()?).begin(&mut self.schedule, lease, job)
+    }
+
+    fn end_warm_read(&mut self, read: Option<WarmRead>) {
+        if let Some((reads, read)) = self.warm_reads.as_mut().zip(read) {
+            reads.end(&mut self.schedule, read);
+        }
     }
 }
 
