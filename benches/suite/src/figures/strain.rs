@@ -123,11 +123,26 @@ fn edit(db: &Database, id: i64) -> Result<()> {
     Ok(())
 }
 
-pub fn edit_beside_sync(bench: &Bench) -> Result<Vec<Figure>> {
+/// Each job is a batch that writes every row by its key, as a sync does.
+pub fn edit_beside_batches(bench: &Bench) -> Result<Vec<Figure>> {
+    let update = |id| query!("UPDATE items SET score = score + 1 WHERE id = :id");
+    edit_beside_sync(bench, |sync| sync.batch((1..=ITEMS).map(update)))
+}
+
+/// These jobs are shorter than a checkpoint, and share their commits until an edit arrives.
+pub fn edit_beside_statements(bench: &Bench) -> Result<Vec<Figure>> {
+    edit_beside_sync(bench, |sync| {
+        query!("UPDATE items SET score = score + 1").execute(sync)
+    })
+}
+
+fn edit_beside_sync(
+    bench: &Bench,
+    job: impl Fn(&Database) -> resq::Call<'static, resq::Done>,
+) -> Result<Vec<Figure>> {
     const JOBS: usize = 100;
     let Fixture { db, .. } = &Fixture::new(Data::ITEMS)?;
     let (sync, mut waits) = (db.background(), Vec::new());
-    let page = || query!("UPDATE items SET score = score + 1").execute(&sync);
     // The time of one job, with all of them queued from the start.
     let [alone, beside_edits] = alternate(bench.rounds(8), |side| {
         let is_syncing = AtomicBool::new(true);
@@ -141,9 +156,10 @@ pub fn edit_beside_sync(bench: &Bench) -> Result<Vec<Figure>> {
             }
             anyhow::Ok(waits)
         };
+        let jobs: Vec<_> = (0..JOBS).map(|_| job(&sync)).collect();
         std::thread::scope(|scope| {
             let (editor, started) = (scope.spawn(keep_editing), Instant::now());
-            let jobs: Vec<_> = (0..JOBS).map(|_| page().start()).collect();
+            let jobs: Vec<_> = jobs.into_iter().map(resq::Call::start).collect();
             let synced = jobs.into_iter().try_for_each(|job| job.wait().map(drop));
             let each = started.elapsed().as_secs_f64() / JOBS as f64;
             is_syncing.store(false, Relaxed);
