@@ -316,6 +316,39 @@ fn run_time_sql_evicts_the_least_recently_used_and_never_a_macros_statement() {
 }
 
 #[test]
+fn sql_that_never_repeats_leaves_the_statement_cache_to_the_rest() {
+    let db = open(builder().readers(1).statement_cache(4));
+    let new_hits = |values: std::ops::Range<i64>| {
+        let before = db.stats().statement_cache_hits;
+        values.for_each(|value| assert_eq!(number(&db, &format!("SELECT {value}")), value));
+        db.stats().statement_cache_hits - before
+    };
+    assert_eq!([0..4, 100..200, 1..4].map(new_hits), [0, 0, 3]);
+    // Statements that do come again are kept from their second use on.
+    assert_eq!([10..14, 10..14, 10..14].map(new_hits), [0, 0, 4]);
+}
+
+#[test]
+fn a_statement_reads_its_own_columns_whichever_it_replaces_in_the_cache() -> resq::Result<()> {
+    #[derive(resq::Row)]
+    struct Pair {
+        a: i64,
+        b: i64,
+    }
+    let db = open(builder().readers(1).statement_cache(1));
+    for (columns, expected) in [
+        ("1 AS a, 2 AS b", (1, 2)),
+        ("3 AS a, 4 AS b", (3, 4)),
+        ("5 AS b, 6 AS a", (6, 5)),
+        ("7 AS c, 8 AS b, 9 AS a", (9, 8)),
+    ] {
+        let Pair { a, b } = sql(format!("SELECT {columns}")).fetch_one(&db).wait()?;
+        assert_eq!((a, b), expected);
+    }
+    Ok(())
+}
+
+#[test]
 fn fetch_hands_over_every_row_in_order_whatever_the_count() {
     let db = database();
     for count in [0, 1, 2, 5, 21, 512, 853, 5000] {

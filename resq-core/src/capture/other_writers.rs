@@ -8,7 +8,7 @@ use super::feed::Feed;
 use crate::connection::config::{Config, schemas};
 use crate::deps::ChangeSet;
 use crate::error::Result;
-use crate::sqlite::Statement;
+use crate::sqlite::{Keep, Statement};
 use crate::value::ValueRef;
 
 pub(super) struct OtherWriters {
@@ -28,7 +28,7 @@ impl OtherWriters {
         for schema in &schemas(writer)? {
             let sql = format!("PRAGMA {}.data_version", quote_identifier(schema));
             versions.extend(
-                Statement::prepare(writer, &sql)?
+                Statement::prepare(writer, &sql, Keep::Long)?
                     .0
                     .map(|pragma| (pragma, None)),
             );

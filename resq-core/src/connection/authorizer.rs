@@ -16,6 +16,8 @@ pub(crate) struct Authorizer(Arc<Mutex<Log>>);
 struct Log {
     /// Set while a statement is observed.
     accesses: Option<Vec<Access>>,
+    /// Whether one read is enough for several columns of a table.
+    merges_reads: bool,
     effects: Effects,
     /// The schema and table of each write that was compiled while none was observed.
     unobserved_writes: Vec<(String, String)>,
@@ -37,8 +39,11 @@ impl Authorizer {
         let hook = move |context: AuthContext<'_>| {
             let mut log = shared.lock();
             log.effects.note(&context);
+            let merges_reads = log.merges_reads;
             if let Some(accesses) = &mut log.accesses {
-                record(&context, accesses);
+                if !(merges_reads && reads_last_table(&context, accesses)) {
+                    record(&context, accesses);
+                }
             } else {
                 log.unobserved_writes.extend(written_table(&context));
             }
@@ -60,6 +65,14 @@ impl Authorizer {
         self.0.lock().accesses = Some(Vec::new());
         let prepared = prepare();
         (prepared, self.0.lock().accesses.take().unwrap_or_default())
+    }
+
+    /// As `observe`, but cheaper, since it leaves out most of the columns that they read.
+    pub(super) fn observe_tables<T>(&self, prepare: impl FnOnce() -> T) -> (T, Vec<Access>) {
+        self.0.lock().merges_reads = true;
+        let observed = self.observe(prepare);
+        self.0.lock().merges_reads = false;
+        observed
     }
 
     /// The tables written, since the last call, by statements that resq did not prepare.
@@ -115,6 +128,15 @@ fn written_table(context: &AuthContext<'_>) -> Option<(String, String)> {
     };
     (schema != "temp" && !table.starts_with("sqlite_"))
         .then(|| (schema.to_ascii_lowercase(), table.to_ascii_lowercase()))
+}
+
+fn reads_last_table(context: &AuthContext<'_>, accesses: &[Access]) -> bool {
+    matches!(
+        (&context.action, accesses.last()),
+        (AuthAction::Read { table_name, .. }, Some(Access::Read { table, .. }))
+            if table.name.eq_ignore_ascii_case(table_name)
+                && table.schema.as_deref() == context.database_name
+    )
 }
 
 fn record(context: &AuthContext<'_>, accesses: &mut Vec<Access>) {

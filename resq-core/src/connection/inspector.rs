@@ -3,7 +3,7 @@
 use super::authorizer::Authorizer;
 use crate::deps::{Access, Catalog, Program, ReadSet, Source, WriteSet};
 use crate::error::{Error, Result};
-use crate::sqlite::Statement;
+use crate::sqlite::{Keep, Statement};
 use crate::value::ValueRef;
 
 pub(super) struct Inspector<'a> {
@@ -65,7 +65,7 @@ impl<'a> Inspector<'a> {
         let explain = format!("EXPLAIN {sql}");
         let (prepared, accesses) = self
             .authorizer
-            .observe(|| Statement::prepare(self.connection, &explain));
+            .observe(|| Statement::prepare(self.connection, &explain, Keep::Briefly));
         let mut program = Program {
             accesses,
             ..Program::default()

@@ -12,7 +12,7 @@ use super::{Connection, Interrupt};
 use crate::deps::Source;
 use crate::error::{Error, Result};
 use crate::row::Column;
-use crate::sqlite::{Argument, Bound};
+use crate::sqlite::{Argument, Bound, Keep};
 
 impl Connection {
     /// Gives `read` a statement before its first step. Arguments that it has no use for are left out.
@@ -25,15 +25,14 @@ impl Connection {
     ) -> Result<T, E> {
         // Once an error has ended a snapshot, it would read a later state.
         self.check_scope(StatementKind::Read)?;
-        let prepare = || Prepared::only(&self.raw, &self.authorizer, source);
-        let prepared = self.statements.get(source, prepare)?;
+        let prepared = self.statements.get(&self.raw, &self.authorizer, source)?;
         read(&mut prepared.statement.bind(arguments)?)
     }
 
     /// The columns that the rows of a checked statement are decoded from. `None` if the file gives
     /// them in another order.
     pub(crate) fn columns_of(&self, source: &Source) -> Result<Option<Vec<Column>>> {
-        let reported = Prepared::only(&self.raw, &self.authorizer, source)?
+        let reported = Prepared::only(&self.raw, &self.authorizer, source, Keep::Briefly)?
             .statement
             .columns();
         let expected = source.descriptor().map(|descriptor| descriptor.columns);

@@ -11,6 +11,8 @@ use crate::value::DatabaseEncodings;
 
 /// A result's columns, as its reader sees them.
 pub(super) struct Layout {
+    /// What SQLite said of them.
+    pub reported: Vec<ResultColumn>,
     pub columns: Vec<Column>,
     /// Where each really is, if not in its place.
     pub positions: Option<Vec<usize>>,
@@ -26,11 +28,12 @@ impl Layout {
         encodings: &Arc<DatabaseEncodings>,
     ) -> Result<Self> {
         let actual: Vec<_> = reported
-            .into_iter()
+            .iter()
             .map(|column| Column::at_run_time(column, encodings))
             .collect();
         let Some(expected) = expected else {
             return Ok(Self {
+                reported,
                 columns: actual,
                 positions: None,
             });
@@ -41,7 +44,11 @@ impl Layout {
             let position = positions.as_ref().map_or(index, |all| all[index]);
             column.stored.read_from(&actual[position].stored);
         }
-        Ok(Self { columns, positions })
+        Ok(Self {
+            reported,
+            columns,
+            positions,
+        })
     }
 }
 

@@ -39,7 +39,6 @@ use counters::Counters;
 use inspector::Inspector;
 pub(crate) use interrupt::Interrupt;
 pub(crate) use observer::WriteObserver;
-use prepared::Prepared;
 pub(crate) use row_feed::Inbox;
 use row_feed::RowFeeds;
 pub use run::Done;
@@ -273,15 +272,21 @@ impl Connection {
     }
 
     fn try_read_set(&mut self, source: &Source) -> Result<Arc<ReadSet>> {
-        let prepare = || Prepared::only(&self.raw, &self.authorizer, source);
-        if let Some(reads) = &self.statements.get(source, prepare)?.cached.reads {
+        if let Some(reads) = &self
+            .statements
+            .get(&self.raw, &self.authorizer, source)?
+            .cached
+            .reads
+        {
             return Ok(Arc::clone(reads));
         }
         let catalog = self.refresh_dependencies()?;
         let inspector = Inspector::new(&self.raw, &self.authorizer, &catalog);
         let reads = Arc::new(inspector.read_set(source)?);
-        let prepare = || Prepared::only(&self.raw, &self.authorizer, source);
-        self.statements.get(source, prepare)?.cached.reads = Some(Arc::clone(&reads));
+        self.statements
+            .get(&self.raw, &self.authorizer, source)?
+            .cached
+            .reads = Some(Arc::clone(&reads));
         Ok(reads)
     }
 }

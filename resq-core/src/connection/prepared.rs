@@ -13,7 +13,7 @@ use super::schema;
 use crate::deps::{Access, ReadSet, Source, WriteSet};
 use crate::error::{Error, Result};
 use crate::row::{Cursor, KeptPlan};
-use crate::sqlite::Statement;
+use crate::sqlite::{Keep, Statement};
 use crate::value::{Argument, DatabaseEncodings};
 
 pub(super) struct Prepared {
@@ -41,6 +41,8 @@ pub(super) struct Cached {
     recompilations: i32,
     layout: Option<Layout>,
     plan: Option<Box<KeptPlan>>,
+    /// The layout and the plan are another statement's, and have yet to be compared with this one.
+    is_inherited: bool,
     pub reads: Option<Arc<ReadSet>>,
     pub writes: Option<WriteSet>,
 }
@@ -51,9 +53,11 @@ impl Prepared {
         connection: &rusqlite::Connection,
         authorizer: &Authorizer,
         sql: &'s str,
+        keep: Keep,
     ) -> Result<(Option<Self>, &'s str)> {
         let prepare = || {
-            let (prepared, accesses) = authorizer.observe(|| Statement::prepare(connection, sql));
+            let (prepared, accesses) =
+                authorizer.observe_tables(|| Statement::prepare(connection, sql, keep));
             prepared.map(|prepared| (prepared, accesses))
         };
         let ((statement, rest), accesses) = prepare().or_else(|error| {
@@ -78,6 +82,7 @@ impl Prepared {
         connection: &rusqlite::Connection,
         authorizer: &Authorizer,
         source: &Source,
+        keep: Keep,
     ) -> Result<Self> {
         refuse_nul(source.sql())?;
         let sql = match source.kind() {
@@ -85,7 +90,7 @@ impl Prepared {
             StatementKind::Pragma | StatementKind::Other => source.sql().into(),
             _ => without_double_quotes(source.sql()),
         };
-        let (prepared, rest) = Self::first(connection, authorizer, &sql)?;
+        let (prepared, rest) = Self::first(connection, authorizer, &sql, keep)?;
         if tokens(rest).any(|token| !token.is_symbol(';')) {
             return Err(Error::misuse(
                 "a query is one statement; use `execute_script` for several",
@@ -120,13 +125,19 @@ impl Prepared {
         let mut bound = self.statement.bind(arguments)?;
         let has_row = bound.step()?;
         self.cached.expire(bound.statement());
+        let mut reported = None;
+        if std::mem::take(&mut self.cached.is_inherited) {
+            let own = reported.insert(bound.statement().columns());
+            if (self.cached.layout.take_if(|layout| layout.reported != *own)).is_some() {
+                self.cached.plan = None;
+            }
+        }
         let layout = match &mut self.cached.layout {
             Some(layout) => layout,
-            unknown => unknown.insert(Layout::of(
-                bound.statement().columns(),
-                expected,
-                encodings,
-            )?),
+            unknown => {
+                let reported = reported.unwrap_or_else(|| bound.statement().columns());
+                unknown.insert(Layout::of(reported, expected, encodings)?)
+            }
         };
         let (columns, positions) = (&layout.columns, layout.positions.as_deref());
         let plan = &mut self.cached.plan;
@@ -159,6 +170,12 @@ pub(super) fn without_double_quotes(sql: &str) -> Cow<'_, str> {
 }
 
 impl Cached {
+    /// SQL that is built at run time often differs from the last only in its conditions. Both
+    /// statements must be of run-time SQL.
+    pub(super) fn inherit_columns(&mut self, from: Self) {
+        (self.layout, self.plan, self.is_inherited) = (from.layout, from.plan, true);
+    }
+
     /// Forgets everything if the statement has been compiled again.
     #[inline]
     pub(super) fn expire(&mut self, statement: &Statement) {

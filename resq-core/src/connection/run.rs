@@ -11,6 +11,7 @@ use super::{Connection, Scope, schema};
 use crate::deps::{Request, Source, WriteSet};
 use crate::error::{Error, Result, catch_panic};
 use crate::row::Cursor;
+use crate::sqlite::Keep;
 use crate::value::{Argument, DatabaseEncodings, Undecided};
 
 /// What a write did.
@@ -139,11 +140,10 @@ impl Connection {
         arguments: &[Argument],
         read: Option<ReadCursor<'_>>,
     ) -> Result<()> {
-        let prepare = || Prepared::only(&self.raw, &self.authorizer, source);
-        let prepared = self.statements.get(source, prepare)?;
+        let prepared = self.statements.get(&self.raw, &self.authorizer, source)?;
         if prepared.traits.misses_schema_changes {
             schema::reload(&self.raw)?;
-            *prepared = prepare()?;
+            *prepared = Prepared::only(&self.raw, &self.authorizer, source, Keep::Long)?;
         }
         check_use(prepared, source, arguments, self.scope)?;
         step(
@@ -180,8 +180,7 @@ impl Connection {
         may_add_triggers: bool,
     ) -> Result<Done> {
         self.wal_guard.make_room(&self.raw)?;
-        let prepare = || Prepared::only(&self.raw, &self.authorizer, source);
-        let prepared = self.statements.get(source, prepare)?;
+        let prepared = self.statements.get(&self.raw, &self.authorizer, source)?;
         check_use(prepared, source, arguments, self.scope)?;
         let recorder = self.recorder.as_mut().ok_or_else(read_only_scope)?;
         let is_recorded = recorder.begin_write(&mut self.raw);
@@ -238,7 +237,7 @@ impl Connection {
         arguments: &[Argument],
         read: Option<ReadCursor<'_>>,
     ) -> Result<Done> {
-        let mut prepared = Prepared::only(&self.raw, &self.authorizer, source)?;
+        let mut prepared = Prepared::only(&self.raw, &self.authorizer, source, Keep::Briefly)?;
         self.is_customised |= prepared.traits.is_local;
         check_use(&prepared, source, arguments, self.scope)?;
         if prepared.may_write() {

@@ -8,6 +8,7 @@ use rusqlite::config::DbConfig;
 use super::prepared::{Prepared, refuse_nul};
 use super::{Connection, Scope};
 use crate::error::{Error, Result, catch_panic};
+use crate::sqlite::Keep;
 
 const FOREIGN_KEYS: DbConfig = DbConfig::SQLITE_DBCONFIG_ENABLE_FKEY;
 
@@ -55,7 +56,7 @@ impl Connection {
     /// Returns the text after the statement.
     fn execute_first<'s>(&mut self, sql: &'s str) -> Result<&'s str> {
         self.check_scope(StatementKind::Other)?;
-        let (prepared, rest) = Prepared::first(&self.raw, &self.authorizer, sql)?;
+        let (prepared, rest) = Prepared::first(&self.raw, &self.authorizer, sql, Keep::Briefly)?;
         let Some(mut prepared) = prepared else {
             return Ok(rest);
         };

@@ -6,7 +6,7 @@ use super::Connection;
 use super::config::schemas;
 use super::run::read_only_scope;
 use crate::error::{Error, ErrorKind, Result};
-use crate::sqlite::{Statement, has_deferred_violations};
+use crate::sqlite::{Keep, Statement, has_deferred_violations};
 
 /// Who the connection works for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -58,7 +58,7 @@ impl Connection {
     fn control(&mut self, control: Control) -> Result<()> {
         let statement = &mut self.controls.0[control as usize];
         if statement.is_none() {
-            *statement = Statement::prepare(&self.raw, control.sql())?.0;
+            *statement = Statement::prepare(&self.raw, control.sql(), Keep::Long)?.0;
         }
         // An interrupted COMMIT can report failure and yet commit.
         let result = self.interrupt.suspended(|| {

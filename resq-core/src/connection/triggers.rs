@@ -13,6 +13,7 @@ use super::prepared::Prepared;
 use super::{Connection, WriteObserver};
 use crate::deps::{RowTrigger, Source, TRIGGER_PREFIX, TableId, WriteSet};
 use crate::error::Error;
+use crate::sqlite::Keep;
 
 #[derive(Default)]
 pub(super) struct Triggers {
@@ -92,7 +93,7 @@ impl Connection {
     pub(super) fn may_blame_triggers(&self, source: &Source, error: &Error) -> bool {
         !self.triggers.tables.is_empty()
             && error.sqlite_code() == Some(rusqlite::ffi::SQLITE_ERROR)
-            && Prepared::only(&self.raw, &self.authorizer, source).is_err()
+            && Prepared::only(&self.raw, &self.authorizer, source, Keep::Briefly).is_err()
     }
 
     /// Returns whether it succeeded. A failure costs only precision.

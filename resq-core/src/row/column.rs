@@ -84,8 +84,8 @@ impl Column {
     }
 
     /// A column of run-time SQL, from what SQLite reports of it.
-    pub(crate) fn at_run_time(reported: ResultColumn, encodings: &Arc<DatabaseEncodings>) -> Self {
-        let stored = StoredColumn::at_run_time(&reported, encodings);
+    pub(crate) fn at_run_time(reported: &ResultColumn, encodings: &Arc<DatabaseEncodings>) -> Self {
+        let stored = StoredColumn::at_run_time(reported, encodings);
         let ResultColumn {
             name,
             declared_type,
@@ -102,10 +102,10 @@ impl Column {
         };
         let origin = table.as_ref().map_or(Origin::Expression, |_| Origin::Table);
         Self {
-            table: table.unwrap_or_default(),
-            is_primary_key,
-            is_renamed: name_in_table.is_some_and(|own| !own.eq_ignore_ascii_case(&name)),
-            ..Self::new(name, content, stored, Nulls::Unknown, origin)
+            table: table.clone().unwrap_or_default(),
+            is_primary_key: *is_primary_key,
+            is_renamed: (name_in_table.as_ref()).is_some_and(|own| !own.eq_ignore_ascii_case(name)),
+            ..Self::new(name.clone(), content, stored, Nulls::Unknown, origin)
         }
     }
 

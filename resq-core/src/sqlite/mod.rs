@@ -16,6 +16,6 @@ pub(crate) use last_rowid::LastRowid;
 pub(crate) use list::register_list_function;
 pub(crate) use replica::{marker_of, replica_vfs};
 pub(crate) use row_sink::{FedRow, Number, register_feed_function, with_sink};
-pub(crate) use statement::{Bound, ResultColumn, Statement};
+pub(crate) use statement::{Bound, Keep, ResultColumn, Statement};
 pub(crate) use status::{has_deferred_violations, memory_used};
 pub(crate) use wal_header::{HeaderSample, WalHeaders};

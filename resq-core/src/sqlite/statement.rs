@@ -10,12 +10,21 @@ use super::{Argument, ValueRef};
 use crate::error::{Error, Result};
 
 /// What SQLite reports of one column of a result. An expression has only a name.
+#[derive(PartialEq)]
 pub(crate) struct ResultColumn {
     pub name: String,
     pub declared_type: Option<String>,
     pub table: Option<String>,
     pub name_in_table: Option<String>,
     pub is_primary_key: bool,
+}
+
+/// How long a statement is expected to be kept.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Keep {
+    Long,
+    /// It may use the connection's small store of quick memory.
+    Briefly,
 }
 
 /// Its owner keeps it with the connection that prepared it, and drops it first.
@@ -30,7 +39,12 @@ impl Statement {
     pub(crate) fn prepare<'s>(
         connection: &rusqlite::Connection,
         sql: &'s str,
+        keep: Keep,
     ) -> Result<(Option<Self>, &'s str)> {
+        let flags = match keep {
+            Keep::Long => ffi::SQLITE_PREPARE_PERSISTENT,
+            Keep::Briefly => 0,
+        };
         let Ok(length) = c_int::try_from(sql.len()) else {
             return Err(Error::from_code(ffi::SQLITE_TOOBIG, "statement too long"));
         };
@@ -41,7 +55,7 @@ impl Statement {
                 connection.handle(),
                 sql.as_ptr().cast(),
                 length,
-                ffi::SQLITE_PREPARE_PERSISTENT,
+                flags,
                 &raw mut statement,
                 &raw mut tail,
             )

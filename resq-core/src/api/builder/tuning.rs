@@ -152,7 +152,8 @@ impl Builder {
     }
 
     /// How many statements of run-time SQL each connection keeps prepared, and at least one. The
-    /// macros' statements are always kept. Default: 128.
+    /// macros' statements are always kept. Once the cache is full, a statement stays only from its
+    /// second use on. Default: 128.
     ///
     /// ```
     /// # #[tokio::main] async fn main() -> resq::Result<()> {

@@ -134,7 +134,7 @@ pub(crate) fn key_of<'a>(values: impl IntoIterator<Item = (ValueRef<'a>, Collati
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::sqlite::Statement;
+    use crate::sqlite::{Keep, Statement};
 
     const VALUES: &str = "VALUES (NULL), (0), (0.0), (-0.0), (1), (1.0), (1.5), (-1), (-1.5),
         (9007199254740992), (9007199254740993), (9007199254740992.0), (9223372036854775807),
@@ -153,7 +153,10 @@ mod tests {
                     CASE WHEN a.v IS {b} THEN 0 WHEN a.v IS NULL OR a.v < {b} THEN -1 ELSE 1 END
                  FROM t a, t b"
             );
-            let mut statement = Statement::prepare(&connection, &sql).unwrap().0.unwrap();
+            let mut statement = Statement::prepare(&connection, &sql, Keep::Briefly)
+                .unwrap()
+                .0
+                .unwrap();
             let mut pairs = statement.bind(&[]).unwrap();
             while pairs.step().unwrap() {
                 let (a, b) = (pairs.cell(0), pairs.cell(1));

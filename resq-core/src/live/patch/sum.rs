@@ -191,7 +191,7 @@ impl Expansion {
 mod tests {
     use super::*;
     use crate::live::patch::order::is_identical;
-    use crate::sqlite::{Argument, Statement, Value, register_list_function};
+    use crate::sqlite::{Argument, Keep, Statement, Value, register_list_function};
 
     fn term(random: &mut fastrand::Rng, kinds: u32) -> Number {
         match random.u32(..kinds) {
@@ -208,7 +208,10 @@ mod tests {
         let connection = rusqlite::Connection::open_in_memory().unwrap();
         register_list_function(&connection).unwrap();
         let sql = "SELECT sum(value), total(value), avg(value) FROM resq_list(?1)";
-        let mut statement = Statement::prepare(&connection, sql).unwrap().0.unwrap();
+        let mut statement = Statement::prepare(&connection, sql, Keep::Briefly)
+            .unwrap()
+            .0
+            .unwrap();
         for seed in 0..5000 {
             let mut random = fastrand::Rng::with_seed(seed);
             let kinds = random.u32(1..=5);
