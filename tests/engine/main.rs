@@ -2,6 +2,7 @@
 
 mod background;
 mod backup;
+mod bulk_inserts;
 mod closing;
 mod encodings;
 #[cfg(feature = "sqlcipher")]

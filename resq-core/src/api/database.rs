@@ -251,6 +251,9 @@ impl Database {
     ///
     /// It uses the iterator up before it returns, and so holds all the arguments in memory. It
     /// fails with the error of the first query that fails, and then nothing is written.
+    ///
+    /// Plain inserts are fastest into a table with no index, trigger or foreign key, where several
+    /// rows go in one statement.
     pub fn batch<T: 'static>(
         &self,
         queries: impl IntoIterator<Item = impl Into<Query<T>>>,

@@ -26,6 +26,7 @@ mod statistics;
 mod transactions;
 mod triggers;
 mod wal;
+mod wide_insert;
 
 use std::cell::Cell;
 use std::sync::Arc;
@@ -47,6 +48,7 @@ use transactions::Controls;
 pub(crate) use transactions::Scope;
 use triggers::Triggers;
 use wal::WalGuard;
+pub(crate) use wide_insert::WideInsert;
 
 use crate::deps::{Catalog, ReadSet, Request, Source};
 use crate::error::{Error, Result};

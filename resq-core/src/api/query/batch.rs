@@ -5,10 +5,10 @@ use resq_base::StatementKind;
 use super::Query;
 use crate::api::call::Call;
 use crate::api::executor::Executor;
-use crate::connection::{Connection, Done};
+use crate::connection::{Connection, Done, WideInsert};
 use crate::deps::Source;
 use crate::driver::pool::Work;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::row::ReadRows;
 use crate::value::{Argument, Undecided};
 
@@ -20,8 +20,8 @@ pub fn batch<'a, T: 'static>(
     submit(
         on,
         queries,
-        |done: &mut Done, connection, run, arguments| {
-            *done = done.followed_by(connection.execute(&run.source, arguments)?);
+        |done: &mut Done, connection, source, _, arguments| {
+            *done = done.followed_by(connection.execute(source, arguments)?);
             Ok(())
         },
     )
@@ -35,18 +35,16 @@ pub fn batch_returning<'a, T: Send + 'static>(
     submit(
         on,
         queries,
-        |rows: &mut Vec<T>, connection, run, arguments| {
+        |rows: &mut Vec<T>, connection, source, read, arguments| {
             let mut read = |cursor: &mut crate::row::Cursor<'_>| {
-                (run.read)(cursor, usize::MAX).map(|read| rows.extend(read))
+                read(cursor, usize::MAX).map(|read| rows.extend(read))
             };
-            connection
-                .run(&run.source, arguments, Some(&mut read))
-                .map(drop)
+            connection.run(source, arguments, Some(&mut read)).map(drop)
         },
     )
 }
 
-type Step<T, R> = fn(&mut R, &mut Connection, &Repeated<T>, &[Argument]) -> Result<()>;
+type Step<T, R> = fn(&mut R, &mut Connection, &Source, ReadRows<T>, &[Argument]) -> Result<()>;
 
 /// The queries are taken apart, since nearly all of each is the same as the last.
 struct Batch<T, R> {
@@ -137,19 +135,58 @@ impl<T: 'static, R: Default + Send + 'static> Work for Batch<T, R> {
         if let Some(error) = self.failure.take() {
             return Err(error);
         }
-        let arguments = std::mem::take(&mut self.arguments);
+        let mut wide_failed = false;
+        let result = self.run_all(connection, true, &mut wide_failed);
+        if !wide_failed {
+            return result;
+        }
+        // One row at a time finds the item at fault, unless the failure ended the transaction.
+        match self.run_all(connection, false, &mut wide_failed) {
+            Err(error) if error.kind() == ErrorKind::RolledBack => result,
+            again => again,
+        }
+    }
+
+    fn release(&mut self) {
+        self.arguments = Vec::new();
+    }
+}
+
+impl<T, R: Default> Batch<T, R> {
+    fn run_all(
+        &self,
+        connection: &mut Connection,
+        may_widen: bool,
+        wide_failed: &mut bool,
+    ) -> Result<R> {
         connection.atomically(|connection| {
-            let (mut output, mut rest) = (R::default(), &arguments[..]);
-            let items = self
-                .runs
-                .iter()
-                .flat_map(|run| std::iter::repeat_n(run, run.times));
-            for (index, run) in items.enumerate() {
-                let own;
-                (own, rest) = rest.split_at(run.arguments_each);
-                let own = connection.decide(&run.source, own, &run.undecided);
-                (self.step)(&mut output, connection, run, &own)
-                    .map_err(|error| at_item(error, index))?;
+            let (mut output, mut rest, mut index) = (R::default(), &self.arguments[..], 0);
+            for run in &self.runs {
+                let (each, end) = (run.arguments_each, index + run.times);
+                let wide = (may_widen && run.times >= WideInsert::WORTHWHILE)
+                    .then(|| connection.widen(&run.source, each))
+                    .flatten();
+                let mut step = |connection: &mut _, source: &_, arguments: &_| {
+                    (self.step)(&mut output, connection, source, run.read, arguments)
+                };
+                while index < end {
+                    let group = &rest[..each * WideInsert::ROWS.min(end - index)];
+                    let is_whole = end - index >= WideInsert::ROWS;
+                    let items = if let Some(wide) =
+                        wide.as_ref().filter(|wide| is_whole && wide.suits(group))
+                    {
+                        step(connection, &wide.source, group)
+                            .inspect_err(|_| *wide_failed = true)
+                            .map_err(|error| in_group(error, &run.source, index))?;
+                        WideInsert::ROWS
+                    } else {
+                        let own = connection.decide(&run.source, &rest[..each], &run.undecided);
+                        step(connection, &run.source, &own)
+                            .map_err(|error| at_item(error, index))?;
+                        1
+                    };
+                    (rest, index) = (&rest[items * each..], index + items);
+                }
             }
             Ok(output)
         })
@@ -158,4 +195,10 @@ impl<T: 'static, R: Default + Send + 'static> Work for Batch<T, R> {
 
 fn at_item(error: Error, index: usize) -> Error {
     error.while_doing(format_args!("index {index} of the batch"))
+}
+
+fn in_group(error: Error, source: &Source, first: usize) -> Error {
+    let last = first + WideInsert::ROWS - 1;
+    (error.without_sql().in_sql(source.sql()))
+        .while_doing(format_args!("an index from {first} to {last} of the batch"))
 }
