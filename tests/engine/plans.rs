@@ -123,3 +123,25 @@ fn the_writer_does_not_stay_in_exclusive_locking_mode() -> resq::Result<()> {
     assert_eq!(teams(&db), ["0", "1", "2"]);
     Ok(())
 }
+
+#[test]
+fn statistics_are_not_read_again_under_a_transactions_full_text_writes() -> resq::Result<()> {
+    let db = database();
+    db.execute_script("CREATE VIRTUAL TABLE words USING fts5(word); ANALYZE")
+        .wait()?;
+    let add = |word| sql("INSERT INTO words VALUES (?)").bind(word);
+    let mut tx = db.begin().wait()?;
+    add("apple").execute(&mut tx).wait()?;
+    let endless = sql(format!("{NUMBERS} SELECT count(*) FROM n"));
+    let endless = endless.timeout(std::time::Duration::from_millis(50));
+    assert_eq!(
+        kind(endless.fetch_one::<i64>(&mut tx).wait()),
+        resq::ErrorKind::Timeout
+    );
+    add("pear").execute(&mut tx).wait()?;
+    let matches = "SELECT count(*) FROM words WHERE words MATCH 'apple OR pear'";
+    assert_eq!(number(&mut tx, matches), 2);
+    tx.commit().wait()?;
+    assert_eq!(number(&db, matches), 2);
+    Ok(())
+}

@@ -16,10 +16,12 @@ const DRY_RUN: u32 = 1;
 
 impl Connection {
     /// SQLite ignores an interruption while it reads its statistics, and from then on plans without
-    /// them. So this follows all work that may have been interrupted.
+    /// them. So this follows all work that may have been interrupted. It waits for the end of a
+    /// transaction, in which a full-text table would lose the terms that it has not yet written.
     #[inline]
     pub(super) fn restore_statistics(&mut self) {
-        if self.interrupt.has_fired.load(Relaxed) && !self.raw.is_busy() {
+        if self.interrupt.has_fired.load(Relaxed) && self.raw.is_autocommit() && !self.raw.is_busy()
+        {
             let has_failed = self.load_statistics().is_err();
             self.interrupt.has_fired.store(has_failed, Relaxed);
         }
