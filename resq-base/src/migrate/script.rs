@@ -4,7 +4,6 @@ use std::borrow::Cow;
 
 use super::sections::{Comment, comments, is_inside_statement, without_down_sections};
 use super::{Migration, MigrationError, Rebuild, Result};
-use crate::StatementKind;
 use crate::lexer::{Token, tokens};
 
 /// The text of a migration, the same whichever system saved it.
@@ -222,22 +221,22 @@ fn needs_no_transaction(sql: &str) -> bool {
         "temp_store",
         "wal_checkpoint",
     ];
-    let drops_table = statements(sql).any(|statement| statement.dropped_table().is_some());
-    let mut may_cascade = false;
-    statements(sql).any(|statement| {
-        let has = |words: &[&str]| {
-            tokens(statement.sql)
-                .any(|t| words.iter().any(|w| t.unquoted().eq_ignore_ascii_case(w)))
-        };
-        let is_pragma = statement.starts_with_any(&["PRAGMA"]);
-        if is_pragma && has(&["foreign_keys"]) {
-            may_cascade = has(&["on", "1", "true", "yes"]) && !drops_table;
-        }
-        (is_pragma && has(&PRAGMAS))
-            || statement.starts_with_any(&["VACUUM", "DETACH"])
-            || statement.control() == Some(Control::Rollback)
-            || (may_cascade && StatementKind::of(statement.sql).changes_rows())
-    })
+    let has_pragma_with = |each_of: &[&[&str]]| {
+        statements(sql).any(|statement| {
+            let has = |words: &&[&str]| {
+                tokens(statement.sql)
+                    .any(|t| words.iter().any(|w| t.unquoted().eq_ignore_ascii_case(w)))
+            };
+            statement.starts_with_any(&["PRAGMA"]) && each_of.iter().all(has)
+        })
+    };
+    // Outside a transaction that would take effect, and a rebuild or a REPLACE would cascade.
+    let enforces_keys = has_pragma_with(&[&["foreign_keys"], &["on", "1", "true", "yes"]]);
+    (has_pragma_with(&[&PRAGMAS]) && !enforces_keys)
+        || statements(sql).any(|statement| {
+            statement.starts_with_any(&["VACUUM", "DETACH"])
+                || statement.control() == Some(Control::Rollback)
+        })
 }
 
 /// Whether `text` holds `$NAME` or `${`, and not just a JSON path such as `$.name`.

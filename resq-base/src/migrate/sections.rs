@@ -63,7 +63,9 @@ impl<'a> Comment<'a> {
                 && (["migrate:", "+goose ", "+migrate "].iter())
                     .filter_map(|tool| words.strip_prefix(tool)?.strip_prefix(name))
                     .any(|rest| !rest.starts_with(char::is_alphanumeric));
-            let is_bare = self.is_alone_on_line && self.text.eq_ignore_ascii_case(name);
+            let is_bare = self.is_alone_on_line
+                && self.text.eq_ignore_ascii_case(name)
+                && !(tokens(&sql[self.end..]).next()).is_some_and(|next| next.is_symbol(';'));
             // Inside a statement it is someone's remark, unless only a semicolon is missing.
             (is_tools || is_bare)
                 && (!is_inside_statement(sql, self.start)

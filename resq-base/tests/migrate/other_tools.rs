@@ -188,12 +188,18 @@ fn a_file_that_has_no_need_to_leave_its_transaction_stays_in_it() {
         assert_refused(apply(&connection, &[&text]), &["absent"]);
         assert!(tables(&connection).is_empty());
     }
-    let cascading = migrated(&[
-        "CREATE TABLE a (id PRIMARY KEY); CREATE TABLE b (a REFERENCES a ON DELETE CASCADE);
-         INSERT INTO a VALUES (1); INSERT INTO b VALUES (1)",
-        "-- +goose NO TRANSACTION\nPRAGMA foreign_keys = ON; DELETE FROM a",
-    ]);
-    assert!(column(&cascading, "SELECT a FROM b").is_empty());
+    for replacing in [
+        "REPLACE INTO a VALUES (1)",
+        "PRAGMA journal_mode; CREATE TABLE new (id PRIMARY KEY); INSERT INTO new SELECT id FROM a;
+         DROP TABLE a; ALTER TABLE new RENAME TO a",
+    ] {
+        let connection = migrated(&[
+            "CREATE TABLE a (id PRIMARY KEY); CREATE TABLE b (a REFERENCES a ON DELETE CASCADE);
+             INSERT INTO a VALUES (1); INSERT INTO b VALUES (1)",
+            &format!("-- +goose NO TRANSACTION\nPRAGMA foreign_keys = ON; {replacing}"),
+        ]);
+        assert_eq!(column(&connection, "SELECT a FROM b"), ["1"]);
+    }
     migrated(&["-- +goose ENVSUB ON\nSELECT '{}' ->> '$.name'"]);
 }
 
@@ -212,6 +218,7 @@ fn only_a_real_marker_starts_a_down_section() {
         "CREATE TABLE a (x,\n-- down\ny); CREATE TABLE b (x)",
         "CREATE TABLE a (x,\n-- migrate:down would drop this\ny); CREATE TABLE b (x)",
         "CREATE TABLE a (x); -- down\nCREATE TABLE b (x)",
+        "CREATE TABLE a (x)\n-- down\n; CREATE TABLE b (x)",
         "CREATE TABLE a (x);\n/*\n-- migrate:down\n*/ CREATE TABLE b (x)",
         "CREATE TABLE a (x);\n-- Down here is the second table\nCREATE TABLE b (x)",
         "-- Down\nDROP TABLE b;\n-- Up\nCREATE TABLE a (x); CREATE TABLE b (x)",
