@@ -179,8 +179,8 @@ impl WriteObserver for Recorder {
         self.timeline.is_wanted()
     }
 
-    fn wait_for_snapshots(&self) {
-        self.timeline.wait_for_release();
+    fn wait_for_snapshots(&self, meanwhile: &dyn Fn()) {
+        self.timeline.wait_for_release(meanwhile);
     }
 
     fn detach(&mut self, writer: &mut rusqlite::Connection) {

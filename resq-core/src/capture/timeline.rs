@@ -65,6 +65,7 @@ pub(crate) struct Snapshot {
 struct Readers {
     state: Mutex<Spare>,
     none_pinned: Condvar,
+    awaited: Condvar,
     config: Arc<Config>,
     counters: Arc<Counters>,
 }
@@ -73,6 +74,8 @@ struct Readers {
 struct Spare {
     connections: Vec<Connection>,
     pinned: usize,
+    /// Whether a checkpoint is waiting for the pins to go.
+    is_awaited: bool,
     /// A damaged writer is replaced before it closes, so there can be two for a moment.
     writers: usize,
 }
@@ -105,6 +108,7 @@ impl Timeline {
             readers: Arc::new(Readers {
                 state: Mutex::default(),
                 none_pinned: Condvar::new(),
+                awaited: Condvar::new(),
                 config: Arc::new(config),
                 counters: Arc::clone(counters),
             }),
@@ -223,14 +227,24 @@ impl Timeline {
     }
 
     /// Gives the streams time to catch up, so that no pin keeps a checkpoint from finishing.
-    pub(super) fn wait_for_release(&self) {
-        if self.long_runs.load(SeqCst) == 0 {
+    pub(super) fn wait_for_release(&self, meanwhile: &dyn Fn()) {
+        if self.long_runs.load(SeqCst) > 0 {
+            return;
+        }
+        let readers = &*self.readers;
+        let mut spare = readers.state.lock();
+        spare.is_awaited = true;
+        readers.awaited.notify_all();
+        MutexGuard::unlocked(&mut spare, meanwhile);
+        (readers.none_pinned).wait_while_for(&mut spare, |spare| spare.pinned > 0, PATIENCE);
+        spare.is_awaited = false;
+    }
+
+    /// Sleeps for `time`, or until a checkpoint waits for the streams.
+    pub(crate) fn rest(&self, time: Duration) {
+        if !time.is_zero() {
             let mut spare = self.readers.state.lock();
-            (self.readers.none_pinned).wait_while_for(
-                &mut spare,
-                |spare| spare.pinned > 0,
-                PATIENCE,
-            );
+            (self.readers.awaited).wait_while_for(&mut spare, |spare| !spare.is_awaited, time);
         }
     }
 

@@ -27,8 +27,8 @@ pub(crate) trait WriteObserver: Send {
     /// Whether it keeps readers on the states before commits.
     fn pins_snapshots(&self) -> bool;
 
-    /// Waits a short while for those readers to finish.
-    fn wait_for_snapshots(&self);
+    /// Hurries those readers, calls `meanwhile`, and waits a short while for them to finish.
+    fn wait_for_snapshots(&self, meanwhile: &dyn Fn());
 
     /// The writer is about to close.
     fn detach(&mut self, writer: &mut rusqlite::Connection);

@@ -120,10 +120,13 @@ impl WalGuard {
         let due = logs.deferred.load(Ordering::Relaxed);
         if due > 0 {
             logs.deferred.store(0, Ordering::Relaxed);
+            let checkpoint = || _ = writer.execute_batch("PRAGMA main.wal_checkpoint(PASSIVE)");
             if logs.waited_at.swap(due, Ordering::Relaxed) < due {
-                observer.wait_for_snapshots();
+                // Most of the log can be copied while the streams catch up. That costs no further
+                // sync of the file, which SQLite leaves to the checkpoint that finishes.
+                observer.wait_for_snapshots(&checkpoint);
             }
-            let _ = writer.execute_batch("PRAGMA main.wal_checkpoint(PASSIVE)");
+            checkpoint();
         }
     }
 

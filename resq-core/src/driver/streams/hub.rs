@@ -87,7 +87,8 @@ impl Hub {
             match self.scheduler.next() {
                 Next::Tick => {}
                 Next::Sleep { at_least, until } => {
-                    std::thread::sleep(at_least.max(self.batching.rest()));
+                    let timeline = &self.services.maintainer.history.timeline;
+                    timeline.rest(at_least.max(self.batching.rest()));
                     let timeout =
                         until.map(|until| until.saturating_duration_since(Instant::now()));
                     inbox.extend(messages.recv_timeout(timeout.unwrap_or(Duration::MAX)));
