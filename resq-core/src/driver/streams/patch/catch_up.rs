@@ -3,21 +3,19 @@
 use std::sync::Arc;
 
 use resq_base::patch::Collation;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::held::{Bindings, Held, feed, owned_entry, to_value};
+use super::keys::Keys;
 use super::program::{Fold, Input, Method, Reach, Reread};
 use super::{Attempt, Refusal, refuse};
 use crate::connection::Connection;
 use crate::deps::{ChangeSet, Source, TableId};
-use crate::live::patch::{Entry, Key, key_of};
-use crate::sqlite::{Argument, Value};
+use crate::live::patch::{Entry, Key};
+use crate::sqlite::Argument;
 
 /// What a changed row costs a patch, in SQLite's instructions. Most of it goes to reading pages.
 const STEPS_PER_ROW: u64 = 200;
-
-/// The values of a key.
-type Tuple = SmallVec<[Value; 1]>;
 
 /// The commits that a patch applies.
 pub(super) struct Commits<'a> {
@@ -27,27 +25,6 @@ pub(super) struct Commits<'a> {
     pub after: &'a mut Connection,
     /// Whether to patch even where running again would be cheaper.
     pub is_forced: bool,
-}
-
-/// Keys without repeats, and sorted as `List::remove` wants them.
-#[derive(Default)]
-struct KeySet {
-    keys: Vec<Key>,
-    tuples: Vec<Tuple>,
-}
-
-impl KeySet {
-    fn new(tuples: Vec<Tuple>, collations: &[Collation]) -> Self {
-        let with_key = |tuple: Tuple| {
-            let values = tuple.iter().map(Value::borrowed);
-            (key_of(values.zip(collations.iter().copied())), tuple)
-        };
-        let mut all = Vec::from_iter(tuples.into_iter().map(with_key));
-        all.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-        all.dedup_by(|a, b| a.0 == b.0);
-        let (keys, tuples) = all.into_iter().unzip();
-        Self { keys, tuples }
-    }
 }
 
 impl Commits<'_> {
@@ -62,7 +39,7 @@ impl Commits<'_> {
         source: &Source,
         arguments: &[Argument],
         width: usize,
-        found: &mut Vec<Tuple>,
+        found: &mut Keys,
     ) -> Attempt<()> {
         let mut collect = |connection: &mut Connection| {
             connection.step_through(source, arguments, |statement| {
@@ -82,27 +59,15 @@ impl Commits<'_> {
         &mut self,
         source: &Source,
         arguments: &mut Bindings,
-        keys: &[Tuple],
+        keys: &Keys,
         collations: &[Collation],
-    ) -> Attempt<KeySet> {
-        let mut groups = Vec::new();
-        for_keys(arguments, keys, |arguments| {
+    ) -> Attempt<Keys> {
+        let mut groups = Keys::default();
+        keys.bind(arguments, |arguments| {
             self.on_both(source, arguments, collations.len(), &mut groups)
         })?;
-        Ok(KeySet::new(groups, collations))
+        Ok(groups.without_repeats(collations))
     }
-}
-
-/// Calls `run` with the arguments for a statement that is restricted to some rows of a table.
-fn for_keys(
-    arguments: &mut Bindings,
-    keys: &[Tuple],
-    mut run: impl FnMut(&[Argument]) -> Attempt<()>,
-) -> Attempt<()> {
-    if keys.first().is_some_and(|key| key.len() == 1) {
-        return run(arguments.with([Argument::List(keys.iter().flatten().cloned().collect())]));
-    }
-    (keys.iter()).try_for_each(|key| run(arguments.with(key.iter().cloned().map(Argument::One))))
 }
 
 impl Held {
@@ -115,7 +80,7 @@ impl Held {
         for (index, part) in program.parts.iter().enumerate() {
             let roots = (part.inputs.iter()).map(|input| self.roots(input, &changed, commits));
             let mut roots: SmallVec<[_; 1]> = roots.collect::<Attempt<_>>()?;
-            if roots.iter().all(|roots| roots.keys.is_empty()) {
+            if roots.iter().all(|roots| roots.is_empty()) {
                 continue;
             }
             let owners = match &part.method {
@@ -141,10 +106,10 @@ impl Held {
     }
 
     /// The keys of the changed rows, for each table whose change can matter.
-    fn changed_keys(&self, commits: &Commits<'_>) -> Attempt<Vec<(TableId, Vec<Tuple>)>> {
+    fn changed_keys(&self, commits: &Commits<'_>) -> Attempt<Vec<(TableId, Keys)>> {
         let mut changed = Vec::new();
         for (table, columns) in &self.program.reads {
-            let mut keys = Vec::<Tuple>::new();
+            let mut keys = Keys::default();
             let changes = commits.changes.iter().flat_map(|set| &set.tables);
             for change in changes
                 .filter(|change| change.table.id == *table && change.columns.overlaps(*columns))
@@ -152,12 +117,7 @@ impl Held {
                 let Some(rows) = &change.rows else {
                     return refuse("a commit changed too many rows, or rows that cannot be told");
                 };
-                keys.extend(
-                    rows.rowids
-                        .iter()
-                        .map(|rowid| smallvec![Value::Integer(*rowid)]),
-                );
-                keys.extend(rows.keys.iter().map(|key| key.iter().cloned().collect()));
+                keys.add_changed(rows);
             }
             if keys.is_empty() {
                 continue;
@@ -186,17 +146,17 @@ impl Held {
     fn roots(
         &mut self,
         input: &Input,
-        changed: &[(TableId, Vec<Tuple>)],
+        changed: &[(TableId, Keys)],
         commits: &mut Commits<'_>,
-    ) -> Attempt<KeySet> {
-        let (mut roots, key_width) = (Vec::new(), input.collations.len());
+    ) -> Attempt<Keys> {
+        let (mut roots, key_width) = (Keys::default(), input.collations.len());
         for (table, reach) in &input.reaches {
             let Some((_, keys)) = changed.iter().find(|(changed, _)| changed == table) else {
                 continue;
             };
             match reach {
-                Reach::Root => roots.extend_from_slice(keys),
-                Reach::Query(source) => for_keys(&mut self.arguments, keys, |arguments| {
+                Reach::Root => roots.add(keys),
+                Reach::Query(source) => keys.bind(&mut self.arguments, |arguments| {
                     commits.on_both(source, arguments, key_width, &mut roots)
                 })?,
                 Reach::ThroughGroups {
@@ -207,7 +167,7 @@ impl Held {
                     let collations = vec![Collation::Binary; *width];
                     let groups =
                         commits.groups_of(groups, &mut self.arguments, keys, &collations)?;
-                    for group in groups.tuples {
+                    for group in groups.tuples() {
                         let arguments = self.arguments.with(group.into_iter().map(Argument::One));
                         commits.on_both(source, arguments, key_width, &mut roots)?;
                     }
@@ -215,13 +175,13 @@ impl Held {
                 Reach::Missing(reason) => return refuse(reason.clone()),
             }
         }
-        if roots.iter().any(|root| root.contains(&Value::Null)) {
+        if roots.has_null() {
             return refuse(
                 "a changed row has NULL in the set of an IN, or as the key of a subquery's group",
             );
         }
-        let roots = KeySet::new(roots, &input.collations);
-        self.check_worth(roots.keys.len(), commits).map(|()| roots)
+        let roots = roots.without_repeats(&input.collations);
+        self.check_worth(roots.len(), commits).map(|()| roots)
     }
 
     /// Reads the new rows of `roots`, or of their groups. Returns the owners whose rows they replace.
@@ -229,7 +189,7 @@ impl Held {
         &mut self,
         part: usize,
         reread: &Reread,
-        roots: KeySet,
+        roots: Keys,
         commits: &mut Commits<'_>,
         rows: &mut Vec<Entry>,
     ) -> Attempt<Vec<Key>> {
@@ -242,30 +202,26 @@ impl Held {
                 Attempt::Ok(())
             })
         };
+        let collations = Vec::from_iter(reread.owner.iter().map(|key| key.1));
         let Some(groups_of_roots) = &reread.groups_of_roots else {
-            for_keys(&mut self.arguments, &roots.tuples, |arguments| {
+            roots.bind(&mut self.arguments, |arguments| {
                 read(commits.after, arguments)
             })?;
-            return Ok(roots.keys);
+            return Ok(roots.owners(&collations));
         };
-        let collations = Vec::from_iter(reread.owner.iter().map(|key| key.1));
-        let groups = commits.groups_of(
-            groups_of_roots,
-            &mut self.arguments,
-            &roots.tuples,
-            &collations,
-        )?;
+        let groups =
+            commits.groups_of(groups_of_roots, &mut self.arguments, &roots, &collations)?;
         let is_whole_query = collations.is_empty() && program.parts.len() == 1;
-        if is_whole_query && !groups.keys.is_empty() && !commits.is_forced {
+        if is_whole_query && !groups.is_empty() && !commits.is_forced {
             return refuse("a row of its only group has changed");
         }
-        for group in groups.tuples {
+        for group in groups.tuples() {
             read(
                 commits.after,
                 self.arguments.with(group.into_iter().map(Argument::One)),
             )?;
         }
-        Ok(groups.keys)
+        Ok(groups.owners(&collations))
     }
 
     /// Moves the rows of `roots` from their old groups to their new ones. Returns those groups.
@@ -273,7 +229,7 @@ impl Held {
         &mut self,
         part: usize,
         fold: &Fold,
-        roots: &[KeySet],
+        roots: &[Keys],
         commits: &mut Commits<'_>,
         rows: &mut Vec<Entry>,
     ) -> Attempt<Vec<Key>> {
@@ -287,7 +243,7 @@ impl Held {
                 commits.before()?
             };
             for (feeds, roots) in fold.feeds.iter().zip(roots) {
-                for_keys(&mut self.arguments, &roots.tuples, |arguments| {
+                roots.bind(&mut self.arguments, |arguments| {
                     feed(connection, &feeds.of_roots, arguments, &mut groups, sign)
                 })?;
             }

@@ -9,6 +9,7 @@ mod catch_up;
 mod explain;
 mod held;
 mod history;
+mod keys;
 mod link;
 mod methods;
 mod program;
