@@ -1,6 +1,6 @@
 //! What maintenance costs: in the first item, in large commits, in writes and in memory.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use resq::{Patching, query};
@@ -147,6 +147,8 @@ pub fn writes(bench: &Bench) -> Result<Vec<Figure>> {
 
 /// The Rust heap that one more stream keeps. SQLite's page caches have a limit of their own.
 pub fn memory(bench: &Bench) -> Result<Vec<Figure>> {
+    /// The engine's threads let go of a stream in their own time.
+    const SETTLING: Duration = Duration::from_millis(100);
     let mut sides = [
         Sales::new(SMALL, Patching::Auto)?,
         Sales::new(LARGE, Patching::Auto)?,
@@ -157,13 +159,11 @@ pub fn memory(bench: &Bench) -> Result<Vec<Figure>> {
         for (sales, kept) in sides.iter_mut().zip(&mut kept) {
             // Makes what all streams of the statement share.
             sales.latencies(bench, shape, 2)?;
-            let mut stream = sales.follow(shape)?;
-            let mut other = sales.follow(shapes::POINT)?;
-            stream.fresh().wait()?;
+            let (stream, _other) = (sales.follow(shape)?, sales.follow(shapes::POINT)?);
+            std::thread::sleep(SETTLING);
             let meter = Meter::start();
             drop(stream);
-            // The hub has let go of the first stream by the time that it answers for the other.
-            other.fresh().wait()?;
+            std::thread::sleep(SETTLING);
             *kept = -meter.now();
         }
         growth.extend((!shape.has_growing_groups).then_some(kept[1] / kept[0]));
