@@ -16,6 +16,8 @@ pub(super) enum State {
     Count(i64),
     Distinct(Box<DistinctValues>),
     Sum(Sum),
+    /// The state at this earlier position adds up the same values, as for `sum(x), avg(x)`.
+    SameSum(usize),
     /// The value that sorts first, in each spelling that it has.
     First(Tally),
     Shared(Tally),
@@ -56,7 +58,21 @@ enum Cell {
 }
 
 impl State {
-    pub(super) fn new(slot: Slot) -> Self {
+    /// One for each slot, of a group with no rows.
+    pub(super) fn all(slots: &[Slot]) -> Box<[Self]> {
+        let summed = |slot: &Slot| match *slot {
+            Slot::Sum(at) | Slot::Total(at) | Slot::Average(at) => Some(at),
+            _ => None,
+        };
+        let state = |(index, slot): (usize, &Slot)| {
+            let is_same = |other| summed(slot).is_some() && summed(other) == summed(slot);
+            (slots[..index].iter().position(is_same))
+                .map_or_else(|| Self::new(*slot), Self::SameSum)
+        };
+        slots.iter().enumerate().map(state).collect()
+    }
+
+    fn new(slot: Slot) -> Self {
         match slot {
             Slot::Rows | Slot::Count(_) => Self::Count(0),
             Slot::CountDistinct(..) => Self::Distinct(Box::default()),
@@ -106,9 +122,16 @@ impl State {
         }
     }
 
-    pub(super) fn value(&self, slot: Slot, rows: i64) -> Result<ValueRef<'_>, Unknown> {
+    /// `all` are the states of its group, which has so many `rows`.
+    pub(super) fn value<'a>(
+        &'a self,
+        slot: Slot,
+        all: &'a [Self],
+        rows: i64,
+    ) -> Result<ValueRef<'a>, Unknown> {
         match (self, slot) {
             (_, Slot::Rows) => Ok(ValueRef::Integer(rows)),
+            (Self::SameSum(position), _) => all[*position].value(slot, all, rows),
             (Self::Count(count), _) => Ok(ValueRef::Integer(*count)),
             (Self::Distinct(values), _) => Ok(ValueRef::Integer(values.rows.len() as i64)),
             (Self::Sum(sum), Slot::Total(_)) => sum.total().ok_or(Unknown::Open),
@@ -128,7 +151,7 @@ impl State {
             Self::Distinct(values) => {
                 values.rows.capacity() * size_of::<(Key, i64)>() + values.long_key_bytes
             }
-            Self::Count(_) | Self::Sum(_) => 0,
+            Self::Count(_) | Self::Sum(_) | Self::SameSum(_) => 0,
         }
     }
 }

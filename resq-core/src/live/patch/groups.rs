@@ -9,12 +9,16 @@ use crate::row::HeldRow;
 use crate::sqlite::{FedRow, ValueRef};
 
 pub(crate) struct Groups {
-    groups: HashMap<Key, Group>,
+    groups: Vec<Group>,
+    /// Of each group in `groups`.
+    positions: HashMap<Key, usize>,
+    /// Of the group that the last row went to. The next row often goes there too.
+    last: usize,
     /// Of the keys, which are the first values of each row that is fed.
     collations: Box<[Collation]>,
     slots: Box<[Slot]>,
-    /// The groups that have changed since `take_changed`.
-    changed: Vec<Key>,
+    /// The positions of the groups that have changed since `take_changed`.
+    changed: Vec<usize>,
     bytes: usize,
     /// Whether a group grows with its rows, and so is weighed after each.
     can_grow: bool,
@@ -23,6 +27,7 @@ pub(crate) struct Groups {
 }
 
 struct Group {
+    key: Key,
     /// As the first row spelled them.
     keys: HeldRow,
     rows: i64,
@@ -36,7 +41,9 @@ impl Groups {
     /// With no keys there is always one group, as in a query without GROUP BY.
     pub(crate) fn new(collations: &[Collation], slots: &[Slot]) -> Self {
         let mut groups = Self {
-            groups: HashMap::default(),
+            groups: Vec::new(),
+            positions: HashMap::default(),
+            last: 0,
             collations: collations.into(),
             slots: slots.into(),
             changed: Vec::new(),
@@ -47,7 +54,7 @@ impl Groups {
             key: Key::new(),
         };
         if collations.is_empty() {
-            groups.changing(|_| ValueRef::Null);
+            groups.add_group(|_| ValueRef::Null);
         }
         groups
     }
@@ -59,66 +66,71 @@ impl Groups {
     /// Adds a row if `sign` is 1, and takes it away if it is -1. Returns whether it could.
     #[inline]
     pub(crate) fn change(&mut self, row: &FedRow<'_>, sign: i64) -> bool {
-        self.key.clear();
-        for (index, collation) in self.collations.iter().enumerate() {
-            extend_key(&mut self.key, row.cell(index), *collation);
+        if !self.collations.is_empty() {
+            let Some(position) = self.position_for(row) else {
+                return false;
+            };
+            self.last = position;
         }
-        match self.groups.get_mut(&self.key) {
-            Some(group) if group.has_changed => {
-                let is_done = group.change(&self.slots, row, sign);
-                if self.can_grow {
-                    group.weigh(&mut self.bytes);
-                }
-                is_done
-            }
-            _ => {
-                let slots = self.slots.clone();
-                (self.changing(|index| row.cell(index)))
-                    .is_some_and(|group| group.change(&slots, row, sign))
-            }
+        let group = &mut self.groups[self.last];
+        if !std::mem::replace(&mut group.has_changed, true) {
+            self.changed.push(self.last);
         }
+        let is_done = group.change(&self.slots, row, sign);
+        if self.can_grow {
+            group.weigh(&mut self.bytes);
+        }
+        is_done
     }
 
     /// Counts rows in the only group, for a query that wants nothing else of them.
     pub(crate) fn add_rows(&mut self, count: i64) {
-        (self.groups.values_mut()).for_each(|group| group.rows += count);
+        self.groups[0].rows += count;
     }
 
-    /// The group of `self.key`, which is made if it is new, and marked as changed.
-    fn changing<'a>(&mut self, cell: impl Fn(usize) -> ValueRef<'a>) -> Option<&mut Group> {
-        use std::collections::hash_map::Entry;
-        let group = match self.groups.entry(self.key.clone()) {
-            Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(new) => {
-                let group = new.insert(Group {
-                    keys: HeldRow::new(self.collations.len(), cell)?,
-                    rows: 0,
-                    states: self.slots.iter().copied().map(State::new).collect(),
-                    has_changed: false,
-                    bytes: 0,
-                });
-                group.weigh(&mut self.bytes);
-                group
-            }
-        };
-        if !std::mem::replace(&mut group.has_changed, true) {
-            self.changed.push(self.key.clone());
+    /// Of the row's group, which is made if it is new.
+    #[inline]
+    fn position_for(&mut self, row: &FedRow<'_>) -> Option<usize> {
+        self.key.clear();
+        for (index, collation) in self.collations.iter().enumerate() {
+            extend_key(&mut self.key, row.cell(index), *collation);
         }
-        Some(group)
+        if (self.groups.get(self.last)).is_some_and(|last| last.key == self.key) {
+            return Some(self.last);
+        }
+        let known = self.positions.get(&self.key).copied();
+        known.or_else(|| self.add_group(|index| row.cell(index)))
+    }
+
+    /// For `self.key`. Returns its position, unless its keys are too large.
+    fn add_group<'a>(&mut self, cell: impl Fn(usize) -> ValueRef<'a>) -> Option<usize> {
+        let mut group = Group {
+            key: Key::from_slice(&self.key),
+            keys: HeldRow::new(self.collations.len(), cell)?,
+            rows: 0,
+            states: State::all(&self.slots),
+            has_changed: true,
+            bytes: 0,
+        };
+        group.weigh(&mut self.bytes);
+        let position = self.groups.len();
+        self.positions.insert(Key::from_slice(&self.key), position);
+        self.groups.push(group);
+        self.changed.push(position);
+        Some(position)
     }
 
     /// Empties the groups that have lost an extreme, and returns their keys. All their rows must be
     /// added again.
     pub(crate) fn empty_lost(&mut self) -> Vec<HeldRow> {
         let mut lost = Vec::new();
-        for key in &self.changed {
-            if let Some(group) = self.groups.get_mut(key)
-                && (group.values(&self.slots)).any(|value| value == Err(Unknown::Lost))
-            {
+        for position in &self.changed {
+            let group = &mut self.groups[*position];
+            if (group.values(&self.slots)).any(|value| value == Err(Unknown::Lost)) {
                 if std::mem::take(&mut group.rows) > 0 {
                     lost.push(group.keys.clone());
                 }
-                group.states = self.slots.iter().copied().map(State::new).collect();
+                group.states = State::all(&self.slots);
             }
         }
         lost
@@ -126,18 +138,29 @@ impl Groups {
 
     /// The keys of the groups that have changed. Those with no rows left are forgotten.
     pub(crate) fn take_changed(&mut self) -> Vec<Key> {
-        for key in &self.changed {
-            let Some(group) = self.groups.get_mut(key) else {
-                continue;
-            };
+        let mut changed = std::mem::take(&mut self.changed);
+        let key = |position: &usize| Key::from_slice(&self.groups[*position].key);
+        let keys = changed.iter().map(key).collect();
+        // From the end, since a removal moves the last group.
+        changed.sort_unstable();
+        for position in changed.into_iter().rev() {
+            let group = &mut self.groups[position];
             group.has_changed = false;
             group.weigh(&mut self.bytes);
-            if group.rows == 0 && !key.is_empty() {
-                self.bytes -= group.bytes;
-                self.groups.remove(key);
+            if group.rows == 0 && !self.collations.is_empty() {
+                self.remove(position);
             }
         }
-        std::mem::take(&mut self.changed)
+        keys
+    }
+
+    fn remove(&mut self, position: usize) {
+        let group = self.groups.swap_remove(position);
+        self.bytes -= group.bytes;
+        self.positions.remove(&group.key);
+        if let Some(moved) = self.groups.get(position) {
+            self.positions.insert(moved.key.clone(), position);
+        }
     }
 
     /// The keys of a group and then the value of each slot; `None` if there is no such group.
@@ -145,7 +168,7 @@ impl Groups {
         &self,
         key: &Key,
     ) -> Option<impl Iterator<Item = Result<ValueRef<'_>, Unknown>>> {
-        let group = self.groups.get(key)?;
+        let group = &self.groups[*self.positions.get(key)?];
         let keys = (0..self.collations.len()).map(|index| Ok(group.keys.cell(index)));
         Some(keys.chain(group.values(&self.slots)))
     }
@@ -163,13 +186,20 @@ impl Group {
     }
 
     fn values(&self, slots: &[Slot]) -> impl Iterator<Item = Result<ValueRef<'_>, Unknown>> {
-        (self.states.iter().zip(slots)).map(|(state, slot)| state.value(*slot, self.rows))
+        (self.states.iter().zip(slots))
+            .map(|(state, slot)| state.value(*slot, &self.states, self.rows))
     }
 
     /// Brings its share of `total` up to date.
     fn weigh(&mut self, total: &mut usize) {
         let states = (self.states.iter()).map(|state| size_of::<State>() + state.heap_bytes());
-        let bytes = size_of::<(Key, Self)>() + 2 * self.keys.heap_bytes() + states.sum::<usize>();
+        let long_keys = if self.key.spilled() {
+            2 * self.key.len()
+        } else {
+            0
+        };
+        let own = size_of::<(Key, usize, Self)>() + long_keys + self.keys.heap_bytes();
+        let bytes = own + states.sum::<usize>();
         *total = *total - std::mem::replace(&mut self.bytes, bytes) + bytes;
     }
 }

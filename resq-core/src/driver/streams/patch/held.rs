@@ -3,7 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::program::{Fold, Method, Program, Reread, Whole};
+use smallvec::SmallVec;
+
+use super::program::{Fold, GroupRow, Method, Program, Reread, Whole};
 use super::{Attempt, Refusal, refuse};
 use crate::connection::Connection;
 use crate::deps::Source;
@@ -165,12 +167,22 @@ impl Held {
         };
         let open = "with the present data, a group's value depends on the order of its rows: a sum could \
             overflow or round either way, equal values are spelled differently, or a bare column varies";
-        let own = values.map(|value| {
-            to_value(value.map_err(|_| Refusal::CannotFold(open))?).map(Argument::One)
-        });
+        let values = values.map(|value| value.map_err(|_| Refusal::CannotFold(open)));
+        let values: SmallVec<[_; 8]> = values.collect::<Attempt<_>>()?;
+        let source = match &fold.row {
+            GroupRow::Evaluated(source) => source,
+            GroupRow::Picked(picks) => {
+                let cells = HeldRow::new(picks.len(), |index| values[picks[index]]);
+                let entry = |cells| Ok(Some(Entry { cells, part, owner }));
+                return cells.map_or_else(|| refuse(TOO_LARGE), entry);
+            }
+        };
+        let own = values
+            .iter()
+            .map(|value| to_value(*value).map(Argument::One));
         let own: Vec<_> = own.collect::<Attempt<_>>()?;
         let width = self.program.parts[part].width;
-        connection.step_through(&fold.row, self.arguments.with(own), |statement| {
+        connection.step_through(source, self.arguments.with(own), |statement| {
             let cells = statement
                 .step()?
                 .then(|| cells(statement, width))

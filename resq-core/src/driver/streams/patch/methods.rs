@@ -4,7 +4,7 @@ use resq_base::patch::{self as plan, Columns, Slot, SortOrder, position_in};
 
 use super::explain::Explained;
 use super::link::{Linker, Planned};
-use super::program::{Feeds, Fold, Method, Reread, Whole};
+use super::program::{Feeds, Fold, GroupRow, Method, Reread, Whole};
 use super::{Attempt, refuse, ties};
 
 /// A method, the columns of the rows that it gives, and those of them that break ties.
@@ -188,20 +188,26 @@ impl Linker<'_> {
                 of_group,
             });
         }
-        let mut row = format!("SELECT {}", columns.sql.join(", "));
-        row.extend(
-            columns
-                .having
-                .iter()
-                .map(|having| format!(" WHERE {having}")),
-        );
         let fold = Fold {
             collations: part.keys.iter().map(|key| key.order.collation).collect(),
             slots,
             feeds,
-            row: self.source(&row),
+            row: self.group_row(&columns),
         };
         Ok((Method::Fold(fold), columns, ties))
+    }
+
+    fn group_row(&self, columns: &Columns) -> GroupRow {
+        let pick = |sql: &String| {
+            let number = sql.trim_matches(['(', ')']).strip_prefix('?')?;
+            (number.parse::<usize>().ok()?).checked_sub(self.plan.arguments + 1)
+        };
+        let row = format!("SELECT {}", columns.sql.join(", "));
+        match (columns.sql.iter().map(pick).collect(), &columns.having) {
+            (Some(picks), None) => GroupRow::Picked(picks),
+            (None, None) => GroupRow::Evaluated(self.source(&row)),
+            (_, Some(having)) => GroupRow::Evaluated(self.source(&format!("{row} WHERE {having}"))),
+        }
     }
 
     /// Why reading one group would take the whole table, if it would.

@@ -56,8 +56,15 @@ pub(super) struct Fold {
     pub slots: Vec<Slot>,
     /// For each input.
     pub feeds: Vec<Feeds>,
-    /// Gives a group's row, unless HAVING leaves it out.
-    pub row: Source,
+    pub row: GroupRow,
+}
+
+/// How a group's row is made from its keys and slots.
+pub(super) enum GroupRow {
+    /// Each column is one of those values as it is.
+    Picked(Vec<usize>),
+    /// Gives no row if HAVING leaves the group out.
+    Evaluated(Source),
 }
 
 /// Statements that call `resq_feed` for the rows of one input.
