@@ -57,10 +57,21 @@ pub struct Plan {
     pub offset: Option<String>,
     /// Whether rows that tie come in the order of the loops that EXPLAIN QUERY PLAN shows.
     pub ties_follow_loops: bool,
+    /// Every statement must read these as the user's own does.
+    pub ordered_tables: Vec<OrderedTable>,
     /// The functions that it calls. The engine checks that they are deterministic.
     pub functions: Vec<String>,
     /// Whether an argument for which [`reads_clock`] holds could reach a date or time function.
     pub calls_time_function: bool,
+}
+
+/// A table of a subquery whose value can depend on the order of its rows.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct OrderedTable {
+    /// What the subquery calls it.
+    pub name: String,
+    /// Whether the subquery follows IN.
+    pub is_in_list: bool,
 }
 
 /// Whether this argument makes a date or time function depend on the clock or the time zone.

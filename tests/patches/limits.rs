@@ -154,6 +154,40 @@ fn an_aggregate_with_one_group_runs_only_for_the_rows_of_that_group() {
 }
 
 #[test]
+fn a_subquery_keeps_its_order_where_a_patch_would_index_it() {
+    let db = open_with(Database::builder().patching(Patching::Always));
+    let few = "DELETE FROM sales WHERE id > 50;
+        UPDATE sales SET customer = 1, amount = 500 - id, day = NULL; DROP INDEX sales_customer;
+        UPDATE customers SET boss = NULL; DELETE FROM customers WHERE id > 11; ANALYZE";
+    db.execute_script(few).wait().unwrap();
+    let first = live!(
+        Option<i64>,
+        "SELECT (SELECT amount FROM sales WHERE customer = c.id ORDER BY day DESC LIMIT 1) FROM customers c"
+    );
+    let mut first = follow(&db, first);
+    let (amounts, _) = after(
+        &db,
+        &mut first,
+        "UPDATE sales SET amount = 900 WHERE id = 1",
+    );
+    assert_eq!(amounts[..2], [Some(900), None]);
+    let said = status(&first);
+    assert!(said.contains("read `sales` in another order"), "{said}");
+}
+
+#[test]
+fn a_bare_column_follows_an_extreme_that_is_not_selected() {
+    let db = open_with(Database::builder().patching(Patching::Always));
+    let best = live!(
+        i64,
+        "SELECT id FROM (SELECT id, max(amount) FROM sales WHERE customer = 2 GROUP BY customer)"
+    );
+    let mut best = follow(&db, best.one());
+    let raise = "UPDATE sales SET amount = 900 WHERE id = 3001";
+    assert_eq!(after(&db, &mut best, raise).0, 3001);
+}
+
+#[test]
 fn a_cheap_stream_is_patched_once_it_has_grown_dear() {
     let db = open();
     let mut count = follow(

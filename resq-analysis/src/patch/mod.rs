@@ -10,6 +10,7 @@ mod flat;
 mod fold;
 mod input;
 mod membership;
+mod ordered;
 mod part;
 mod reach;
 mod render;
@@ -159,6 +160,7 @@ pub fn plan(schema: &Schema, sql: &str, arguments: usize) -> Result<Plan, String
         limit: count.map(|count| first.bound_sql(count)).transpose()?,
         offset: offset.map(|offset| first.bound_sql(offset)).transpose()?,
         ties_follow_loops: !survey.looks_up_rows && flats.iter().all(|flat| !flat.has_inner_order),
+        ordered_tables: first.ordered_tables(),
         calls_time_function: survey.calls_time_function,
         functions: survey.functions.iter().cloned().collect(),
     })

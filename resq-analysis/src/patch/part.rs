@@ -4,6 +4,7 @@ use resq_base::patch::{Collation, Columns, GroupKey, Part, Select, SortOrder};
 
 use super::flat::Flat;
 use super::render::{Rewrite, is_aggregate, is_subquery};
+use super::survey::clauses;
 use super::{Planned, decline, fold};
 use crate::bind::{Expr, ExprKind};
 
@@ -15,7 +16,8 @@ pub(super) fn of(flats: &[Flat<'_>]) -> Planned<Part> {
     let has_groups = (first.grouped).is_none_or(|grouped| !grouped.group_by.is_empty());
     let mut select = (can_reread && has_groups)
         .then(|| self::select(first))
-        .transpose()?;
+        .transpose()?
+        .flatten();
     let wants_fold =
         first.grouped.is_some() && !select.as_ref().is_some_and(|select| select.is_by_root);
     let folds = (flats.iter().filter(|_| wants_fold)).map(fold::of);
@@ -23,8 +25,8 @@ pub(super) fn of(flats: &[Flat<'_>]) -> Planned<Part> {
         Ok(each) => each,
         Err(_) if select.is_some() => Default::default(),
         // Reading its one group is the whole query, but most changes may lie outside that group.
-        Err(_) if can_reread && keys.is_empty() && !first.shows_subquery() => {
-            select = Some(self::select(first)?);
+        Err(reason) if can_reread && keys.is_empty() && !first.shows_subquery() => {
+            select = Some(self::select(first)?.ok_or(reason)?);
             Default::default()
         }
         Err(reason) => return Err(reason),
@@ -60,7 +62,8 @@ fn keys(flat: &Flat<'_>) -> Planned<Vec<GroupKey>> {
     keys.iter().enumerate().map(key).collect()
 }
 
-fn select(flat: &Flat<'_>) -> Planned<Select> {
+/// `None` if a group that is read again could take its values from another row.
+fn select(flat: &Flat<'_>) -> Planned<Option<Select>> {
     let (root, keys) = (flat.root()?, flat.group_keys());
     let mut columns = columns(flat, &mut |expr, _| {
         let membership = flat.membership(expr, false).filter(|_| keys.is_empty());
@@ -89,17 +92,20 @@ fn select(flat: &Flat<'_>) -> Planned<Select> {
         all.into_iter()
             .any(|expr| heeds_row_order(flat, expr, &is_fixed))
     };
+    if needs_row_order && flat.may_lose_deciding_extreme() {
+        return Ok(None);
+    }
     // Within one row of the left side, a LEFT JOIN finds either rows that all match, or none.
     let constants = fixed
         .columns
         .iter()
         .filter_map(|column| flat.joined_column(*column));
-    Ok(Select {
+    Ok(Some(Select {
         columns,
         is_by_root: flat.grouped.is_none() || !keys.is_empty() && fixed.tables.contains(&root),
         needs_row_order,
         constants: constants.filter(|_| needs_row_order).collect(),
-    })
+    }))
 }
 
 /// Whether the value of `expr` for a group can depend on the order of its rows.
@@ -151,6 +157,32 @@ impl<'t> Flat<'t> {
             .chain(self.order.iter().map(|term| &term.expr))
             .chain(having)
             .collect()
+    }
+
+    /// A group's bare columns come from the row of its last `min` or `max`. A query around the
+    /// groups may leave that one out, or name several in another order.
+    fn may_lose_deciding_extreme(&self) -> bool {
+        let Some(grouped) = self
+            .grouped
+            .filter(|grouped| !std::ptr::eq(*grouped, self.top))
+        else {
+            return false;
+        };
+        let is_extreme = |part: &&Expr| {
+            is_aggregate(part)
+                && matches!(&part.kind, ExprKind::Call(call) if matches!(&*call.name, "min" | "max"))
+        };
+        let sorted = self.order.iter().map(|term| &term.expr);
+        let own = clauses(grouped).chain(sorted).flat_map(Expr::descendants);
+        self.has_inner_order
+            || match Vec::from_iter(own.filter(is_extreme))[..] {
+                [] => false,
+                [only] => {
+                    let is_it = |part: &Expr| part.span == only.span;
+                    !self.shown().iter().any(|expr| self.contains(expr, &is_it))
+                }
+                _ => true,
+            }
     }
 
     fn shows_subquery(&self) -> bool {

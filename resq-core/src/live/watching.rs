@@ -73,6 +73,8 @@ pub struct Watching {
 ///   holds the text `now` is not noticed.
 /// - Sorting or grouping by a collation of your own.
 /// - Aggregates over a subquery that has a LIMIT.
+/// - A subquery whose value depends on the order of its rows, if SQLite would plan it otherwise in
+///   a patch. An index on the columns that it searches usually settles that.
 ///
 /// These do too, but can be rewritten:
 ///

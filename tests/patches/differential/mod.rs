@@ -23,6 +23,8 @@ use queries::{FAMILIES, Family};
 use writes::Step;
 
 const QUERIES_PER_SEED: usize = compile::PLACES;
+/// With some sets of indexes, hardly any query of a family is maintained.
+const MOST_TRIES: usize = 5 * QUERIES_PER_SEED;
 const ROUNDS_PER_SEED: usize = 30;
 /// Checkpoints are frequent, since they move the snapshots that patches read.
 const CHECKPOINT_PAGES: u64 = 40;
@@ -91,6 +93,7 @@ fn every_item_equals_a_fresh_query() {
             assert!(tally.patches > tally.runs, "{name}: {tally:?}");
         }
         assert!(total(|tally| tally.patches) > 5 * total(|tally| tally.runs));
+        assert!(total(|tally| tally.refusals.values().sum()) < total(|tally| tally.queries));
         // A checkpoint waits for streams that are behind, though not for long.
         let overgrown = total(|tally| tally.overgrown_logs);
         assert!(
@@ -132,7 +135,10 @@ fn run(seed: u64, family: &Family, compiler: &Compiler, tally: &mut Tally) {
     // their own generator, since timing can decide that.
     let queries = &mut random.fork();
     let mut streams = Vec::new();
-    while streams.len() < QUERIES_PER_SEED {
+    for _ in 0..MOST_TRIES {
+        if streams.len() == QUERIES_PER_SEED {
+            break;
+        }
         let sql = (family.generate)(queries);
         let mut stream = Followed {
             subscription: compiler.compile(&sql, streams.len()).subscribe(&db),
@@ -149,17 +155,11 @@ fn run(seed: u64, family: &Family, compiler: &Compiler, tally: &mut Tally) {
                     .refusals
                     .entry(reason.chars().take(40).collect())
                     .or_default() += 1;
-                let refused: u64 = tally.refusals.values().sum();
-                assert!(
-                    refused < 2 * tally.queries + 30,
-                    "{}: {tally:?}",
-                    family.name
-                );
             }
             _ => streams.push(stream),
         }
     }
-    tally.queries += QUERIES_PER_SEED as u64;
+    tally.queries += streams.len() as u64;
     (0..QUERIES_PER_SEED).for_each(|place| drop(compile::take_results(place)));
 
     let ends_in_burst = seed.is_multiple_of(4);
@@ -228,7 +228,10 @@ impl Followed {
             (Ok(_), Err(_)) => false,
             (Err(_), Err(_)) => true,
             // An error in a row that cannot be in the result need not be met.
-            (Err(message), Ok(_)) => message.contains("JSON") || self.sql.contains("LIMIT"),
+            (Err(message), Ok(_)) => {
+                let has_unjoined_groups = self.sql.contains("JOIN totals");
+                message.contains("JSON") || self.sql.contains("LIMIT") || has_unjoined_groups
+            }
         };
         let Some(position) = self.answers.iter().position(is_it) else {
             let Self {

@@ -3,8 +3,10 @@
 //! SQLite's sorts are stable, so that is also the order of rows which ORDER BY leaves open. Whatever
 //! is not understood here ends the known order: it never becomes a guess.
 
+use std::collections::BTreeSet;
+
 use foldhash::{HashMap, HashSet};
-use resq_base::patch::{Collation, Input, JoinedColumn, JoinedTable, SortOrder};
+use resq_base::patch::{Collation, Input, JoinedColumn, JoinedTable, OrderedTable, SortOrder};
 
 use crate::connection::Connection;
 use crate::error::{Error, Result};
@@ -177,6 +179,36 @@ impl Explained {
         steps(self) == steps(original) && self.backwards == original.backwards
     }
 
+    /// The different plans of the subqueries that read `table`, each as its loops and sorts.
+    pub(super) fn plans_reading(&self, table: &OrderedTable) -> BTreeSet<Vec<&str>> {
+        let is_of_its_kind = |text: &str| {
+            text.contains(if table.is_in_list {
+                "LIST SUBQUERY"
+            } else {
+                "SCALAR SUBQUERY"
+            })
+        };
+        let steps_under = |subquery| {
+            let (mut open, mut steps) = (vec![subquery], Vec::new());
+            for (id, parent, text) in &self.lines {
+                if open.contains(parent) && !text.contains("SUBQUERY") {
+                    open.push(*id);
+                    // Subqueries are numbered through the whole statement.
+                    steps.extend(text.split("(subquery-").next());
+                }
+            }
+            steps
+        };
+        let reads_it = |step: &&str| {
+            after_table(step, &table.name)
+                .is_some_and(|rest| rest.is_empty() || rest.starts_with(' '))
+        };
+        (self.lines.iter().filter(|line| is_of_its_kind(&line.2)))
+            .map(|line| steps_under(line.0))
+            .filter(|steps| steps.iter().any(reads_it))
+            .collect()
+    }
+
     /// Whether it reads all of the table called `alias`, if only to build an index.
     pub(super) fn scans(&self, alias: &str) -> bool {
         self.lines.iter().any(|(_, _, text)| {
@@ -330,16 +362,21 @@ impl Explained {
     }
 }
 
+/// The rest of the line of a loop, if its table starts with `name`.
+fn after_table<'a>(line: &'a str, name: &str) -> Option<&'a str> {
+    let rest = (line.strip_prefix("SCAN ")).or(line.strip_prefix("SEARCH "))?;
+    let rest = rest.strip_prefix("main.").unwrap_or(rest);
+    let (named, rest) = rest.split_at_checked(name.len())?;
+    named.eq_ignore_ascii_case(name).then_some(rest)
+}
+
 impl<'a> Access<'a> {
     /// `None` unless `line` reads the table called `name` through a b-tree of the schema.
     fn parse(line: &'a str, table: usize, name: &str) -> Option<Self> {
-        let rest = (line.strip_prefix("SCAN ")).or(line.strip_prefix("SEARCH "))?;
-        let rest = rest.strip_prefix("main.").unwrap_or(rest);
-        let (named, rest) = rest.split_at_checked(name.len())?;
+        let rest = after_table(line, name)?;
         let rest = rest.strip_suffix(" LEFT-JOIN").unwrap_or(rest);
         let (how, constraints) = rest.split_once(" (").unwrap_or((rest, ""));
         let index = match how {
-            _ if !named.eq_ignore_ascii_case(name) => return None,
             "" | " USING INTEGER PRIMARY KEY" | " USING PRIMARY KEY" => None,
             _ => Some(
                 (how.strip_prefix(" USING INDEX "))

@@ -176,6 +176,7 @@ impl Linker<'_> {
             (reread, _) => reread?,
         };
         self.check_grouped_tables(part, &method)?;
+        self.check_ordered_tables(&method)?;
         self.note_scans(part, &method)?;
         self.has_open_ties |= !ties::are_settled(&planned, &method, &columns, &ties);
         let part = Part {
@@ -216,6 +217,27 @@ impl Linker<'_> {
                 let order = self.explain(statement)?.order_of(self.connection, table)?;
                 if !ties::is_same_row_order(&wanted, &order, &keys) {
                     return refuse(ties::OTHER_ROW_ORDER);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn check_ordered_tables(&mut self, method: &Method) -> Attempt<()> {
+        let tables = &self.plan.ordered_tables;
+        for statement in method
+            .statements()
+            .into_iter()
+            .filter(|_| !tables.is_empty())
+        {
+            let explained = self.explain(statement)?;
+            for table in tables {
+                let plans = explained.plans_reading(table);
+                if !plans.is_empty() && plans != self.original.plans_reading(table) {
+                    return refuse(format!(
+                        "a subquery depends on the order of its rows, and a patch would read `{}` in another order; index the columns that it searches",
+                        table.name
+                    ));
                 }
             }
         }

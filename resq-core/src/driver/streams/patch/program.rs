@@ -115,11 +115,14 @@ impl Method {
     /// Those that work out rows from the tables.
     pub(super) fn statements(&self) -> Vec<&Source> {
         match self {
-            Self::Reread(reread) => vec![&reread.seed, &reread.of_owners],
+            Self::Reread(reread) => {
+                let always = [&reread.seed, &reread.of_owners].into_iter();
+                always.chain(&reread.groups_of_roots).collect()
+            }
             Self::Fold(fold) => (fold.feeds.iter())
                 .flat_map(|feeds| {
                     let (Whole::Fed(whole) | Whole::Counted(whole)) = &feeds.whole;
-                    [whole, &feeds.of_roots]
+                    [whole, &feeds.of_roots].into_iter().chain(&feeds.of_group)
                 })
                 .collect(),
         }
