@@ -329,11 +329,17 @@ fn a_commit_during_a_read_retires_its_result() {
 fn a_stream_does_not_answer_with_a_run_that_a_commit_overtook() {
     let gate = Gate::default();
     let db = Fixture::with(gate.install(Database::builder().poll_interval(Duration::MAX)));
+    // With a stream open, the commit is published as a change to just its table.
+    let mut other = sql("SELECT 1").live::<Value>().subscribe(&db);
+    wait(other.next()).unwrap().unwrap();
+    // Begun first, or on a busy machine the run could borrow the writer and hold it at the gate.
+    let mut transaction = wait(db.begin()).unwrap();
     gate.shut();
     let held_back = sql(GATED_NAME).live::<Value>().min_interval(Duration::MAX);
     let mut stream = held_back.subscribe(&db);
     gate.wait_for(1);
-    db.write(RENAME);
+    wait(sql(RENAME).execute(&mut transaction)).unwrap();
+    wait(transaction.commit()).unwrap();
     gate.open();
     assert_eq!(wait(stream.next()).unwrap().ok(), text("Ada"));
     assert_eq!(Probe::run_time(GATED_NAME).cached(&db), text("Eve"));
