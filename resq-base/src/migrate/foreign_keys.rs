@@ -6,8 +6,11 @@ use rusqlite::{Connection, ffi};
 
 use super::adopt::table_names;
 use super::{MigrationError, Result};
-use crate::definition::{self, ForeignKey, Table};
-use crate::quote_identifier;
+use crate::definition::{self, ForeignKey, Index, Table};
+use crate::{Affinity, quote_identifier};
+
+/// Up to this size, checking every row takes about as long as reading the tables' definitions.
+const SMALL_PAGES: i64 = 256;
 
 /// The broken references of a database.
 #[derive(Default)]
@@ -51,13 +54,20 @@ struct Broken<'a> {
 impl Violations {
     pub fn find(connection: &Connection) -> Result<Self> {
         let mut groups = Vec::new();
-        // SQLite's own check is the quickest way to learn that all is well. A single mismatch
-        // fails it.
-        let check_all = connection.prepare("PRAGMA main.foreign_key_check");
-        if check_all.and_then(|mut check| check.exists([])) != Ok(false) {
+        // In a small database, SQLite's own check is the quickest way to learn that all is well. A
+        // single mismatch fails it.
+        let pages: i64 = connection.query_row("PRAGMA main.page_count", [], |row| row.get(0))?;
+        let check_all = || {
+            connection
+                .prepare("PRAGMA main.foreign_key_check")?
+                .exists([])
+        };
+        if pages > SMALL_PAGES || check_all() != Ok(false) {
             let tables = definition::tables(connection, "main")?;
             for child in tables.iter().filter(|table| !table.foreign_keys.is_empty()) {
-                groups.extend(Group::all_of(connection, child, &tables)?);
+                if !is_sound_by_indexes(connection, child, &tables) {
+                    groups.extend(Group::all_of(connection, child, &tables)?);
+                }
             }
         }
         let tables = table_names(connection)?;
@@ -133,6 +143,39 @@ impl Violations {
         };
         self.groups.iter().flat_map(of_group).collect()
     }
+}
+
+/// Whether indexes show that `child` has no broken reference. An index gives each value once and in
+/// order, where SQLite's own check looks up a parent for every row.
+fn is_sound_by_indexes(connection: &Connection, child: &Table, tables: &[Table]) -> bool {
+    let table = quote_identifier(&child.name);
+    let is_indexed = |key: &ForeignKey| {
+        let leads = |index: &Index| {
+            let first = (index.terms.first()).filter(|term| term.collation == "BINARY");
+            let column = first.and_then(|term| Some(&child.columns[term.column?]));
+            // With no affinity, DISTINCT would take 1 and 1.0 for one value, and a parent may not.
+            column.is_some_and(|column| {
+                column.affinity != Affinity::Blob
+                    && matches!(&key.columns[..], [only] if only.eq_ignore_ascii_case(&column.name))
+            })
+        };
+        (child.indexes.iter()).any(|index| !index.is_partial && leads(index))
+    };
+    let is_sound = |key: &ForeignKey| {
+        let column = quote_identifier(&key.columns[0]);
+        let parent = (tables.iter()).find(|t| t.name.eq_ignore_ascii_case(&key.parent));
+        let orphans = connection.prepare(&format!(
+            "SELECT 1 FROM (SELECT DISTINCT {column} COLLATE BINARY AS {column} FROM main.{table})
+             AS child WHERE {}",
+            refers_to_nothing(key, parent)
+        ));
+        orphans.and_then(|mut orphans| orphans.exists([])) == Ok(false)
+    };
+    // SQLite refuses to compile its check if a parent has no such unique key.
+    let check = format!("PRAGMA main.foreign_key_check({table})");
+    child.foreign_keys.iter().all(is_indexed)
+        && connection.prepare(&check).is_ok()
+        && child.foreign_keys.iter().all(is_sound)
 }
 
 /// With foreign keys on, dropping `table` first deletes its rows, and so sets off the actions of

@@ -99,6 +99,46 @@ fn references_that_were_already_broken_do_not_stop_a_migration() {
 }
 
 #[test]
+fn a_large_database_with_indexed_references_is_judged_as_sqlite_judges_it() {
+    let connection = existing("CREATE TABLE padding AS SELECT zeroblob(2000000)");
+    let (mut accepted, mut refusals) = (Vec::new(), 0);
+    let keys = [
+        "INTEGER PRIMARY KEY",
+        "TEXT UNIQUE",
+        "TEXT UNIQUE COLLATE NOCASE",
+        "TEXT",
+    ];
+    for key in keys {
+        for ty in ["INTEGER", "TEXT", "TEXT COLLATE NOCASE", "BLOB"] {
+            for rows in [
+                "(1), (NULL), (1)",
+                "(1), (1.0)",
+                "(1), (2)",
+                "('1e1'), ('1E1')",
+            ] {
+                let sql = format!(
+                    "DROP TABLE IF EXISTS c; DROP TABLE IF EXISTS p;
+                     CREATE TABLE p (id {key}); INSERT INTO p VALUES (1), ('1e1');
+                     CREATE TABLE c (p {ty} REFERENCES p (id)); INSERT INTO c VALUES {rows};
+                     CREATE INDEX by_parent ON c (p COLLATE BINARY);"
+                );
+                let model = existing(&format!("PRAGMA foreign_keys = OFF; {sql}"));
+                let check = model.prepare("PRAGMA foreign_key_check");
+                let is_sound = check.and_then(|mut check| check.exists([])) == Ok(false);
+
+                let texts = Vec::from_iter(accepted.iter().chain([&sql]).map(String::as_str));
+                assert_eq!(apply(&connection, &texts).is_ok(), is_sound, "{sql}");
+                match is_sound {
+                    true => accepted.push(sql),
+                    false => refusals += 1,
+                }
+            }
+        }
+    }
+    assert!(accepted.len() > 10 && refusals > 10);
+}
+
+#[test]
 fn a_parents_key_may_come_in_a_later_migration() {
     let connection = migrated(&[
         "CREATE TABLE a (x); CREATE TABLE b (x REFERENCES a (x))",
