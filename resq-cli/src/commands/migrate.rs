@@ -118,8 +118,6 @@ fn open(file: &Path) -> Result<Connection> {
         | OpenFlags::SQLITE_OPEN_NO_MUTEX;
     let connection = Connection::open_with_flags(std::path::absolute(file)?, flags)?;
     prepare(&connection)?;
-    // A rebuild sorts every row for each index, which a larger cache and a second thread speed up.
-    connection.execute_batch("PRAGMA cache_size = -16384; PRAGMA threads = 2")?;
     Ok(connection)
 }
 
