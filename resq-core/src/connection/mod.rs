@@ -188,7 +188,7 @@ impl Connection {
     /// Interrupts whatever `work` is running when the deadline passes. Each job runs in here, so
     /// this is also where a connection that has met a damaged page is replaced.
     #[inline]
-    pub(crate) fn until<T>(
+    pub(crate) fn with_deadline<T>(
         &mut self,
         deadline: Option<Instant>,
         work: impl FnOnce(&mut Self) -> T,

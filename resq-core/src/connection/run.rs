@@ -48,12 +48,12 @@ impl Connection {
     #[inline]
     pub(crate) fn arguments_of<'r>(&self, request: &'r Request) -> Result<Cow<'r, [Argument]>> {
         let undecided = request.arguments.undecided();
-        Ok(self.decide(&request.source, request.encoded()?, undecided))
+        Ok(self.encode_undecided(&request.source, request.encoded()?, undecided))
     }
 
     /// `arguments`, with the `undecided` ones in the form that this database's schema gives them.
     #[inline]
-    pub(crate) fn decide<'a>(
+    pub(crate) fn encode_undecided<'a>(
         &self,
         source: &Source,
         arguments: &'a [Argument],
@@ -62,7 +62,7 @@ impl Connection {
         self.origin
             .config
             .encodings
-            .decide(source.sql(), arguments, undecided)
+            .encode_undecided(source.sql(), arguments, undecided)
     }
 
     /// Runs a statement to its end and ignores its rows.

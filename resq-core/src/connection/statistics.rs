@@ -118,7 +118,7 @@ mod tests {
         let crowd = "UPDATE sqlite_stat1 SET rowid = rowid + 5000;
             INSERT INTO sqlite_stat1 (rowid, tbl, stat) SELECT id, 'gone', '1' FROM big";
         writer.execute_batch(crowd).unwrap();
-        reader.until(Some(Instant::now()), |reader| {
+        reader.with_deadline(Some(Instant::now()), |reader| {
             let _ = reader.raw.prepare(JOIN);
         });
         assert!(outer_loop(&reader).starts_with("SCAN small"));

@@ -202,7 +202,7 @@ impl DatabaseEncodings {
 
     /// The arguments of `sql`, with the `undecided` ones in the form that the whole schema has.
     #[inline]
-    pub(crate) fn decide<'a>(
+    pub(crate) fn encode_undecided<'a>(
         &self,
         sql: &str,
         arguments: &'a [Argument],

@@ -180,7 +180,8 @@ impl<T, R: Default> Batch<T, R> {
                             .map_err(|error| in_group(error, &run.source, index))?;
                         WideInsert::ROWS
                     } else {
-                        let own = connection.decide(&run.source, &rest[..each], &run.undecided);
+                        let own =
+                            connection.encode_undecided(&run.source, &rest[..each], &run.undecided);
                         step(connection, &run.source, &own)
                             .map_err(|error| at_item(error, index))?;
                         1

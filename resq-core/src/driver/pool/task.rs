@@ -183,7 +183,7 @@ impl RunOptions {
     fn run<W: Work>(&self, work: &mut W, connection: &mut Connection) -> Result<W::Output> {
         let _entered = self.span.enter();
         let _alarm = (self.deadline).map(|deadline| Alarm::set(deadline, connection.interrupt()));
-        connection.until(self.deadline, |connection| {
+        connection.with_deadline(self.deadline, |connection| {
             catch_unwind(AssertUnwindSafe(|| work.run(connection))).unwrap_or_else(|payload| {
                 connection.recover();
                 Err(Error::from_panic(&*payload))

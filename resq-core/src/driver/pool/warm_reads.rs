@@ -72,7 +72,7 @@ impl WarmRead {
         let _reader = Lessee::of(pool, reader.seat);
         let is_answered = self.writer.as_mut().is_some_and(|writer| {
             let _writer = Lessee::of(pool, WRITER);
-            writer.connection.until(Some(deadline), |writer| {
+            writer.connection.with_deadline(Some(deadline), |writer| {
                 job.run(writer).is_none() || !writer.interrupt().is_due()
             })
         });

@@ -267,7 +267,7 @@ impl Hub {
         }
         let read = |connection: &mut Connection| {
             let deadline = Some(Instant::now() + limit);
-            connection.until(deadline, |connection| {
+            connection.with_deadline(deadline, |connection| {
                 stream.read(connection, &services.maintainer)
             })
         };

@@ -246,7 +246,7 @@ fn ask(
         connection.fetch(&request, |cursor| Value::read_rows(cursor, MOST_VALUES))
     };
     connection
-        .until(Some(deadline), read)
+        .with_deadline(Some(deadline), read)
         .ok()
         .filter(|next| next.len() < MOST_VALUES)
 }
