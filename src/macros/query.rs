@@ -174,7 +174,9 @@
 /// ```
 ///
 /// - Plain assignments can stand beside optional ones.
-/// - Several in one pair of braces go together: if one argument is `None`, all are dropped.
+/// - Several in one pair of braces go together, so they must share their optional arguments, as in
+///   `{name = :name, edited = unixepoch()}`, or a flag. `{name = :name, team = :team}` does not compile.
+/// - A plain `Option<T>` for a column that can be NULL also compiles. `None` then leaves it alone.
 /// - When every assignment is dropped, no row is updated and no trigger runs. `rows_affected` is 0, and
 ///   RETURNING gives no rows. A table's [patch](crate::Table#patches) tells that from a missing row.
 ///

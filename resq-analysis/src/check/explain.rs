@@ -9,6 +9,7 @@ use super::foreign_functions::equivalent;
 use super::prepare::Judge;
 use crate::diagnostic::{did_you_mean, one_of, shorten};
 use crate::schema::catalog::{columns_of, function_names, table_names};
+use crate::template::wide_subquery;
 
 /// Keywords that are often misspelt, or taken for free names.
 const KEYWORDS: &[&str] = &[
@@ -98,6 +99,8 @@ impl Refusal<'_> {
             (format!("no collation `{name}`; {way_out}"), self.find(name))
         } else if let Some(index) = self.pointed_at().filter(|_| after("near ").is_some()) {
             self.syntax_error(index)
+        } else if let Some(explanation) = self.subquery_for_children() {
+            explanation
         } else if self.message == "incomplete input" {
             let end = self.tokens[self.tokens.len() - 1].range();
             ("the statement ends too early".to_owned(), end)
@@ -112,6 +115,17 @@ impl Refusal<'_> {
             };
             (message, token.range())
         }
+    }
+
+    fn subquery_for_children(&self) -> Option<Explanation> {
+        let rest = self.message.strip_prefix("sub-select returns ")?;
+        let width = rest.strip_suffix(" columns - expected 1")?.parse().ok()?;
+        let start = wide_subquery(self.sql, self.tokens, width)?;
+        let message = format!(
+            "a subquery in parentheses gives one value, but this selects {width} columns; for a \
+             list of its rows, put it in braces: `{{SELECT ...}} AS name`"
+        );
+        Some((message, start..start + 1))
     }
 
     fn unknown_table(&self, name: &str) -> Explanation {

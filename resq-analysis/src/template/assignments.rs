@@ -1,5 +1,6 @@
 //! Finds the SET lists of a statement, whose assignments may be optional: `SET {title = :title}`.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use resq_base::lexer::Token;
@@ -85,6 +86,73 @@ pub(super) fn assigned_columns(body: &[Token<'_>]) -> Option<Vec<String>> {
         columns.extend(target.iter().filter(is_name).map(|t| t.text.to_owned()));
     }
     Some(columns)
+}
+
+/// Refuses `{a = :a, b = :b}`, where a `None` for one column would lose the other's value.
+/// `optionals` has the start of each optional placeholder, and which argument it takes.
+pub(super) fn check_dropped_together(
+    sql: &str,
+    body: &[Token<'_>],
+    optionals: &[(usize, usize)],
+) -> Result<(), String> {
+    let text = |tokens: &[Token<'_>]| &sql[span(tokens)];
+    let (mut switched, mut plain) = (Vec::new(), String::new());
+    for (target, value) in single_assignments(body) {
+        let inside = (optionals.iter()).filter(|(start, _)| span(value).contains(start));
+        let arguments: BTreeSet<_> = inside.map(|(_, argument)| argument).collect();
+        let assignment = format!("{} = {}", text(target), text(value));
+        match arguments.is_empty() {
+            true => plain += &format!(", {assignment}"),
+            false => switched.push((assignment, arguments)),
+        }
+    }
+    if switched.windows(2).all(|two| two[0].1 == two[1].1) {
+        return Ok(());
+    }
+    // SQLite lets a column be set twice, so what has no switch of its own goes with each.
+    let pairs = (switched.iter()).map(|(assignment, _)| format!("{{{assignment}{plain}}}"));
+    Err(format!(
+        "one `None` would drop all of these assignments; give each its own braces, `{}`, or to \
+         switch them together, end the braces with `IF :flag`",
+        Vec::from_iter(pairs).join(", ")
+    ))
+}
+
+/// Each target in `body` with its value. `(a, b) = (1, 2)` counts as two.
+fn single_assignments<'t, 'a>(body: &'t [Token<'a>]) -> Vec<(&'t [Token<'a>], &'t [Token<'a>])> {
+    let elements = |row: &'t [Token<'a>]| match row {
+        [open, inside @ .., _] if open.is_symbol('(') && groups(row).len() == 1 => {
+            let is_query = |first| is_any_word(first, &["SELECT", "VALUES", "WITH"]);
+            (!inside.first().is_some_and(is_query)).then(|| split_at_commas(inside))
+        }
+        _ => None,
+    };
+    let mut all = Vec::new();
+    for assignment in split_at_commas(body) {
+        let (target, rest) = assignment.split_at(groups(assignment)[0].len());
+        let value = &rest[1..];
+        match elements(target).zip(elements(value)) {
+            Some((targets, values)) => all.extend(targets.into_iter().zip(values)),
+            None => all.push((target, value)),
+        }
+    }
+    all
+}
+
+fn split_at_commas<'t, 'a>(tokens: &'t [Token<'a>]) -> Vec<&'t [Token<'a>]> {
+    let mut start = 0;
+    let part = |groups: &[&[Token<'_>]]| {
+        let length: usize = groups.iter().map(|group| group.len()).sum();
+        start += length + 1;
+        &tokens[start - length - 1..start - 1]
+    };
+    let groups = groups(tokens);
+    let parts = groups.split(|group| group[0].is_symbol(','));
+    parts.map(part).collect()
+}
+
+fn span(tokens: &[Token<'_>]) -> Range<usize> {
+    tokens.first().map_or(0, |first| first.start)..end_of(&[tokens])
 }
 
 /// How many of `groups` come before a FROM or WHERE clause.

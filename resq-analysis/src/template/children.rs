@@ -8,9 +8,9 @@ use std::ops::Range;
 
 use resq_base::children::FUNCTION;
 use resq_base::lexer::Token;
-use resq_base::quote_identifier;
+use resq_base::{StatementKind, quote_identifier};
 
-use super::{Edit, Replacement, ResultLists, Template, is_any_word};
+use super::{Edit, Replacement, ResultLists, Template, groups, is_any_word};
 use crate::bind::{Output, Statement, Tree};
 use crate::diagnostic::Diagnostic;
 
@@ -63,6 +63,33 @@ pub(super) fn find<'a>(statement: &mut [Token<'a>]) -> Result<Vec<Child<'a>>, Di
         })
     };
     pairs.into_iter().map(child).collect()
+}
+
+/// Where a subquery of `width` columns opens, if it stands in parentheses where braces could.
+pub(crate) fn wide_subquery(sql: &str, statement: &[Token<'_>], width: usize) -> Option<usize> {
+    let is_compound = (groups(statement).iter())
+        .any(|group| is_any_word(&group[0], &["EXCEPT", "INTERSECT", "UNION"]));
+    if is_compound || StatementKind::of(sql) != StatementKind::Read {
+        return None;
+    }
+    let index = |offset| statement.partition_point(|token| token.start < offset);
+    let is_wide = |column: &Range<usize>| {
+        let parts = groups(&statement[index(column.start)..index(column.end)]);
+        let Some(([open, inside @ .., _], alias)) = parts.split_first() else {
+            return false;
+        };
+        let is_whole = match alias {
+            [] => true,
+            [[name]] => !is_any_word(name, &["ISNULL", "NOTNULL"]),
+            [[keyword], _] => keyword.is_word("AS"),
+            _ => false,
+        };
+        let columns: Vec<_> = ResultLists::find("SELECT", inside).outermost().collect();
+        let has_star = columns.iter().any(|c| sql[c.clone()].ends_with('*'));
+        open.is_symbol('(') && is_whole && (has_star || columns.len() == width)
+    };
+    let column = ResultLists::find(sql, statement).outermost().find(is_wide);
+    column.map(|column| column.start)
 }
 
 /// Braces after such a token hold an optional filter, which can be a subquery too.

@@ -6,7 +6,8 @@ use std::ops::Range;
 
 use resq_base::lexer::{Token, TokenKind};
 
-use super::braces::{Braces, Optional};
+use super::assignments::check_dropped_together;
+use super::braces::{Braces, Optional, Role};
 use super::segments::Switch;
 use super::{Edit, Replacement};
 use crate::diagnostic::{Diagnostic, Subject, did_you_mean, shorten};
@@ -61,6 +62,7 @@ struct Use {
 /// The inputs in order, and the edits that renumber the placeholders. Fills in the switches of
 /// `braces`.
 pub(super) fn bind(
+    sql: &str,
     statement: &[Token<'_>],
     braces: &mut [Braces],
     arguments: &[Argument],
@@ -74,6 +76,7 @@ pub(super) fn bind(
 
     let (mut inputs, mut edits) = (Vec::new(), Vec::new());
     let (mut parameters, mut flags) = (0, 0);
+    let mut optionals = Vec::new();
     for (source, uses) in uses_of.iter().enumerate() {
         if is_sort(source, braces, uses)? {
             inputs.push(Input::Sort(source));
@@ -90,10 +93,21 @@ pub(super) fn bind(
         edits.extend(uses.iter().map(|each| each.renumber(parameters)));
         if parameter.optional {
             add_switch(braces, uses, Switch::Given(parameters));
+            optionals.extend(uses.iter().map(|each| (each.range.start, source)));
         }
         inputs.push(Input::Parameter(parameter));
     }
-    braces.iter().try_for_each(check_switched)?;
+    for braces in &*braces {
+        check_switched(braces)?;
+        if let Braces::Optional(optional) = braces
+            && let Role::Assignment { .. } = optional.role
+        {
+            let index = |offset| statement.partition_point(|token| token.start < offset);
+            let body = &statement[index(optional.body.start)..index(optional.body.end)];
+            check_dropped_together(sql, body, &optionals)
+                .map_err(|message| Diagnostic::at(optional.range.clone(), message))?;
+        }
+    }
     Ok((inputs, edits))
 }
 

@@ -20,7 +20,7 @@ use crate::diagnostic::{Diagnostic, Subject};
 use crate::schema::Schema;
 use assignments::SetList;
 use braces::{Braces, Optional};
-pub(crate) use children::{Child, is_unnamed};
+pub(crate) use children::{Child, is_unnamed, wide_subquery};
 pub use columns::Override;
 pub(crate) use columns::ResultLists;
 pub use fragments::Expansion;
@@ -69,7 +69,7 @@ impl<'a> Template<'a> {
         let children = children::find(statement)?;
         let set_lists = assignments::set_lists(statement);
         let mut braces = braces::find(statement, &set_lists, arguments)?;
-        let (inputs, mut edits) = inputs::bind(statement, &mut braces, arguments)?;
+        let (inputs, mut edits) = inputs::bind(sql, statement, &mut braces, arguments)?;
         let result_lists = ResultLists::find(sql, statement);
         edits.extend(result_lists.strip_overrides(statement, schema)?);
         for child in &children {

@@ -179,6 +179,69 @@ fn a_mistake_is_underlined_and_the_way_out_is_named() {
 }
 
 #[test]
+fn assignments_share_braces_only_if_they_share_their_switch() {
+    let project = project();
+    for start in [
+        "UPDATE users",
+        "INSERT INTO users (name) VALUES ('') ON CONFLICT DO UPDATE",
+    ] {
+        let update = |list: &str| checked(&project, &format!("{start} SET {list} WHERE id = :id"));
+        for (list, fix) in [
+            ("{name = :a, email = :b}", "{name = :a}, {email = :b}"),
+            ("{(name, email) = (:a, :b)}", "{name = :a}, {email = :b}"),
+            (
+                "{name = :a, email = max(:a, :b)}",
+                "{name = :a}, {email = max(:a, :b)}",
+            ),
+            (
+                "{name = :a, id = :id, email = :b}",
+                "{name = :a, id = :id}, {email = :b, id = :id}",
+            ),
+        ] {
+            let message = update(list).expect_err(list).message;
+            assert!(message.contains(&format!("`{fix}`")), "{message}");
+            update(fix).expect(fix);
+        }
+        for list in [
+            "{name = :a, email = :a}",
+            "{name = :a, email = NULL, id = :id}",
+            "{name = :a || :b, email = :b || :a}",
+            "{(name, email) = (SELECT title, title FROM posts WHERE id IN (:a, :b))}",
+            "{name = :a, email = :b IF :flag}",
+        ] {
+            update(list).expect(list);
+        }
+        for list in ["{() = ()}", "{(name,) = (:a,)}", "{(,) = (:a, :b)}"] {
+            update(list).expect_err(list);
+        }
+    }
+}
+
+#[test]
+fn braces_are_suggested_for_a_wide_subquery_only_where_they_work() {
+    let project = project();
+    let message = |sql: &str| checked(&project, sql).expect_err(sql).message;
+    for columns in ["id, title", "*", "p.*, 1 AS one"] {
+        let select = format!("SELECT {columns} FROM posts p");
+        for alias in ["", "posts", "AS posts"] {
+            let sql = format!("SELECT (SELECT 1) AS a, ({select}) {alias} FROM users");
+            let mistake = checked(&project, &sql).unwrap_err();
+            assert!(mistake.message.contains("`{SELECT ...} AS name`"), "{sql}");
+            assert_eq!(mistake.range.unwrap().start, sql.rfind('(').unwrap());
+        }
+        checked(&project, &format!("SELECT {{{select}}} AS a FROM users")).unwrap();
+        for sql in [
+            format!("SELECT id FROM users WHERE id IN ({select})"),
+            format!("SELECT ({select}) ISNULL FROM users"),
+            format!("SELECT abs(({select})) AS a"),
+            format!("SELECT ({select}) AS a UNION SELECT 1"),
+        ] {
+            assert!(!message(&sql).contains("braces"), "{sql}");
+        }
+    }
+}
+
+#[test]
 fn a_bad_sort_order_is_blamed_wherever_it_stands() {
     let project = project();
     for bad in [
