@@ -35,13 +35,19 @@ Options:
   --rename TABLE=NEW        A table has a new name
   --rename TABLE.COLUMN=NEW A column has a new name
   --drop TABLE[.COLUMN]     Its data may go; if the wanted schema still has it, it starts empty
-  --fill TABLE.COLUMN=SQL   The value for existing rows of a new column, or for NULL in an old one;
-                            it can read the row's old columns
+  --fill TABLE.COLUMN=SQL   The value for existing rows of a new column, or for NULL in an old one.
+                            It can read the row's other columns: a renamed one by its new name,
+                            and a dropped one by its old
   --dry-run                 Print the migration, and write nothing
 
 Example:
   resq schema > schema.sql    # then edit it
   resq new full_names --to schema.sql --rename users.name=full_name --fill \"users.role='member'\"
+
+To convert a column's values, drop it and fill the new one from it:
+  resq new cents --to schema.sql --drop lines.price --fill \"lines.cents=round(price*100)\"
+
+A saved migration is part of today's schema, so delete it before you try other options.
 
 JSON: path (null if nothing differs), sql, notes
 ";
@@ -84,6 +90,7 @@ JSON: applied [{version, name, seconds}], trial, removed, warnings,
 const CHECK: &str = "\
 Compares the database FILE with the schema, and reads every value to find those that the inferred
 or mapped types cannot read or match. It writes nothing. The exit code is 1 if it finds anything.
+Pending migrations are named first, since they may explain what it finds.
 
 Usage: resq check FILE
 

@@ -632,3 +632,98 @@ fn a_reference_that_was_already_broken_does_not_stop_the_command() {
     folder.expect("migrate app.db", 0, &["1 applied."]);
     assert_eq!(folder.select("SELECT group_concat(n) FROM tasks"), "2");
 }
+
+#[test]
+fn a_fill_that_cannot_apply_is_refused_and_the_conversion_that_it_names_works() {
+    for (rule, name, options) in [
+        ("NOT NULL", "cents", "--rename lines.price=cents"),
+        ("", "cents", "--rename lines.price=cents"),
+        ("NOT NULL", "price", ""),
+        ("", "price", ""),
+    ] {
+        let folder = Crate::with(&format!("CREATE TABLE lines (price REAL {rule})"));
+        folder.execute("INSERT INTO lines VALUES (1.5)");
+        let wanted = format!("CREATE TABLE lines ({name} INTEGER {rule})");
+        folder.write("schema.sql", &wanted);
+        let fix = format!("--drop lines.price --fill \"lines.{name}=round(price*100)\"");
+        let fill = format!("--fill lines.{name}=round({name}*100)");
+        let command = format!("new tidy --to schema.sql {options} {fill}");
+        folder.expect(&command, 2, &[&fix]);
+        folder.migrate_to(&wanted, &fix.replace('"', ""));
+        let stored = folder.select(&format!("SELECT quote({name}) FROM lines"));
+        assert_eq!(stored, "150");
+    }
+}
+
+#[test]
+fn a_fill_is_refused_only_if_it_would_be_ignored() {
+    let schema =
+        "CREATE TABLE t (a, b NOT NULL); CREATE VIRTUAL TABLE f USING fts5(a, content = t)";
+    let folder = Crate::with(schema);
+    folder.execute("INSERT INTO t VALUES (5, 0), (NULL, 0)");
+    folder.write("schema.sql", schema);
+    for (options, part) in [
+        ("--fill t.b=1", "never NULL"),
+        ("--fill t.a=rowid+t.a", "only that NULL"),
+        ("--fill t.a=(SELECT(a))", "only that NULL"),
+        ("--fill t.a=1 --fill T.A=2", "twice"),
+        ("--drop t --fill t.a=1", "no rows are copied"),
+        ("--fill f.a=1", "no rows are copied"),
+    ] {
+        folder.expect(&format!("new next --to schema.sql {options}"), 2, &[part]);
+    }
+    folder.migrate_to(schema, "--fill t.a=rowid+t.b+(SELECT(max(a))FROM[t])");
+    assert_eq!(folder.select("SELECT group_concat(a) FROM t"), "5,7");
+}
+
+#[test]
+fn a_fill_is_told_the_name_that_a_column_goes_by() {
+    let folder = Crate::with("CREATE TABLE t (price, b)");
+    folder.write("schema.sql", "CREATE TABLE u (cents, b, c, d)");
+    let command = "new next --to schema.sql --rename t=u --rename t.price=cents --fill u.c";
+    for (sql, part) in [
+        ("price", "write `cents`"),
+        ("u.price", "write `cents`"),
+        ("t.b", "a table goes by its new name"),
+        ("d", "that column is new"),
+    ] {
+        let error = folder.expect(&format!("{command}={sql}"), 2, &[part]);
+        assert!(!error.contains("quotes"), "{error}");
+    }
+    folder.succeed(&format!("{command}=cents+u.b"));
+}
+
+#[test]
+fn a_second_try_is_told_to_delete_the_first() {
+    for (name, rename) in [("a", ""), ("b", "--rename t.a=b")] {
+        let folder = Crate::with("CREATE TABLE t (a)");
+        folder.write("schema.sql", &format!("CREATE TABLE t ({name} NOT NULL)"));
+        let first = format!("new tidy --to schema.sql {rename}");
+        let dry_run = folder.expect(&format!("{first} --dry-run"), 0, &["--fill"]);
+        assert!(!dry_run.contains("Delete"), "{dry_run}");
+        folder.expect(&first, 0, &["--fill", "0002_tidy.sql` first"]);
+        let second = format!("{first} --fill t.{name}=0");
+        folder.expect(&second, 2, &["`0002_tidy.sql` is already", "delete it"]);
+        fs::remove_file(folder.path("migrations/0002_tidy.sql")).unwrap();
+        folder.succeed(&second);
+    }
+}
+
+#[test]
+fn check_leads_with_pending_migrations_and_advises_no_change_by_hand() {
+    let folder = Crate::with("CREATE TABLE t (a, n INTEGER); CREATE TABLE old (x)");
+    folder.execute("INSERT INTO t VALUES (1, 'x')");
+    folder.write(
+        "migrations/0002_names.sql",
+        "ALTER TABLE t RENAME a TO b; ALTER TABLE old RENAME TO new",
+    );
+    let report = folder.expect("check app.db", 1, &["`t.a`", "`old`", "if it outlasts"]);
+    assert!(report.starts_with("1 migration(s) are pending: 0002_names.sql\n"));
+    for report in [report, folder.json("check app.db", 1).to_string()] {
+        assert!(!report.contains("drop"), "{report}");
+        assert!(!report.contains("CREATE"), "{report}");
+    }
+    folder.succeed("migrate app.db");
+    folder.execute("ALTER TABLE t ADD z");
+    folder.expect("check app.db", 1, &["drop it", "No migration is pending"]);
+}

@@ -4,7 +4,8 @@ use super::{Finding, FindingKind};
 use crate::objects::{Object, TableParts};
 
 const PENDING: &str = "apply the pending migrations, if there are any; otherwise";
-const ADOPT: &str = "add it to the schema in a migration, or drop it from the database";
+const ADOPT: &str = "apply the pending migrations, if there are any; otherwise add it to the \
+                     schema in a migration, or drop it from the database";
 const ALIGN: &str = "apply the pending migrations, if there are any; otherwise rebuild it in a \
                      migration, so that every database agrees";
 

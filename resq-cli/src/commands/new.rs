@@ -12,7 +12,7 @@ use serde_json::json;
 use super::migrations_of;
 use crate::arguments::New;
 use crate::diff::{self, Draft};
-use crate::outcome::{Context, Failure, Outcome, Result};
+use crate::outcome::{Context, Exit, Failure, Outcome, Result};
 
 /// The number of the first migration of the year 2000, when numbers are times.
 const FIRST_TIMESTAMP: i64 = 20_000_101_000_000;
@@ -25,7 +25,9 @@ pub fn run(root: &Path, schema_name: Option<&str>, request: &New) -> Result<Outc
         false => migrations_of(&project).map(|(folder, all)| (folder.to_owned(), all))?,
     };
     let Draft { sql, mut notes } = match &request.wanted {
-        Some(path) => match generate(&project, path, request)? {
+        Some(path) => match generate(&project, path, request)
+            .map_err(|failure| mention_earlier_try(failure, migrations, &name))?
+        {
             Draft { sql, notes } if sql.is_empty() => {
                 let line = format!(
                     "The migrations already give the schema in `{}`.",
@@ -44,6 +46,10 @@ pub fn run(root: &Path, schema_name: Option<&str>, request: &New) -> Result<Outc
         sql.trim_end().to_owned()
     } else {
         write(&path, &sql).context(format_args!("cannot write `{}`", path.display()))?;
+        for note in notes.iter_mut().filter(|note| note.contains("`--fill ")) {
+            let path = shown(&path);
+            *note += &format!(". Delete `{}` first, then run this again", path.display());
+        }
         notes.extend(next_build(root, schema_name, &path));
         notes.extend(alert_cargo(root, &folder, migrations));
         format!("Created {}", shown(&path).display())
@@ -69,6 +75,26 @@ fn generate(project: &Project, wanted: &Path, request: &New) -> Result<Draft> {
         &connection,
         &request.instructions,
     )
+}
+
+/// Options that suited the schema before a migration of this `name` was saved no longer do.
+fn mention_earlier_try(mut failure: Failure, migrations: &[Migration], name: &str) -> Failure {
+    let has_name = |file: &&String| {
+        let stem = file.trim_end_matches(".sql").trim_end_matches("/up");
+        let start = stem.trim_end_matches(".up").strip_suffix(name);
+        start.is_some_and(|start| start.ends_with(['_', '-']))
+    };
+    let last = migrations.last().map(|last| &last.file_name);
+    if let Some(file) = last
+        .filter(has_name)
+        .filter(|_| failure.exit == Exit::Usage)
+    {
+        failure.message += &format!(
+            "\n`{file}` is already part of today's schema. To write it again, delete it first, \
+             unless a database has had it."
+        );
+    }
+    failure
 }
 
 /// What a remark has skipped would seem to be unwanted.

@@ -30,6 +30,8 @@ type Path = (String, Option<String>);
 pub(super) struct Choices {
     drops: Vec<Path>,
     fills: Vec<(Path, String)>,
+    /// Each renamed column's table, in lower case, and its old and new name.
+    renamed: Vec<(String, [String; 2])>,
 }
 
 impl Instructions {
@@ -87,6 +89,8 @@ impl Instructions {
             });
             path(tables.present_name(&table.name), column)
         };
+        let drops: Vec<_> = drops.iter().map(now_called).collect();
+        let starts_empty = |table: &str| drops.contains(&path(table, None));
         let fill = |(text, sql): &(String, String)| {
             let by_new_name = renamed_tables()
                 .find_map(|(old, new)| Some(format!("{new}.{}", column_in(text, old)?)));
@@ -100,19 +104,42 @@ impl Instructions {
                 _ if !is_one_expression(sql) => Err(Failure::usage(format!(
                     "`--fill` takes one SQL expression, such as `'text'` or `0`, not `{sql}`"
                 ))),
-                (table, Some(column)) if is_there(&table.name) && !column.generated => Ok((
-                    path(&table.name, Some(&column.name)),
-                    with_strict_names(sql),
-                )),
+                (table, _) if indexes_another_table(table) || starts_empty(&table.name) => {
+                    Err(Failure::usage(format!(
+                        "`--fill` names `{text}`, but no rows are copied into that table"
+                    )))
+                }
+                (table, Some(column))
+                    if is_there(&table.name) && !column.generated && !column.hidden =>
+                {
+                    Ok((
+                        path(&table.name, Some(&column.name)),
+                        with_strict_names(sql),
+                    ))
+                }
                 _ => Err(Failure::usage(format!(
                     "`--fill` takes a column that is not generated, in a table that exists today; \
                      `{text}` is not one"
                 ))),
             }
         };
+        let mut found: Vec<(Path, String)> = Vec::new();
+        for option in &fills {
+            let (column, sql) = fill(option)?;
+            if found.iter().any(|(earlier, _)| *earlier == column) {
+                let message = format!("`--fill` names `{}` twice; remove one", option.0);
+                return Err(Failure::usage(message));
+            }
+            found.push((column, sql));
+        }
+        let renamed = columns.iter().flat_map(|(table, renames)| {
+            let table = tables.present_name(table).to_ascii_lowercase();
+            renames.changed().map(move |names| (table.clone(), names))
+        });
         Ok(Choices {
-            drops: drops.iter().map(now_called).collect(),
-            fills: fills.iter().map(fill).collect::<Result<_>>()?,
+            drops,
+            fills: found,
+            renamed: renamed.collect(),
         })
     }
 }
@@ -126,6 +153,13 @@ impl Choices {
     pub(super) fn fill(&self, table: &str, column: &str) -> Option<&str> {
         let wanted = path(table, Some(column));
         (self.fills.iter().find(|(path, _)| *path == wanted)).map(|(_, sql)| sql.as_str())
+    }
+
+    /// The old and new name of each column of `table` that has been renamed.
+    pub(super) fn renamed_columns(&self, table: &str) -> impl Iterator<Item = [&str; 2]> {
+        (self.renamed.iter())
+            .filter(move |(own, _)| own.eq_ignore_ascii_case(table))
+            .map(|(_, [old, new])| [old.as_str(), new.as_str()])
     }
 
     /// Fails, naming each one, if data would go that may not, or rows would lack a value.

@@ -5,6 +5,7 @@
 
 mod alter;
 mod change;
+mod fill;
 mod instructions;
 #[cfg(test)]
 mod property;

@@ -5,8 +5,8 @@ use resq_base::lexer::tokens;
 use resq_base::objects::objects;
 use resq_base::{quote_if_needed, quote_text};
 
-use super::{Change, Snapshot, Writer, indexes_another_table};
-use crate::outcome::{Failure, Result};
+use super::{Change, Snapshot, Writer, fill, indexes_another_table};
+use crate::outcome::Result;
 
 /// The views and triggers that name the table must have been dropped. Its indexes go with it.
 pub(super) fn write(writer: &mut Writer<'_>, change: &Change<'_>, wanted: &Snapshot) -> Result<()> {
@@ -15,6 +15,7 @@ pub(super) fn write(writer: &mut Writer<'_>, change: &Change<'_>, wanted: &Snaps
         writer.run(&format!("DROP TABLE {name}"))?;
         return writer.run(&change.new.sql);
     }
+    fill::refuse_idle(writer.connection, change)?;
     let present = objects(writer.connection)?;
     let mut spare = format!("new_{}", change.new.name);
     while (present.iter().chain(&wanted.objects))
@@ -44,13 +45,7 @@ pub(super) fn write(writer: &mut Writer<'_>, change: &Change<'_>, wanted: &Snaps
         targets.join(", "),
         values.join(", ")
     ));
-    copied.map_err(|failure| match failure.message.contains("no such column") {
-        true => Failure::usage(format!(
-            "{}; `--fill` takes SQL, so text needs its own quotes: `--fill \"t.c='text'\"`",
-            failure.message
-        )),
-        false => failure,
-    })?;
+    copied.map_err(|failure| fill::explain(failure, change))?;
 
     // The compiler would warn of these losses, which the user has asked for.
     let is_let_go = |column: &Column| {

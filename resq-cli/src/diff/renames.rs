@@ -41,6 +41,12 @@ impl Renames {
         self.find(original).map_or(original, |item| &item.present)
     }
 
+    /// The original and present name of each that has changed.
+    pub(super) fn changed(&self) -> impl Iterator<Item = [String; 2]> {
+        let changed = self.0.iter().filter(|item| item.original != item.present);
+        changed.map(|item| [item.original.clone(), item.present.clone()])
+    }
+
     /// The old and new name in each rename, quoted. Whatever holds a wanted name first steps aside,
     /// if it is to be renamed too or `may_go`. `prefix` comes before a name in an option.
     pub(super) fn steps(
