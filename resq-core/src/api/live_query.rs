@@ -212,6 +212,11 @@ impl<T, V> fmt::Debug for LiveQuery<T, V> {
 /// assert_eq!((teams.len(), users), (0, 0));
 /// # Ok(()) }
 /// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a live query",
+    label = "expected a `stream!`, an `Observation`, or a tuple of up to eight of them",
+    note = "a query from `query!` runs once; write `stream!` in its place"
+)]
 pub trait Live: Sealed + 'static {
     /// What each item holds.
     type Item: Clone + PartialEq + Send + Sync + 'static;

@@ -159,6 +159,7 @@ fn positions() {
     query!((i64, String), "SELECT id, name FROM users");
     query!(Option<String>, "SELECT email FROM users");
     query!(String, r#"SELECT email AS "email!" FROM users"#);
+    query!(i64, "SELECT coalesce(sum(id), 0) FROM users");
     query!(
         (Team, String),
         "SELECT u.name, t.name FROM users u, teams t"
@@ -259,4 +260,7 @@ fn json_fields(db: &resq::Database) {
 
 fn subscribe(db: &resq::Database) {
     resq::stream!("SELECT id FROM users").subscribe(db);
+    let ids = resq::stream!(i64, "SELECT id FROM users");
+    let count = resq::stream!(i64, "SELECT count(*) FROM users");
+    db.subscribe((ids, count));
 }

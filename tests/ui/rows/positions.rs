@@ -13,4 +13,5 @@ fn main() {
     let _nested = query!((Name, i64), "SELECT u.name, t.name FROM users u, teams t");
     let _wrong_table = query!((i64, Option<Name>), "SELECT 1, t.id, u.email AS name FROM users u LEFT JOIN teams t");
     let _one_value = query!(i64, "SELECT name FROM users");
+    let _sum = query!(i64, "SELECT sum(id) FROM users");
 }

@@ -209,6 +209,10 @@ impl Mismatch<'_> {
                         ", as SQLite allows in a key that is not declared NOT NULL",
                         HELP, "add `not_null = [\"", column.table, ".", column.name, "\"]` to resq.toml",
                     ]),
+                    _ if column.table.is_empty() => text.push(&[
+                        HELP, "make it an `Option`, give it a default with `coalesce`, or if it is \
+                               never NULL, say so with `AS \"name!\"`",
+                    ]),
                     _ => text.push(&[
                         HELP, "make it an `Option`, or if it is never NULL, say so with `AS \"name!\"`",
                     ]),
