@@ -90,6 +90,16 @@ async fn a_plain_assignment_is_made_whatever_stands_beside_it() {
 }
 
 #[tokio::test]
+async fn a_plain_option_never_sets_null() {
+    let db = database().await;
+    for email in [Some("new@example.com"), None] {
+        let update = query!("UPDATE users SET {email = :email} WHERE id = 1");
+        update.execute(&db).await.unwrap();
+        assert_eq!(user(&db, 1).await.1.unwrap(), "new@example.com");
+    }
+}
+
+#[tokio::test]
 async fn an_assignment_that_may_be_dropped_does_not_narrow_returning() {
     let db = database().await;
     let email = query!(
