@@ -2,22 +2,10 @@
 
 use rusqlite::Connection;
 
+pub use crate::definition::Object;
 use crate::definition::clauses;
 use crate::lexer::{Token, TokenKind, tokens};
 use crate::migrate::is_bookkeeping;
-
-/// A table, an index, a view or a trigger.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Object {
-    /// `table`, `index`, `view` or `trigger`.
-    pub kind: String,
-    /// Its name, in the case it was declared in.
-    pub name: String,
-    /// The table or view that it is, or is on.
-    pub table: String,
-    /// Its `CREATE` statement as `sqlite_schema` holds it.
-    pub sql: String,
-}
 
 /// SQL without what makes no difference: white space, comments, quotes and the case of names.
 pub type Spelling = Vec<String>;
@@ -68,16 +56,8 @@ pub fn objects(connection: &Connection) -> rusqlite::Result<Vec<Object>> {
              SELECT name FROM pragma_table_list WHERE schema = 'main' AND type = 'shadow')
          ORDER BY instr('table index view trigger', type), rowid",
     )?;
-    let read = |row: &rusqlite::Row<'_>| {
-        let (kind, name, table, sql) = row.try_into()?;
-        Ok(Object {
-            kind,
-            name,
-            table,
-            sql,
-        })
-    };
-    let mut all = (statement.query_map([], read)?).collect::<rusqlite::Result<Vec<_>>>()?;
+    let mut all =
+        (statement.query_map([], Object::from_row)?).collect::<rusqlite::Result<Vec<_>>>()?;
     // dbmate's name for its history is plain enough for a program to have taken it too.
     let is_programs = |object: &Object| {
         object.name == "schema_migrations"

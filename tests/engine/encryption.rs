@@ -22,6 +22,13 @@ fn contains(bytes: &[u8], text: &str) -> bool {
         .any(|part| part == text.as_bytes())
 }
 
+fn damage_last_page(path: &std::path::Path) {
+    let mut bytes = fs::read(path).unwrap();
+    let in_last_page = bytes.len() - 2000;
+    bytes[in_last_page] ^= 1;
+    fs::write(path, bytes).unwrap();
+}
+
 #[test]
 fn the_file_its_attachment_and_its_backup_are_unreadable_without_the_key() -> resq::Result<()> {
     let (folder, path) = new_path();
@@ -169,10 +176,8 @@ fn a_damaged_page_fails_only_what_reaches_it_and_replaces_no_backup() -> resq::R
         last.bind(name_bytes).execute(&db).wait()?;
         db.backup(&older).wait()?;
         db.close().wait()?;
-        let (good, mut bytes) = (fs::read(&older).unwrap(), fs::read(&path).unwrap());
-        let in_last_page = bytes.len() - 2000;
-        bytes[in_last_page] ^= 1;
-        fs::write(&path, &bytes).unwrap();
+        let good = fs::read(&older).unwrap();
+        damage_last_page(&path);
 
         let db = keyed("a").readers(1).open(&path).wait()?;
         let mut names = resq::stream!(String, "SELECT name FROM teams").subscribe(&db);
@@ -212,10 +217,7 @@ fn a_damaged_page_stops_the_backup_before_a_migration_and_so_the_migration() -> 
     let long = sql("INSERT INTO users (name) VALUES (hex(zeroblob(9000)))");
     long.execute(&db).wait()?;
     db.close().wait()?;
-    let mut bytes = fs::read(&path).unwrap();
-    let in_last_page = bytes.len() - 2000;
-    bytes[in_last_page] ^= 1;
-    fs::write(&path, &bytes).unwrap();
+    damage_last_page(&path);
 
     let upgrade = keyed("a").migrations(resq::migrations!().back_up_in(&backups));
     assert_eq!(kind(upgrade.open(&path).wait()), ErrorKind::Corrupt);
@@ -231,10 +233,7 @@ fn a_row_feed_goes_on_after_a_damaged_page_has_made_the_writer_reopen() -> resq:
     let db = keyed("a").open(&path).wait()?;
     add_large_users(&db, 20).wait()?;
     db.close().wait()?;
-    let mut bytes = fs::read(&path).unwrap();
-    let in_last_page = bytes.len() - 2000;
-    bytes[in_last_page] ^= 1;
-    fs::write(&path, &bytes).unwrap();
+    damage_last_page(&path);
 
     let db = keyed("a").open(&path).wait()?;
     let mut feed = db.row_changes(["teams"]).wait()?;

@@ -1,5 +1,6 @@
 //! Spells expressions for a plan: the user's own text, with each column under its source's alias.
 
+use resq_base::definition::ROWID_NAMES;
 use resq_base::lexer::tokens;
 use resq_base::quote_identifier;
 
@@ -142,7 +143,7 @@ impl Flat<'_> {
             Some(table) if column.index < table.columns.len() => {
                 Ok(table.columns[column.index].name.to_ascii_lowercase())
             }
-            Some(table) => (["rowid", "_rowid_", "oid"].into_iter())
+            Some(table) => (ROWID_NAMES.into_iter())
                 .find(|name| table.column(name).is_none())
                 .map_or_else(not_followed, |name| Ok(name.to_owned())),
             // A subquery that is not merged is given these names.

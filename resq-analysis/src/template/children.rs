@@ -10,7 +10,7 @@ use resq_base::children::FUNCTION;
 use resq_base::lexer::Token;
 use resq_base::{StatementKind, quote_identifier};
 
-use super::{Edit, Replacement, ResultLists, Template, groups, is_any_word};
+use super::{Edit, Replacement, ResultLists, Template, groups, is_any_word, tokens_in};
 use crate::bind::{Output, Statement, Tree};
 use crate::diagnostic::Diagnostic;
 
@@ -72,9 +72,8 @@ pub(crate) fn wide_subquery(sql: &str, statement: &[Token<'_>], width: usize) ->
     if is_compound || StatementKind::of(sql) != StatementKind::Read {
         return None;
     }
-    let index = |offset| statement.partition_point(|token| token.start < offset);
     let is_wide = |column: &Range<usize>| {
-        let parts = groups(&statement[index(column.start)..index(column.end)]);
+        let parts = groups(tokens_in(statement, column));
         let Some(([open, inside @ .., _], alias)) = parts.split_first() else {
             return false;
         };

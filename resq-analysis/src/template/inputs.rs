@@ -9,7 +9,7 @@ use resq_base::lexer::{Token, TokenKind};
 use super::assignments::check_dropped_together;
 use super::braces::{Braces, Optional, Role};
 use super::segments::Switch;
-use super::{Edit, Replacement};
+use super::{Edit, Replacement, tokens_in};
 use crate::diagnostic::{Diagnostic, Subject, did_you_mean, shorten};
 
 /// One argument of a macro call. Those with no name come first.
@@ -102,8 +102,7 @@ pub(super) fn bind(
         if let Braces::Optional(optional) = braces
             && let Role::Assignment { .. } = optional.role
         {
-            let index = |offset| statement.partition_point(|token| token.start < offset);
-            let body = &statement[index(optional.body.start)..index(optional.body.end)];
+            let body = tokens_in(statement, &optional.body);
             check_dropped_together(sql, body, &optionals)
                 .map_err(|message| Diagnostic::at(optional.range.clone(), message))?;
         }

@@ -189,6 +189,12 @@ fn is_any_word(token: &Token<'_>, keywords: &[&str]) -> bool {
     keywords.iter().any(|keyword| token.is_word(keyword))
 }
 
+/// The tokens that start within `range` of the text.
+fn tokens_in<'t, 'a>(tokens: &'t [Token<'a>], range: &Range<usize>) -> &'t [Token<'a>] {
+    let index = |offset| tokens.partition_point(|token| token.start < offset);
+    &tokens[index(range.start)..index(range.end)]
+}
+
 /// Splits `tokens` into single ones and whole pairs of parentheses or braces. No group is empty.
 fn groups<'t, 'a>(tokens: &'t [Token<'a>]) -> Vec<&'t [Token<'a>]> {
     let mut depth = 0_usize;

@@ -42,6 +42,35 @@ pub struct Table<C = Column> {
     pub triggers: Vec<Trigger>,
 }
 
+/// The names of the rowid, each of which a column can hide, in order of preference.
+pub const ROWID_NAMES: [&str; 3] = ["rowid", "_rowid_", "oid"];
+
+/// A table, an index, a view or a trigger.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Object {
+    /// `table`, `index`, `view` or `trigger`.
+    pub kind: String,
+    /// Its name, in the case it was declared in.
+    pub name: String,
+    /// The table or view that it is, or is on.
+    pub table: String,
+    /// Its `CREATE` statement as `sqlite_schema` holds it.
+    pub sql: String,
+}
+
+impl Object {
+    /// Reads `type, name, tbl_name, sql` of `sqlite_schema`.
+    pub(crate) fn from_row(row: &rusqlite::Row<'_>) -> rusqlite::Result<Self> {
+        let (kind, name, table, sql) = row.try_into()?;
+        Ok(Self {
+            kind,
+            name,
+            table,
+            sql,
+        })
+    }
+}
+
 /// What a [`Table`] is.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum TableKind {

@@ -8,6 +8,7 @@ use rusqlite::config::DbConfig;
 
 use super::script::Script;
 use super::{Action, MigrationError, Result};
+use crate::definition::Object;
 use crate::lexer::{Token, tokens};
 use crate::{quote_identifier, quote_if_needed};
 
@@ -18,14 +19,6 @@ pub struct Rebuild {
     pub name: String,
     /// The columns that the migration knows it to have, unless its data does not matter.
     pub columns: Option<Vec<String>>,
-}
-
-/// An index or a trigger that goes when its table or view is dropped.
-pub(super) struct Dependent {
-    kind: String,
-    name: String,
-    table: String,
-    sql: String,
 }
 
 impl Rebuild {
@@ -57,8 +50,9 @@ impl Rebuild {
         Some(Self { name, columns })
     }
 
-    /// Refuses a table with other columns than those listed, and gives what would go with it.
-    pub(super) fn prepare(&self, connection: &Connection) -> Result<Vec<Dependent>> {
+    /// Refuses a table with other columns than those listed, and gives the indexes and triggers
+    /// that would go with it.
+    pub(super) fn prepare(&self, connection: &Connection) -> Result<Vec<Object>> {
         let mut tables = connection
             .prepare("SELECT name FROM main.sqlite_schema WHERE type IN ('table', 'view')")?;
         let tables: Vec<String> =
@@ -80,16 +74,7 @@ impl Rebuild {
              WHERE type IN ('index', 'trigger') AND tbl_name = ?1 COLLATE NOCASE AND sql NOT NULL
              ORDER BY rowid",
         )?;
-        let read = |row: &rusqlite::Row<'_>| {
-            let (kind, name, table, sql) = row.try_into()?;
-            Ok(Dependent {
-                kind,
-                name,
-                table,
-                sql,
-            })
-        };
-        Ok((dependents.query_map([table], read)?).collect::<Result<_, _>>()?)
+        Ok((dependents.query_map([table], Object::from_row)?).collect::<Result<_, _>>()?)
     }
 }
 
@@ -126,66 +111,61 @@ fn refuse_other_columns(connection: &Connection, table: &str, listed: &[String])
     )))
 }
 
-impl Dependent {
-    /// Creates it again, unless `script` has done so, or has dropped it by name.
-    pub(super) fn restore(&self, connection: &Connection, script: &Script) -> Result<()> {
-        let Self {
-            kind, name, table, ..
-        } = self;
-        let is_dropped = script.statements().any(|statement| {
-            matches!(Action::of(statement.sql), Action::DropDependent(dropped)
-                if dropped.unquoted().eq_ignore_ascii_case(name))
-        });
-        let mut namesake = connection.prepare(
-            "SELECT 1 FROM main.sqlite_schema WHERE type = ?1 AND name = ?2 COLLATE NOCASE",
-        )?;
-        if is_dropped || namesake.exists([kind, name])? {
-            return Ok(());
-        }
-        self.create(connection).map_err(|error| {
-            MigrationError::from(error).reworded(|cause| {
-                format!(
-                    "this database has the {kind} `{name}`, which the migration does not know of, \
-                     and which does not fit the new `{table}` ({cause}); change it in the \
-                     database first, or let it go with `DROP {} IF EXISTS {};`",
-                    kind.to_uppercase(),
-                    quote_if_needed(name)
-                )
-            })
+/// Creates an index or a trigger again, unless `script` has done so, or has dropped it by name.
+pub(super) fn restore(dependent: &Object, connection: &Connection, script: &Script) -> Result<()> {
+    let Object {
+        kind, name, table, ..
+    } = dependent;
+    let is_dropped = script.statements().any(|statement| {
+        matches!(Action::of(statement.sql), Action::DropDependent(dropped)
+            if dropped.unquoted().eq_ignore_ascii_case(name))
+    });
+    let mut namesake = connection
+        .prepare("SELECT 1 FROM main.sqlite_schema WHERE type = ?1 AND name = ?2 COLLATE NOCASE")?;
+    if is_dropped || namesake.exists([kind, name])? {
+        return Ok(());
+    }
+    create(dependent, connection).map_err(|error| {
+        MigrationError::from(error).reworded(|cause| {
+            format!(
+                "this database has the {kind} `{name}`, which the migration does not know of, \
+                 and which does not fit the new `{table}` ({cause}); change it in the \
+                 database first, or let it go with `DROP {} IF EXISTS {};`",
+                kind.to_uppercase(),
+                quote_if_needed(name)
+            )
         })
-    }
+    })
+}
 
-    fn create(&self, connection: &Connection) -> rusqlite::Result<()> {
-        // Otherwise a column that is gone, and is named in double quotes, would pass for a string.
-        let allow_strings =
-            |allow| connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DDL, allow);
-        allow_strings(self.kind != "index")?;
-        let created = connection.execute_batch(&self.sql);
-        allow_strings(true)?;
-        created?;
-        if self.kind == "trigger" {
-            // SQLite looks into a trigger only when it compiles a write that would fire it.
-            connection.prepare(&self.firing_write(connection)?)?;
+fn create(dependent: &Object, connection: &Connection) -> rusqlite::Result<()> {
+    // Otherwise a column that is gone, and is named in double quotes, would pass for a string.
+    let allow_strings = |allow| connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DDL, allow);
+    allow_strings(dependent.kind != "index")?;
+    let created = connection.execute_batch(&dependent.sql);
+    allow_strings(true)?;
+    created?;
+    if dependent.kind == "trigger" {
+        // SQLite looks into a trigger only when it compiles a write that would fire it.
+        connection.prepare(&firing_write(dependent, connection)?)?;
+    }
+    Ok(())
+}
+
+fn firing_write(dependent: &Object, connection: &Connection) -> rusqlite::Result<String> {
+    let table = format!("main.{}", quote_identifier(&dependent.table));
+    let is_event =
+        |word: &Token<'_>| (["INSERT", "UPDATE", "DELETE"].iter()).any(|event| word.is_word(event));
+    Ok(match tokens(&dependent.sql).find(is_event) {
+        Some(event) if event.is_word("INSERT") => format!("INSERT INTO {table} DEFAULT VALUES"),
+        Some(event) if event.is_word("DELETE") => format!("DELETE FROM {table}"),
+        _ => {
+            let stored = columns(connection, &dependent.table, "hidden = 0")?;
+            let assign = |name: &String| format!("{} = NULL", quote_identifier(name));
+            let assignments: Vec<_> = stored.iter().map(assign).collect();
+            format!("UPDATE {table} SET {}", assignments.join(", "))
         }
-        Ok(())
-    }
-
-    fn firing_write(&self, connection: &Connection) -> rusqlite::Result<String> {
-        let table = format!("main.{}", quote_identifier(&self.table));
-        let is_event = |word: &Token<'_>| {
-            (["INSERT", "UPDATE", "DELETE"].iter()).any(|event| word.is_word(event))
-        };
-        Ok(match tokens(&self.sql).find(is_event) {
-            Some(event) if event.is_word("INSERT") => format!("INSERT INTO {table} DEFAULT VALUES"),
-            Some(event) if event.is_word("DELETE") => format!("DELETE FROM {table}"),
-            _ => {
-                let stored = columns(connection, &self.table, "hidden = 0")?;
-                let assign = |name: &String| format!("{} = NULL", quote_identifier(name));
-                let assignments: Vec<_> = stored.iter().map(assign).collect();
-                format!("UPDATE {table} SET {}", assignments.join(", "))
-            }
-        })
-    }
+    })
 }
 
 fn columns(connection: &Connection, table: &str, condition: &str) -> rusqlite::Result<Vec<String>> {

@@ -118,7 +118,7 @@ impl<'a> Run<'a> {
         }
         steps.try_for_each(|step| self.run_step(host, step))?;
         for dependent in dependents {
-            dependent.restore(self.connection, self.script)?;
+            super::rebuild::restore(&dependent, self.connection, self.script)?;
         }
         if let Some(offset) = open_begin.filter(|_| !steps_out) {
             let error = MigrationError::new("this BEGIN has no COMMIT; is the file cut short?");

@@ -1,6 +1,6 @@
 //! Changes a table by filling a new one and putting it in the old one's place.
 
-use resq_base::definition::{Column, Table};
+use resq_base::definition::{Column, ROWID_NAMES, Table};
 use resq_base::lexer::tokens;
 use resq_base::objects::objects;
 use resq_base::{quote_if_needed, quote_text};
@@ -95,7 +95,7 @@ fn copied(change: &Change<'_>) -> Vec<(String, String)> {
         ..
     } = change;
     // Rowids are kept too, since full-text indexes and programs refer to them.
-    let rowid = ["rowid", "_rowid_", "oid"]
+    let rowid = ROWID_NAMES
         .into_iter()
         .find(|name| old.column(name).is_none() && new.column(name).is_none())
         .filter(|_| old.has_rowid() && new.has_rowid());

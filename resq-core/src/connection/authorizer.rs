@@ -12,12 +12,12 @@ use crate::error::{Error, Result};
 /// Installed once, since setting an authorizer expires every prepared statement.
 pub(crate) struct Authorizer(Arc<Mutex<Log>>);
 
+type Record = fn(&AuthContext<'_>, &mut Vec<Access>);
+
 #[derive(Default)]
 struct Log {
-    /// Set while a statement is observed.
-    accesses: Option<Vec<Access>>,
-    /// Whether one read is enough for several columns of a table.
-    merges_reads: bool,
+    /// Set while a statement is observed: its accesses, and how to record the next.
+    observed: Option<(Vec<Access>, Record)>,
     effects: Effects,
     /// The schema and table of each write that was compiled while none was observed.
     unobserved_writes: Vec<(String, String)>,
@@ -39,11 +39,8 @@ impl Authorizer {
         let hook = move |context: AuthContext<'_>| {
             let mut log = shared.lock();
             log.effects.note(&context);
-            let merges_reads = log.merges_reads;
-            if let Some(accesses) = &mut log.accesses {
-                if !(merges_reads && reads_last_table(&context, accesses)) {
-                    record(&context, accesses);
-                }
+            if let Some((accesses, record)) = &mut log.observed {
+                record(&context, accesses);
             } else {
                 log.unobserved_writes.extend(written_table(&context));
             }
@@ -62,17 +59,19 @@ impl Authorizer {
 
     /// What the statements that `prepare` compiles would do.
     pub(crate) fn observe<T>(&self, prepare: impl FnOnce() -> T) -> (T, Vec<Access>) {
-        self.0.lock().accesses = Some(Vec::new());
-        let prepared = prepare();
-        (prepared, self.0.lock().accesses.take().unwrap_or_default())
+        self.observe_with(record, prepare)
     }
 
     /// As `observe`, but cheaper, since it leaves out most of the columns that they read.
     pub(super) fn observe_tables<T>(&self, prepare: impl FnOnce() -> T) -> (T, Vec<Access>) {
-        self.0.lock().merges_reads = true;
-        let observed = self.observe(prepare);
-        self.0.lock().merges_reads = false;
-        observed
+        self.observe_with(record_tables, prepare)
+    }
+
+    fn observe_with<T>(&self, record: Record, prepare: impl FnOnce() -> T) -> (T, Vec<Access>) {
+        self.0.lock().observed = Some((Vec::new(), record));
+        let prepared = prepare();
+        let (accesses, _) = self.0.lock().observed.take().unzip();
+        (prepared, accesses.unwrap_or_default())
     }
 
     /// The tables written, since the last call, by statements that resq did not prepare.
@@ -130,13 +129,17 @@ fn written_table(context: &AuthContext<'_>) -> Option<(String, String)> {
         .then(|| (schema.to_ascii_lowercase(), table.to_ascii_lowercase()))
 }
 
-fn reads_last_table(context: &AuthContext<'_>, accesses: &[Access]) -> bool {
-    matches!(
+/// One read stands for several columns of a table in a row.
+fn record_tables(context: &AuthContext<'_>, accesses: &mut Vec<Access>) {
+    let reads_last_table = matches!(
         (&context.action, accesses.last()),
         (AuthAction::Read { table_name, .. }, Some(Access::Read { table, .. }))
             if table.name.eq_ignore_ascii_case(table_name)
                 && table.schema.as_deref() == context.database_name
-    )
+    );
+    if !reads_last_table {
+        record(context, accesses);
+    }
 }
 
 fn record(context: &AuthContext<'_>, accesses: &mut Vec<Access>) {

@@ -6,6 +6,7 @@
 
 use std::fmt::Write;
 
+use resq_base::definition::ROWID_NAMES;
 use resq_base::lexer::{Token, TokenKind, tokens};
 use resq_base::{StatementKind, quote_identifier};
 
@@ -161,9 +162,7 @@ impl<'a> OneRow<'a> {
     fn rowid_argument(&self, key: Option<(u16, String)>) -> Option<usize> {
         let (position, name) = key.unzip();
         let is_rowid = |column: &String| {
-            let mut names = ["rowid", "oid", "_rowid_"]
-                .into_iter()
-                .chain(name.as_deref());
+            let mut names = ROWID_NAMES.into_iter().chain(name.as_deref());
             names.any(|name| name.eq_ignore_ascii_case(column))
         };
         let position = match &self.columns[..] {

@@ -4,6 +4,7 @@ use std::hash::{BuildHasher, Hash, Hasher};
 use std::ops::{BitOr, BitOrAssign};
 use std::sync::Arc;
 
+use resq_base::definition::ROWID_NAMES;
 use resq_base::lexer::{Token, tokens};
 use resq_base::{Affinity, definition, quote_identifier};
 
@@ -262,7 +263,7 @@ impl Table {
                 ..
             }
         );
-        let mut names = ["rowid", "_rowid_", "oid"].into_iter();
+        let mut names = ROWID_NAMES.into_iter();
         names.find(|name| has_rowid && self.position(name).is_none())
     }
 

@@ -136,12 +136,12 @@ impl<T: 'static, R: Default + Send + 'static> Work for Batch<T, R> {
             return Err(error);
         }
         let mut wide_failed = false;
-        let result = self.run_all(connection, true, &mut wide_failed);
+        let result = self.run_all(connection, &mut wide_failed);
         if !wide_failed {
             return result;
         }
         // One row at a time finds the item at fault, unless the failure ended the transaction.
-        match self.run_all(connection, false, &mut wide_failed) {
+        match self.run_all(connection, &mut wide_failed) {
             Err(error) if error.kind() == ErrorKind::RolledBack => result,
             again => again,
         }
@@ -153,17 +153,13 @@ impl<T: 'static, R: Default + Send + 'static> Work for Batch<T, R> {
 }
 
 impl<T, R: Default> Batch<T, R> {
-    fn run_all(
-        &self,
-        connection: &mut Connection,
-        may_widen: bool,
-        wide_failed: &mut bool,
-    ) -> Result<R> {
+    /// Puts several rows in one statement where it can, unless such a statement has failed.
+    fn run_all(&self, connection: &mut Connection, wide_failed: &mut bool) -> Result<R> {
         connection.atomically(|connection| {
             let (mut output, mut rest, mut index) = (R::default(), &self.arguments[..], 0);
             for run in &self.runs {
                 let (each, end) = (run.arguments_each, index + run.times);
-                let wide = (may_widen && run.times >= WideInsert::WORTHWHILE)
+                let wide = (!*wide_failed && run.times >= WideInsert::WORTHWHILE)
                     .then(|| connection.widen(&run.source, each))
                     .flatten();
                 let mut step = |connection: &mut _, source: &_, arguments: &_| {

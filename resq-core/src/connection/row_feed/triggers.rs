@@ -1,6 +1,6 @@
 //! The TEMP table that logs changed rows, and the TEMP triggers that fill it.
 
-use resq_base::definition::{Index, Table, TableKind};
+use resq_base::definition::{Index, ROWID_NAMES, Table, TableKind};
 use resq_base::lexer::{Token, tokens};
 use resq_base::quote_identifier;
 
@@ -202,10 +202,7 @@ fn rowid_name(table: &Table) -> Option<String> {
         return Some(quote_identifier(&table.columns[alias].name));
     }
     let is_free = |name: &&str| table.has_rowid() && table.column(name).is_none();
-    ["rowid", "_rowid_", "oid"]
-        .into_iter()
-        .find(is_free)
-        .map(str::to_owned)
+    ROWID_NAMES.into_iter().find(is_free).map(str::to_owned)
 }
 
 fn join(parts: impl Iterator<Item = String>, separator: &str) -> String {
