@@ -256,8 +256,7 @@ impl Hub {
         Some(affected)
     }
 
-    /// Prefers the writer if that is idle, for its warm page cache. Only a single deterministic
-    /// query may borrow it: the program's own functions cannot be interrupted by a write.
+    /// Prefers the writer if that is idle, for its warm page cache.
     fn run_here(&mut self, id: StreamId, limit: Duration) -> Run {
         let (stream, services) = (&self.streams[&id], &*self.services);
         let _span = tracing::debug_span!(target: "resq", "query", sql = stream.label()).entered();
@@ -271,9 +270,8 @@ impl Hub {
                 stream.read(connection, &services.maintainer)
             })
         };
-        let may_borrow =
-            stream.closure.is_none() && stream.requests.len() == 1 && stream.is_deterministic();
-        let reading = (may_borrow
+        let reading = (stream
+            .may_borrow_writer()
             .then(|| services.pool.read_on_idle_writer(read))
             .flatten())
         .filter(|reading: &Reading| reading.outcome != Outcome::Interrupted)

@@ -163,6 +163,14 @@ impl SharedStream {
         *self.reads.lock() = (reads, stamp);
     }
 
+    /// Only a single deterministic query may: a write cannot interrupt the program's own functions.
+    pub(super) fn may_borrow_writer(&self) -> bool {
+        self.closure.is_none()
+            && self.requests.len() == 1
+            && self.is_deterministic()
+            && !self.upkeep.is_dear()
+    }
+
     pub(super) fn is_deterministic(&self) -> bool {
         (self.reads.lock().0.iter()).all(|reads| reads.is_deterministic)
     }

@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 
 use foldhash::HashMap;
 use resq_base::patch::Slot;
+use smallvec::SmallVec;
 
 use super::order::{Key, is_identical, key_of, sort};
 use super::sum::Sum;
@@ -43,7 +44,7 @@ pub(super) struct DistinctValues {
 /// How many rows have each of a few values.
 #[derive(Default)]
 pub(super) struct Tally {
-    values: Vec<(Cell, i64)>,
+    values: SmallVec<[(Cell, i64); 1]>,
     gave_up: Option<Unknown>,
 }
 
@@ -59,17 +60,17 @@ enum Cell {
 
 impl State {
     /// One for each slot, of a group with no rows.
-    pub(super) fn all(slots: &[Slot]) -> Box<[Self]> {
+    pub(super) fn all(slots: &[Slot]) -> impl Iterator<Item = Self> {
         let summed = |slot: &Slot| match *slot {
             Slot::Sum(at) | Slot::Total(at) | Slot::Average(at) => Some(at),
             _ => None,
         };
-        let state = |(index, slot): (usize, &Slot)| {
+        let state = move |(index, slot): (usize, &Slot)| {
             let is_same = |other| summed(slot).is_some() && summed(other) == summed(slot);
             (slots[..index].iter().position(is_same))
                 .map_or_else(|| Self::new(*slot), Self::SameSum)
         };
-        slots.iter().enumerate().map(state).collect()
+        slots.iter().enumerate().map(state)
     }
 
     fn new(slot: Slot) -> Self {
@@ -142,12 +143,8 @@ impl State {
     }
 
     pub(super) fn heap_bytes(&self) -> usize {
-        let size = |(cell, _): &(Cell, i64)| match cell {
-            Cell::Text(bytes) | Cell::Blob(bytes) => size_of::<(Cell, i64)>() + bytes.len(),
-            Cell::Plain(_) => size_of::<(Cell, i64)>(),
-        };
         match self {
-            Self::First(tally) | Self::Shared(tally) => tally.values.iter().map(size).sum(),
+            Self::First(tally) | Self::Shared(tally) => tally.heap_bytes(),
             Self::Distinct(values) => {
                 values.rows.capacity() * size_of::<(Key, i64)>() + values.long_key_bytes
             }
@@ -186,11 +183,19 @@ impl Tally {
                 }
             }
             None if sign > 0 && self.values.len() < MOST_VALUES => {
-                self.values.reserve_exact(1);
                 self.values.push((Cell::new(value), 1));
             }
             None => self.gave_up = Some(Unknown::Open),
         }
+    }
+
+    fn heap_bytes(&self) -> usize {
+        let size = |(cell, _): &(Cell, i64)| match cell {
+            Cell::Text(bytes) | Cell::Blob(bytes) => bytes.len(),
+            Cell::Plain(_) => 0,
+        };
+        let spilled = usize::from(self.values.spilled()) * self.values.capacity();
+        spilled * size_of::<(Cell, i64)>() + self.values.iter().map(size).sum::<usize>()
     }
 
     fn only_value(&self) -> Result<ValueRef<'_>, Unknown> {

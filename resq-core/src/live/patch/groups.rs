@@ -1,6 +1,9 @@
 //! Every group of an aggregate query, with the running states of its aggregates.
 
-use foldhash::HashMap;
+use std::hash::BuildHasher;
+use std::ops::Range;
+
+use hashbrown::HashTable;
 use resq_base::patch::{Collation, Slot};
 
 use super::aggregate::{State, Unknown};
@@ -10,14 +13,17 @@ use crate::sqlite::{FedRow, ValueRef};
 
 pub(crate) struct Groups {
     groups: Vec<Group>,
-    /// Of each group in `groups`.
-    positions: HashMap<Key, usize>,
+    /// One for each slot of each group, in the order of `groups`.
+    states: Vec<State>,
+    /// Of each group in `groups`, by the hash of its key.
+    positions: HashTable<usize>,
+    hasher: foldhash::fast::RandomState,
     /// Of the group that the last row went to. The next row often goes there too.
     last: usize,
     /// Of the keys, which are the first values of each row that is fed.
     collations: Box<[Collation]>,
     slots: Box<[Slot]>,
-    /// The positions of the groups that have changed since `take_changed`.
+    /// The positions of the groups that have changed since `settle`.
     changed: Vec<usize>,
     bytes: usize,
     /// Whether a group grows with its rows, and so is weighed after each.
@@ -31,10 +37,16 @@ struct Group {
     /// As the first row spelled them.
     keys: HeldRow,
     rows: i64,
-    states: Box<[State]>,
     has_changed: bool,
     /// Its share of `Groups::bytes`.
     bytes: usize,
+}
+
+/// One group, as the statement's result has it.
+#[derive(Clone, Copy)]
+pub(crate) struct GroupRef<'a> {
+    groups: &'a Groups,
+    position: usize,
 }
 
 impl Groups {
@@ -42,7 +54,9 @@ impl Groups {
     pub(crate) fn new(collations: &[Collation], slots: &[Slot]) -> Self {
         let mut groups = Self {
             groups: Vec::new(),
-            positions: HashMap::default(),
+            states: Vec::new(),
+            positions: HashTable::new(),
+            hasher: foldhash::fast::RandomState::default(),
             last: 0,
             collations: collations.into(),
             slots: slots.into(),
@@ -63,7 +77,21 @@ impl Groups {
         self.bytes
     }
 
-    /// Adds a row if `sign` is 1, and takes it away if it is -1. Returns whether it could.
+    pub(crate) fn get(&self, key: &Key) -> Option<GroupRef<'_>> {
+        self.find(key).map(|position| self.at(position))
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = GroupRef<'_>> {
+        (0..self.groups.len()).map(|position| self.at(position))
+    }
+
+    /// Those that have changed since `settle`, also if they have no rows left.
+    pub(crate) fn changed(&self) -> impl Iterator<Item = GroupRef<'_>> {
+        self.changed.iter().map(|position| self.at(*position))
+    }
+
+    /// Adds a row if `sign` is 1, and takes it away if it is -1. Returns false if its keys are too
+    /// large, or if it takes away a row that was never added.
     #[inline]
     pub(crate) fn change(&mut self, row: &FedRow<'_>, sign: i64) -> bool {
         if !self.collations.is_empty() {
@@ -72,20 +100,73 @@ impl Groups {
             };
             self.last = position;
         }
+        let states = self.states_of(self.last);
+        for (state, slot) in self.states[states].iter_mut().zip(&self.slots) {
+            state.change(*slot, row, sign);
+        }
+        if self.can_grow {
+            self.weigh(self.last);
+        }
         let group = &mut self.groups[self.last];
         if !std::mem::replace(&mut group.has_changed, true) {
             self.changed.push(self.last);
         }
-        let is_done = group.change(&self.slots, row, sign);
-        if self.can_grow {
-            group.weigh(&mut self.bytes);
-        }
-        is_done
+        group.rows += sign;
+        group.rows >= 0
     }
 
     /// Counts rows in the only group, for a query that wants nothing else of them.
     pub(crate) fn add_rows(&mut self, count: i64) {
         self.groups[0].rows += count;
+    }
+
+    /// Empties the groups that have lost an extreme, and returns their keys. All their rows must be
+    /// added again.
+    pub(crate) fn empty_lost(&mut self) -> Vec<HeldRow> {
+        let mut lost = Vec::new();
+        for &position in &self.changed {
+            if (self.at(position).aggregates()).any(|value| value == Err(Unknown::Lost)) {
+                let group = &mut self.groups[position];
+                if std::mem::take(&mut group.rows) > 0 {
+                    lost.push(group.keys.clone());
+                }
+                let states = self.states_of(position);
+                self.states.splice(states, State::all(&self.slots));
+            }
+        }
+        lost
+    }
+
+    /// Ends a round of changes, and forgets the groups that have no rows left.
+    pub(crate) fn settle(&mut self) {
+        let mut changed = std::mem::take(&mut self.changed);
+        // From the end, since a removal moves the last group.
+        changed.sort_unstable();
+        for position in changed.into_iter().rev() {
+            self.groups[position].has_changed = false;
+            self.weigh(position);
+            if self.groups[position].rows == 0 && !self.collations.is_empty() {
+                self.remove(position);
+            }
+        }
+    }
+
+    fn at(&self, position: usize) -> GroupRef<'_> {
+        GroupRef {
+            groups: self,
+            position,
+        }
+    }
+
+    #[inline]
+    fn states_of(&self, position: usize) -> Range<usize> {
+        position * self.slots.len()..(position + 1) * self.slots.len()
+    }
+
+    #[inline]
+    fn find(&self, key: &Key) -> Option<usize> {
+        let is_it = |position: &usize| self.groups[*position].key == *key;
+        (self.positions.find(self.hasher.hash_one(key), is_it)).copied()
     }
 
     /// Of the row's group, which is made if it is new.
@@ -98,108 +179,81 @@ impl Groups {
         if (self.groups.get(self.last)).is_some_and(|last| last.key == self.key) {
             return Some(self.last);
         }
-        let known = self.positions.get(&self.key).copied();
-        known.or_else(|| self.add_group(|index| row.cell(index)))
+        (self.find(&self.key)).or_else(|| self.add_group(|index| row.cell(index)))
     }
 
     /// For `self.key`. Returns its position, unless its keys are too large.
     fn add_group<'a>(&mut self, cell: impl Fn(usize) -> ValueRef<'a>) -> Option<usize> {
-        let mut group = Group {
+        let position = self.groups.len();
+        self.groups.push(Group {
             key: Key::from_slice(&self.key),
             keys: HeldRow::new(self.collations.len(), cell)?,
             rows: 0,
-            states: State::all(&self.slots),
             has_changed: true,
             bytes: 0,
-        };
-        group.weigh(&mut self.bytes);
-        let position = self.groups.len();
-        self.positions.insert(Key::from_slice(&self.key), position);
-        self.groups.push(group);
+        });
+        self.states.extend(State::all(&self.slots));
         self.changed.push(position);
+        self.index(position);
+        self.weigh(position);
         Some(position)
     }
 
-    /// Empties the groups that have lost an extreme, and returns their keys. All their rows must be
-    /// added again.
-    pub(crate) fn empty_lost(&mut self) -> Vec<HeldRow> {
-        let mut lost = Vec::new();
-        for position in &self.changed {
-            let group = &mut self.groups[*position];
-            if (group.values(&self.slots)).any(|value| value == Err(Unknown::Lost)) {
-                if std::mem::take(&mut group.rows) > 0 {
-                    lost.push(group.keys.clone());
-                }
-                group.states = State::all(&self.slots);
-            }
-        }
-        lost
-    }
-
-    /// The keys of the groups that have changed. Those with no rows left are forgotten.
-    pub(crate) fn take_changed(&mut self) -> Vec<Key> {
-        let mut changed = std::mem::take(&mut self.changed);
-        let key = |position: &usize| Key::from_slice(&self.groups[*position].key);
-        let keys = changed.iter().map(key).collect();
-        // From the end, since a removal moves the last group.
-        changed.sort_unstable();
-        for position in changed.into_iter().rev() {
-            let group = &mut self.groups[position];
-            group.has_changed = false;
-            group.weigh(&mut self.bytes);
-            if group.rows == 0 && !self.collations.is_empty() {
-                self.remove(position);
-            }
-        }
-        keys
-    }
-
+    /// Puts the last group in its place.
     fn remove(&mut self, position: usize) {
-        let group = self.groups.swap_remove(position);
-        self.bytes -= group.bytes;
-        self.positions.remove(&group.key);
-        if let Some(moved) = self.groups.get(position) {
-            self.positions.insert(moved.key.clone(), position);
+        let last = self.groups.len() - 1;
+        self.unindex(position);
+        self.unindex(last);
+        self.bytes -= self.groups.swap_remove(position).bytes;
+        for state in self.states_of(position).rev() {
+            self.states.swap_remove(state);
+        }
+        if position < last {
+            self.index(position);
         }
     }
 
-    /// The keys of a group and then the value of each slot; `None` if there is no such group.
-    pub(crate) fn values(
-        &self,
-        key: &Key,
-    ) -> Option<impl Iterator<Item = Result<ValueRef<'_>, Unknown>>> {
-        let group = &self.groups[*self.positions.get(key)?];
-        let keys = (0..self.collations.len()).map(|index| Ok(group.keys.cell(index)));
-        Some(keys.chain(group.values(&self.slots)))
+    fn index(&mut self, position: usize) {
+        let hash = |position: &usize| self.hasher.hash_one(&self.groups[*position].key);
+        (self.positions).insert_unique(hash(&position), position, hash);
+    }
+
+    fn unindex(&mut self, position: usize) {
+        let hash = self.hasher.hash_one(&self.groups[position].key);
+        if let Ok(entry) = self.positions.find_entry(hash, |other| *other == position) {
+            entry.remove();
+        }
+    }
+
+    /// Brings a group's share of `bytes` up to date.
+    fn weigh(&mut self, position: usize) {
+        let states = self.states[self.states_of(position)].iter();
+        let states = states.map(|state| size_of::<State>() + state.heap_bytes());
+        let group = &mut self.groups[position];
+        let long_key = usize::from(group.key.spilled()) * group.key.len();
+        let own = size_of::<(usize, Group)>() + long_key + group.keys.heap_bytes();
+        let bytes = own + states.sum::<usize>();
+        self.bytes = self.bytes - std::mem::replace(&mut group.bytes, bytes) + bytes;
     }
 }
 
-impl Group {
-    /// Returns false if it takes away a row that was never added.
-    #[inline]
-    fn change(&mut self, slots: &[Slot], row: &FedRow<'_>, sign: i64) -> bool {
-        self.rows += sign;
-        for (state, slot) in self.states.iter_mut().zip(slots) {
-            state.change(*slot, row, sign);
-        }
-        self.rows >= 0
+impl<'a> GroupRef<'a> {
+    pub(crate) fn key(self) -> Key {
+        Key::from_slice(&self.groups.groups[self.position].key)
     }
 
-    fn values(&self, slots: &[Slot]) -> impl Iterator<Item = Result<ValueRef<'_>, Unknown>> {
-        (self.states.iter().zip(slots))
-            .map(|(state, slot)| state.value(*slot, &self.states, self.rows))
+    /// Its keys, and then the value of each slot.
+    pub(crate) fn values(self) -> impl Iterator<Item = Result<ValueRef<'a>, Unknown>> {
+        let keys = &self.groups.groups[self.position].keys;
+        let keys = (0..self.groups.collations.len()).map(|index| Ok(keys.cell(index)));
+        keys.chain(self.aggregates())
     }
 
-    /// Brings its share of `total` up to date.
-    fn weigh(&mut self, total: &mut usize) {
-        let states = (self.states.iter()).map(|state| size_of::<State>() + state.heap_bytes());
-        let long_keys = if self.key.spilled() {
-            2 * self.key.len()
-        } else {
-            0
-        };
-        let own = size_of::<(Key, usize, Self)>() + long_keys + self.keys.heap_bytes();
-        let bytes = own + states.sum::<usize>();
-        *total = *total - std::mem::replace(&mut self.bytes, bytes) + bytes;
+    fn aggregates(self) -> impl Iterator<Item = Result<ValueRef<'a>, Unknown>> {
+        let Self { groups, position } = self;
+        let states = &groups.states[groups.states_of(position)];
+        let rows = groups.groups[position].rows;
+        (states.iter().zip(&groups.slots))
+            .map(move |(state, slot)| state.value(*slot, states, rows))
     }
 }

@@ -8,6 +8,6 @@ mod order;
 mod sum;
 
 pub(crate) use batching::Batching;
-pub(crate) use groups::Groups;
+pub(crate) use groups::{GroupRef, Groups};
 pub(crate) use list::{Entry, List, PartOrder, RowOrder};
 pub(crate) use order::{Key, key_of};

@@ -11,7 +11,7 @@ use super::program::{Fold, Input, Method, Reach, Reread};
 use super::{Attempt, Refusal, refuse};
 use crate::connection::Connection;
 use crate::deps::{ChangeSet, Source, TableId};
-use crate::live::patch::{Entry, Key};
+use crate::live::patch::{Entry, GroupRef, Key};
 use crate::sqlite::Argument;
 
 /// What a changed row costs a patch, in SQLite's instructions. Most of it goes to reading pages.
@@ -260,10 +260,11 @@ impl Held {
                 feed(commits.after, source, arguments, &mut groups, 1)?;
             }
         }
-        let mut owners = groups.take_changed();
+        let mut owners = Vec::from_iter(groups.changed().map(GroupRef::key));
         owners.sort_unstable();
-        for owner in &owners {
-            rows.extend(self.group_row(commits.after, part, fold, &groups, owner.clone())?);
+        groups.settle();
+        for group in owners.iter().filter_map(|owner| groups.get(owner)) {
+            rows.extend(self.group_row(commits.after, part, fold, group)?);
         }
         self.groups[part] = Some(groups);
         Ok(owners)

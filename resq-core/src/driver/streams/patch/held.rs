@@ -10,7 +10,7 @@ use super::{Attempt, Refusal, refuse};
 use crate::connection::Connection;
 use crate::deps::Source;
 use crate::error::Result;
-use crate::live::patch::{Entry, Groups, Key, List, key_of};
+use crate::live::patch::{Entry, GroupRef, Groups, List, key_of};
 use crate::row::{Cursor, HeldRow, KeptPlan};
 use crate::sqlite::{Argument, Bound, FedRow, Value, ValueRef, with_sink};
 
@@ -19,6 +19,8 @@ pub(super) const MOST_BYTES: usize = 64 << 20;
 const TOO_LARGE: &str = "its rows or groups take more than 64 MiB; add a LIMIT";
 /// A list holds as many rows again as it shows, and at least this many more.
 const LEAST_SPARE_ROWS: usize = 16;
+/// Under a LIMIT, the rows of groups go into the list this many at a time, so most are soon freed.
+const GROUPS_AT_ONCE: usize = 256;
 
 pub(super) struct Held {
     pub program: Arc<Program>,
@@ -82,9 +84,12 @@ impl Held {
                     None
                 }
                 Method::Fold(fold) => {
-                    let mut groups = held.seed_groups(connection, fold)?;
-                    for key in groups.take_changed() {
-                        rows.extend(held.group_row(connection, index, fold, &groups, key)?);
+                    let groups = held.seed_groups(connection, fold)?;
+                    for group in groups.iter() {
+                        rows.extend(held.group_row(connection, index, fold, group)?);
+                        if rows.len() > capacity.max(GROUPS_AT_ONCE) {
+                            held.list.insert(std::mem::take(&mut rows), &program.order);
+                        }
                     }
                     Some(groups)
                 }
@@ -150,25 +155,25 @@ impl Held {
                 }
             }
         }
+        groups.settle();
         Ok(groups)
     }
 
-    /// `None` if the group is gone, or HAVING leaves it out.
+    /// `None` if HAVING leaves the group out.
     pub(super) fn group_row(
         &mut self,
         connection: &mut Connection,
         part: usize,
         fold: &Fold,
-        groups: &Groups,
-        owner: Key,
+        group: GroupRef<'_>,
     ) -> Attempt<Option<Entry>> {
-        let Some(values) = groups.values(&owner) else {
-            return Ok(None);
-        };
+        let owner = group.key();
         let open = "with the present data, a group's value depends on the order of its rows: a sum could \
             overflow or round either way, equal values are spelled differently, or a bare column varies";
-        let values = values.map(|value| value.map_err(|_| Refusal::CannotFold(open)));
-        let values: SmallVec<[_; 8]> = values.collect::<Attempt<_>>()?;
+        let mut values = SmallVec::<[_; 8]>::new();
+        for value in group.values() {
+            values.push(value.map_err(|_| Refusal::CannotFold(open))?);
+        }
         let source = match &fold.row {
             GroupRow::Evaluated(source) => source,
             GroupRow::Picked(picks) => {

@@ -135,6 +135,11 @@ impl Upkeep {
         }
     }
 
+    /// Whether its runs have proved too long for the writer's connection.
+    pub(crate) fn is_dear(&self) -> bool {
+        self.state.lock().is_some()
+    }
+
     pub(crate) fn status(&self, stream: &StreamContext<'_>) -> Maintenance {
         if let Some(status) = &*self.status.lock() {
             return (**status).clone();
