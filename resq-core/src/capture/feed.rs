@@ -21,6 +21,12 @@ pub(crate) type KeyColumns = HashMap<TableId, Vec<&'static str>, foldhash::fast:
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Stamp(u64);
 
+impl Stamp {
+    pub(crate) fn commits_since(self, earlier: Self) -> u64 {
+        self.0.saturating_sub(earlier.0)
+    }
+}
+
 /// How much a watcher needs to know.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Detail {

@@ -105,8 +105,8 @@ impl Hub {
                 (self.streams, self.watch) = Default::default();
             }
             self.report(Event::Tick);
-            let is_overtaken = self.services.maintainer.history.end_pass();
-            self.batching.note_pass(is_overtaken);
+            let pass = self.services.maintainer.history.end_pass();
+            self.batching.note_pass(pass);
         }
     }
 

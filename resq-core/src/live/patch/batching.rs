@@ -7,16 +7,27 @@ use std::time::Duration;
 
 const REST_STEP: Duration = Duration::from_micros(500);
 const LONGEST_REST: Duration = Duration::from_millis(4);
+/// A pass that takes this many commits at once is busy even if none comes during it. Where the cores
+/// are few, the pass itself can be what keeps the program from writing.
+const MANY_COMMITS: u64 = 8;
+
+/// One round of patches.
+#[derive(Default, Clone, Copy)]
+pub(crate) struct Pass {
+    pub commits: u64,
+    /// Whether another commit came before it ended.
+    pub is_overtaken: bool,
+}
 
 #[derive(Default)]
 pub(crate) struct Batching {
-    /// Rises with each pass during which a commit came, and falls with each other pass.
+    /// Rises with each busy pass, and falls with each other pass.
     pressure: Duration,
 }
 
 impl Batching {
-    pub(crate) fn note_pass(&mut self, is_overtaken: bool) {
-        self.pressure = if is_overtaken {
+    pub(crate) fn note_pass(&mut self, pass: Pass) {
+        self.pressure = if pass.is_overtaken || pass.commits >= MANY_COMMITS {
             (self.pressure + REST_STEP).min(LONGEST_REST + 2 * REST_STEP)
         } else {
             self.pressure.saturating_sub(4 * REST_STEP)
@@ -36,12 +47,17 @@ mod tests {
     #[test]
     fn only_steady_commits_cause_a_rest_and_it_soon_ends() {
         let mut batching = Batching::default();
-        let mut rest_after = |passes, is_overtaken| {
-            (0..passes).for_each(|_| batching.note_pass(is_overtaken));
+        let mut rest_after = |passes, commits, is_overtaken| {
+            let pass = Pass {
+                commits,
+                is_overtaken,
+            };
+            (0..passes).for_each(|_| batching.note_pass(pass));
             batching.rest()
         };
-        assert_eq!(rest_after(2, true), Duration::ZERO);
-        assert_eq!(rest_after(100, true), LONGEST_REST);
-        assert_eq!(rest_after(2, false), Duration::ZERO);
+        assert_eq!(rest_after(2, 1, true), Duration::ZERO);
+        assert_eq!(rest_after(100, 1, true), LONGEST_REST);
+        assert_eq!(rest_after(2, 100, false), LONGEST_REST);
+        assert_eq!(rest_after(2, 3, false), Duration::ZERO);
     }
 }

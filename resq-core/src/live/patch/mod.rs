@@ -7,7 +7,7 @@ mod list;
 mod order;
 mod sum;
 
-pub(crate) use batching::Batching;
+pub(crate) use batching::{Batching, Pass};
 pub(crate) use groups::{GroupRef, Groups};
 pub(crate) use list::{Entry, List, PartOrder, RowOrder};
 pub(crate) use order::{Key, key_of};

@@ -9,7 +9,7 @@ use super::shapes::{self, EXTREMES, JOINED_GROUPS, POINT, TOP};
 use super::{LARGE, PROBE, SMALL, Sales, chart, fill};
 use crate::Bench;
 use crate::report::{Figure, Limit, Table, Unit};
-use crate::statistics::{maximum, median};
+use crate::statistics::{alternate, maximum, median};
 
 const WRITES: i64 = 300;
 
@@ -20,9 +20,16 @@ pub fn every_shape(bench: &Bench) -> Result<Vec<Figure>> {
     let (mut rows, mut growth, mut gains) = (Vec::new(), Vec::new(), Vec::new());
     let mut over_point = [Vec::new(), Vec::new()];
     for shape in shapes::ALL {
-        let point = median(&large.latencies(bench, POINT, WRITES)?);
-        let small = median(&small.latencies(bench, shape, WRITES)?);
-        let large = median(&large.latencies(bench, shape, WRITES)?);
+        // In turns, since the time that a thread takes to wake drifts by more than a patch takes.
+        let rounds = alternate(bench.rounds(5), |side| {
+            let (sales, shape) = match side {
+                0 => (&mut small, shape),
+                1 => (&mut large, shape),
+                _ => (&mut large, POINT),
+            };
+            Ok(median(&sales.latencies(bench, shape, WRITES)?))
+        })?;
+        let [small, large, point] = rounds.map(|times| median(&times));
         let again = median(&again.latencies(bench, shape, 3)?);
         growth.push(large / small);
         over_point[usize::from(shape.has_join)].push(large / point);

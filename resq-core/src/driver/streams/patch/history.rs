@@ -14,6 +14,7 @@ use crate::capture::{Cut, Moment, Snapshot, Stamp, Timeline};
 use crate::connection::Connection;
 use crate::deps::ChangeSet;
 use crate::error::Result;
+use crate::live::patch::Pass;
 use crate::live::protocol::StreamId;
 
 /// A result that falls further behind than this is dropped. A cut counts as at least a few rows.
@@ -32,6 +33,8 @@ struct State {
     /// The streams that hold a result, or are reading one.
     held: HashSet<StreamId>,
     behind: HashMap<StreamId, Backlog>,
+    /// How many commits the cuts since `end_pass` have taken.
+    commits_taken: u64,
 }
 
 pub(super) struct Backlog {
@@ -115,6 +118,7 @@ impl History {
             latest,
             held,
             behind,
+            commits_taken,
         } = &mut *self.state.lock();
         let (stamp, before) = (cut.after.stamp, latest.replace(cut.after));
         if cut.changes.everything {
@@ -122,6 +126,7 @@ impl History {
             behind.clear();
         }
         let before = before.filter(|before| before.stamp < stamp);
+        *commits_taken += (before.as_ref()).map_or(0, |before| stamp.commits_since(before.stamp));
         for id in affected.iter().filter(|id| held.contains(id)) {
             match (behind.get_mut(id), &before) {
                 (Some(backlog), _) => backlog.is_affected |= stamp > backlog.base.stamp,
@@ -170,14 +175,20 @@ impl History {
         self.timeline.set_wanted(!state.held.is_empty());
     }
 
-    /// Ends the read of the latest cut. Returns whether a stream is maintained, and further commits
-    /// have come since that cut.
-    pub(crate) fn end_pass(&self) -> bool {
-        let latest = self.state.lock().latest.clone();
-        latest.is_some_and(|latest| {
-            self.timeline.release(&latest);
-            self.timeline.is_wanted() && self.timeline.has_passed(&latest)
-        })
+    /// Ends the read of the latest cut. A pass counts as idle unless a stream is maintained.
+    pub(crate) fn end_pass(&self) -> Pass {
+        let mut state = self.state.lock();
+        let (latest, commits) = (
+            state.latest.clone(),
+            std::mem::take(&mut state.commits_taken),
+        );
+        drop(state);
+        (latest.inspect(|latest| self.timeline.release(latest)))
+            .filter(|_| self.timeline.is_wanted())
+            .map_or_else(Pass::default, |latest| Pass {
+                commits,
+                is_overtaken: self.timeline.has_passed(&latest),
+            })
     }
 }
 
