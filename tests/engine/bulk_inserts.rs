@@ -102,7 +102,7 @@ fn a_long_batch_that_ends_its_transaction_still_names_the_cause() -> resq::Resul
     let insert = |id: i64| sql("INSERT OR ROLLBACK INTO t VALUES (?)").bind(id.min(40));
     let error = tx.batch((0..200).map(insert)).wait().unwrap_err();
     assert_eq!(error.kind(), ErrorKind::UniqueViolation);
-    assert!(error.to_string().contains("from 32 to 63"), "{error}");
+    assert!(error.to_string().contains("from 33 to 64"), "{error}");
     assert_eq!(kind(tx.commit().wait()), ErrorKind::RolledBack);
     Ok(())
 }

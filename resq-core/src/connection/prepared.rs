@@ -10,6 +10,7 @@ use super::authorizer::Authorizer;
 use super::layout::Layout;
 use super::numbering::warn_of_dollar_numbers;
 use super::schema;
+use super::wide_insert::WideInsert;
 use crate::deps::{Access, ReadSet, Source, WriteSet};
 use crate::error::{Error, Result};
 use crate::row::{Cursor, KeptPlan};
@@ -45,6 +46,8 @@ pub(super) struct Cached {
     is_inherited: bool,
     pub reads: Option<Arc<ReadSet>>,
     pub writes: Option<WriteSet>,
+    /// The inner `None` says that it has no wide form.
+    pub wide: Option<Option<Arc<WideInsert>>>,
 }
 
 impl Prepared {
@@ -125,17 +128,16 @@ impl Prepared {
         let mut bound = self.statement.bind(arguments)?;
         let has_row = bound.step()?;
         self.cached.expire(bound.statement());
-        let mut reported = None;
-        if std::mem::take(&mut self.cached.is_inherited) {
-            let own = reported.insert(bound.statement().columns());
-            if (self.cached.layout.take_if(|layout| layout.reported != *own)).is_some() {
-                self.cached.plan = None;
-            }
+        let differs = |layout: &Layout| !bound.statement().has_columns(&layout.reported);
+        if std::mem::take(&mut self.cached.is_inherited)
+            && self.cached.layout.as_ref().is_some_and(differs)
+        {
+            (self.cached.layout, self.cached.plan) = (None, None);
         }
         let layout = match &mut self.cached.layout {
             Some(layout) => layout,
             unknown => {
-                let reported = reported.unwrap_or_else(|| bound.statement().columns());
+                let reported = bound.statement().columns();
                 unknown.insert(Layout::of(reported, expected, encodings)?)
             }
         };

@@ -5,6 +5,7 @@
 //! to the same pages, so the table must have no index, and any rowids must be in order.
 
 use std::fmt::Write;
+use std::sync::Arc;
 
 use resq_base::definition::ROWID_NAMES;
 use resq_base::lexer::{Token, TokenKind, tokens};
@@ -44,7 +45,23 @@ impl WideInsert {
 
 impl Connection {
     /// The statement that does what [`WideInsert::ROWS`] runs of `source` would, if there is one.
-    pub(crate) fn widen(&self, source: &Source, arguments_each: usize) -> Option<WideInsert> {
+    /// `source` must just have run: only then is what it has kept known to fit the schema.
+    pub(crate) fn wide_form(
+        &mut self,
+        source: &Source,
+        arguments_each: usize,
+    ) -> Option<Arc<WideInsert>> {
+        let prepared = (self.statements.get(&self.raw, &self.authorizer, source)).ok()?;
+        prepared.cached.expire(&prepared.statement);
+        if let Some(known) = &prepared.cached.wide {
+            return known.clone();
+        }
+        let wide = self.widen(source, arguments_each).map(Arc::new);
+        let prepared = (self.statements.get(&self.raw, &self.authorizer, source)).ok()?;
+        prepared.cached.wide.insert(wide).clone()
+    }
+
+    fn widen(&self, source: &Source, arguments_each: usize) -> Option<WideInsert> {
         if source.kind() != StatementKind::Insert || arguments_each > MOST_ARGUMENTS {
             return None;
         }

@@ -1,6 +1,6 @@
 //! A prepared statement that can be stored beside its connection, which rusqlite's cannot.
 
-use std::ffi::{CStr, c_char, c_int};
+use std::ffi::{CStr, c_int};
 use std::ptr::{self, NonNull};
 
 use rusqlite::ffi;
@@ -10,7 +10,6 @@ use super::{Argument, ValueRef};
 use crate::error::{Error, Result};
 
 /// What SQLite reports of one column of a result. An expression has only a name.
-#[derive(PartialEq)]
 pub(crate) struct ResultColumn {
     pub name: String,
     pub declared_type: Option<String>,
@@ -141,19 +140,51 @@ impl Statement {
         is_key != 0
     }
 
-    pub(crate) fn columns(&self) -> Vec<ResultColumn> {
+    /// A column's name, declared type, table, and name in that table.
+    fn names_of(&self, column: c_int) -> [Option<&CStr>; 4] {
         let raw = self.0.as_ptr();
-        // SAFETY: the index is in range, and each string is copied before the next call.
-        let describe = |index| unsafe {
+        // SAFETY: SQLite checks the index. Each string is null or lives until the statement is
+        // compiled again, which takes a step, or is asked for in UTF-16, which it never is.
+        unsafe {
+            [
+                ffi::sqlite3_column_name(raw, column),
+                ffi::sqlite3_column_decltype(raw, column),
+                ffi::sqlite3_column_table_name(raw, column),
+                ffi::sqlite3_column_origin_name(raw, column),
+            ]
+            .map(|text| (!text.is_null()).then(|| CStr::from_ptr(text)))
+        }
+    }
+
+    pub(crate) fn columns(&self) -> Vec<ResultColumn> {
+        let describe = |index| {
+            let copy = |text: Option<&CStr>| Some(text?.to_string_lossy().into_owned());
+            let [name, declared_type, table, name_in_table] = self.names_of(index).map(copy);
             ResultColumn {
-                name: copy_text(ffi::sqlite3_column_name(raw, index)).unwrap_or_default(),
-                declared_type: copy_text(ffi::sqlite3_column_decltype(raw, index)),
-                table: copy_text(ffi::sqlite3_column_table_name(raw, index)),
-                name_in_table: copy_text(ffi::sqlite3_column_origin_name(raw, index)),
+                name: name.unwrap_or_default(),
+                declared_type,
+                table,
+                name_in_table,
                 is_primary_key: self.is_primary_key(index),
             }
         };
         (0..self.column_count() as c_int).map(describe).collect()
+    }
+
+    /// Compares without making the copies that [`Self::columns`] makes.
+    pub(crate) fn has_columns(&self, columns: &[ResultColumn]) -> bool {
+        let is_same = |(index, column): (c_int, &ResultColumn)| {
+            let names = [
+                Some(&column.name),
+                column.declared_type.as_ref(),
+                column.table.as_ref(),
+                column.name_in_table.as_ref(),
+            ];
+            self.names_of(index).map(|text| text.map(CStr::to_bytes))
+                == names.map(|text| text.map(String::as_bytes))
+                && self.is_primary_key(index) == column.is_primary_key
+        };
+        self.column_count() == columns.len() && (0..).zip(columns).all(is_same)
     }
 }
 
@@ -273,22 +304,14 @@ unsafe fn bytes<'a>(start: *const u8, value: *mut ffi::sqlite3_value) -> &'a [u8
 }
 
 /// # Safety
-/// `text` is null or a C string.
-unsafe fn copy_text(text: *const c_char) -> Option<String> {
-    (!text.is_null()).then(|| {
-        // SAFETY: by this function's contract.
-        unsafe { CStr::from_ptr(text) }
-            .to_string_lossy()
-            .into_owned()
-    })
-}
-
-/// # Safety
 /// `connection` is open.
 unsafe fn last_error(connection: *mut ffi::sqlite3) -> Error {
-    // SAFETY: by this function's contract.
+    // SAFETY: by this function's contract. An open connection always has a message.
     unsafe {
-        let message = copy_text(ffi::sqlite3_errmsg(connection)).unwrap_or_default();
-        Error::from_code(ffi::sqlite3_extended_errcode(connection), message)
+        let message = CStr::from_ptr(ffi::sqlite3_errmsg(connection)).to_string_lossy();
+        Error::from_code(
+            ffi::sqlite3_extended_errcode(connection),
+            message.into_owned(),
+        )
     }
 }

@@ -125,11 +125,11 @@ impl Arguments {
 
     /// Moves the values to the end of `all`.
     #[inline]
-    pub(crate) fn move_to(mut self, all: &mut Vec<Argument>) -> Result<()> {
+    pub(crate) fn move_to(&mut self, all: &mut Vec<Argument>) -> Result<()> {
         let take =
             |argument: &mut Argument| std::mem::replace(argument, Argument::One(Value::Null));
         all.extend(self.values.iter_mut().map(take));
-        self.failure.map_or(Ok(()), Err)
+        self.failure.take().map_or(Ok(()), Err)
     }
 
     /// Roughly what they keep allocated.

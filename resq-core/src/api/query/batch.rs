@@ -85,7 +85,7 @@ fn submit<'a, T: 'static, R: Default + Send + 'static>(
                 .arguments
                 .try_reserve(batch.arguments.len().saturating_mul(expected));
         }
-        if let Err(error) = batch.push(query.into()) {
+        if let Err(error) = batch.push(&mut query.into()) {
             batch.failure = Some(at_item(error, index));
             break;
         }
@@ -95,17 +95,18 @@ fn submit<'a, T: 'static, R: Default + Send + 'static>(
 }
 
 impl<T, R> Batch<T, R> {
+    /// Empties `query` where it lies, since moving one takes longer than its arguments do.
     #[inline]
-    fn push(&mut self, Query { request, read, .. }: Query<T>) -> Result<()> {
-        let (source, arguments_each) = (request.source, request.arguments.len());
-        let undecided = request.arguments.undecided().to_vec();
+    fn push(&mut self, Query { request, read, .. }: &mut Query<T>) -> Result<()> {
+        let (source, arguments_each) = (&request.source, request.arguments.len());
         request
             .arguments
             .move_to(&mut self.arguments)
             .map_err(|error| error.in_sql(source.sql()))?;
+        let undecided = request.arguments.undecided();
         match self.runs.last_mut() {
             Some(run)
-                if run.source.is_same_statement(&source)
+                if run.source.is_same_statement(source)
                     && run.arguments_each == arguments_each
                     && run.undecided.is_empty()
                     && undecided.is_empty() =>
@@ -113,11 +114,11 @@ impl<T, R> Batch<T, R> {
                 run.times += 1
             }
             _ => self.runs.push(Repeated {
-                source,
-                read,
+                source: source.clone(),
+                read: *read,
                 arguments_each,
                 times: 1,
-                undecided,
+                undecided: undecided.to_vec(),
             }),
         }
         Ok(())
@@ -158,14 +159,16 @@ impl<T, R: Default> Batch<T, R> {
         connection.atomically(|connection| {
             let (mut output, mut rest, mut index) = (R::default(), &self.arguments[..], 0);
             for run in &self.runs {
-                let (each, end) = (run.arguments_each, index + run.times);
-                let wide = (!*wide_failed && run.times >= WideInsert::WORTHWHILE)
-                    .then(|| connection.widen(&run.source, each))
-                    .flatten();
+                let (each, start, end) = (run.arguments_each, index, index + run.times);
+                let may_widen = !*wide_failed && run.times >= WideInsert::WORTHWHILE;
+                let mut wide = None;
                 let mut step = |connection: &mut _, source: &_, arguments: &_| {
                     (self.step)(&mut output, connection, source, run.read, arguments)
                 };
                 while index < end {
+                    if may_widen && index == start + 1 {
+                        wide = connection.wide_form(&run.source, each);
+                    }
                     let group = &rest[..each * WideInsert::ROWS.min(end - index)];
                     let is_whole = end - index >= WideInsert::ROWS;
                     let items = if let Some(wide) =
