@@ -119,10 +119,11 @@ impl Expander<'_> {
         }
         let plan = watch::emit(&private, plan);
         let patches = patches.map(|plans| quote!(.patched_by(#plans)));
-        let mutable = (!checked.parameters.is_empty()).then(|| quote!(mut));
+        let count = checked.parameters.len();
+        let mutable = (count > 0).then(|| quote!(mut));
         // Items have no hygiene, so they are in a block that the user's expressions are outside.
         Ok(quote! {
-            let #mutable #arguments = <#private::Arguments as ::core::default::Default>::default();
+            let #mutable #arguments = #private::Arguments::with_capacity(#count);
             #evaluation
             {
                 #items

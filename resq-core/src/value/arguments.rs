@@ -3,7 +3,6 @@
 use std::hash::{Hash, Hasher};
 
 use resq_base::encoding::Format;
-use smallvec::SmallVec;
 
 use super::Logical;
 use crate::error::{BoxError, Error, ErrorKind, Result};
@@ -13,7 +12,8 @@ use crate::sqlite::{Argument, Value, ValueRef};
 /// runs, so that building a query cannot fail.
 #[derive(Clone, Default)]
 pub struct Arguments {
-    values: SmallVec<[Argument; 4]>,
+    /// Not inline: a query is moved several times on its way, which would cost more than allocating.
+    values: Vec<Argument>,
     failure: Option<Error>,
     undecided: Vec<Undecided>,
 }
@@ -29,6 +29,15 @@ pub(crate) struct Undecided {
 }
 
 impl Arguments {
+    /// With room for the arguments of `count` placeholders.
+    #[inline]
+    pub fn with_capacity(count: usize) -> Self {
+        Self {
+            values: Vec::with_capacity(count),
+            ..Self::default()
+        }
+    }
+
     /// Adds the value of the next placeholder, which errors call `name`.
     #[inline]
     pub fn push(&mut self, name: &str, value: Result<Value, BoxError>) {
@@ -126,9 +135,7 @@ impl Arguments {
     /// Moves the values to the end of `all`.
     #[inline]
     pub(crate) fn move_to(&mut self, all: &mut Vec<Argument>) -> Result<()> {
-        let take =
-            |argument: &mut Argument| std::mem::replace(argument, Argument::One(Value::Null));
-        all.extend(self.values.iter_mut().map(take));
+        all.append(&mut self.values);
         self.failure.take().map_or(Ok(()), Err)
     }
 
