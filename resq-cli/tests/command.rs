@@ -556,6 +556,19 @@ fn files_in_utf16_give_the_same_schema_and_checksum() {
 }
 
 #[test]
+fn diesels_metadata_is_read_in_utf16_too() {
+    let folder = Crate::with("CREATE TABLE t (a)");
+    let migration = folder.path("diesel/2024-03-01-000000_compact");
+    fs::create_dir_all(&migration).unwrap();
+    fs::write(migration.join("up.sql"), "VACUUM").unwrap();
+    folder.write("resq.toml", "migrations = 'diesel'");
+    let marked = "\u{feff}run_in_transaction = false\r\n".encode_utf16();
+    let bytes = Vec::from_iter(marked.flat_map(u16::to_le_bytes));
+    fs::write(migration.join("metadata.toml"), bytes).unwrap();
+    folder.succeed("schema");
+}
+
+#[test]
 fn a_name_in_an_option_may_hold_dots_and_equals_signs() {
     let folder = Crate::with(r#"CREATE TABLE "a.b" ("x=y")"#);
     folder.execute(r#"INSERT INTO "a.b" VALUES (1)"#);

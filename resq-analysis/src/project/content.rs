@@ -180,7 +180,7 @@ fn with_modes(
             let broken = |error: &dyn Display| {
                 ProjectError::Broken(format!("in {}: {error}", path.display()))
             };
-            let text = fs::read_to_string(&path).map_err(|error| broken(&error))?;
+            let text = migrate::read_file(&path).map_err(|error| broken(&error))?;
             let metadata: Metadata = parse_toml(&text).map_err(|error| broken(&error))?;
             migration.without_transaction = !metadata.run_in_transaction;
         }
