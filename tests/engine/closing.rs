@@ -50,7 +50,7 @@ fn a_foreign_read_that_keeps_commits_in_the_log_is_logged() -> resq::Result<()> 
 
 #[test]
 fn checkpoints_that_were_left_to_another_program_stay_with_it() -> resq::Result<()> {
-    let (_folder, path) = new_path();
+    let (log, (_folder, path)) = (log(), new_path());
     builder().open(&path).wait()?.close().wait()?;
     let db = builder()
         .pragma("wal_autocheckpoint", 0)
@@ -61,6 +61,12 @@ fn checkpoints_that_were_left_to_another_program_stay_with_it() -> resq::Result<
     add_team(&db, "red").wait()?;
     db.close().wait()?;
     assert!(teams_without_the_log(&path).is_empty());
+    let warnings = log.lines_with("stay in the `-wal` file");
+    assert!(
+        warnings
+            .iter()
+            .any(|line| line.contains(path.to_str().unwrap()))
+    );
     Ok(())
 }
 

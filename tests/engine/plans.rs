@@ -83,6 +83,24 @@ fn one_setting_keeps_statistics_current_and_wakes_no_stream_in_vain() -> resq::R
 }
 
 #[test]
+fn that_setting_also_finds_the_statistics_of_another_program() -> Result<(), resq::BoxError> {
+    let (_folder, path) = new_path();
+    let other = resq::rusqlite::Connection::open(&path)?;
+    // The table's size is right, so `PRAGMA optimize` sees no need to correct the rest.
+    let misleading = "DELETE FROM sqlite_stat4;
+        UPDATE sqlite_stat1 SET stat = iif(idx = 'by_kind', '500 1 1', '500 500')";
+    other.execute_batch(&format!("{SKEWED}; ANALYZE; {misleading}"))?;
+    let settings = Database::builder().optimize_every(Duration::from_millis(2));
+    let db = settings.readers(1).open(&path).wait()?;
+    // This is queued behind the first look at the statistics.
+    db.background().execute_script("").wait()?;
+    assert!(!reader_knows_the_skew(&db));
+    other.execute_batch("ANALYZE")?;
+    eventually(|| reader_knows_the_skew(&db));
+    Ok(db.close().wait()?)
+}
+
+#[test]
 fn pragmas_reach_attached_files_but_do_not_mark_them_as_the_main_one() -> resq::Result<()> {
     let (_folder, extra) = new_path();
     let settings = builder().attach("extra", extra).pragma("page_size", 8192);

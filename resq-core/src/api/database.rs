@@ -322,6 +322,9 @@ impl Database {
     ///
     /// It gives the closure's error as an [`Error`], or [`Panic`](crate::ErrorKind::Panic) if the
     /// closure panics. A transaction that is left open is rolled back and reported.
+    ///
+    /// A write through the database from inside `work` fails at once. resq cannot tell when `work`
+    /// waits for a write on another thread, and then both wait for ever.
     pub fn with_connection<T: Send + 'static>(
         &self,
         work: impl FnOnce(&rusqlite::Connection) -> rusqlite::Result<T> + Send + 'static,
@@ -463,8 +466,9 @@ impl Database {
     /// # Errors
     ///
     /// It fails if the write-ahead log cannot be moved into the main file, as on a full disk. If
-    /// another program's read prevents that, it only logs a warning. Either way no commit is lost,
-    /// so long as the `-wal` file stays with the database.
+    /// another program's read prevents that, or `wal_autocheckpoint = 0` leaves it to a program
+    /// that has the file open, it only logs a warning. No commit is lost, so long as the `-wal` file
+    /// stays with the database.
     pub fn close(&self) -> Call<'static, ()> {
         let engine = Arc::clone(&self.engine);
         Call::steps(async move {

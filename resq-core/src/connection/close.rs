@@ -16,10 +16,17 @@ impl Connection {
         }
         let lock_out_others =
             "PRAGMA busy_timeout = 0; PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT";
+        if self.origin.config.read_only {
+            return Ok(());
+        }
+        let path = self.origin.config.path.display();
         // A program that was given the checkpoints keeps them for as long as it has the file open.
-        if self.origin.config.read_only
-            || !self.wal_guard.makes_checkpoints && self.raw.execute_batch(lock_out_others).is_err()
-        {
+        if !self.wal_guard.makes_checkpoints && self.raw.execute_batch(lock_out_others).is_err() {
+            tracing::warn!(
+                target: "resq", %path,
+                "`wal_autocheckpoint = 0` leaves checkpoints to the other connection that has the \
+                 file open, so the latest commits stay in the `-wal` file"
+            );
             return Ok(());
         }
         for schema in schemas(&self.raw)? {
@@ -32,7 +39,6 @@ impl Connection {
                     ))
                 })?;
             if is_busy || moved < logged {
-                let path = self.origin.config.path.display();
                 tracing::warn!(
                     target: "resq", %path, %schema,
                     "another connection is reading, so the latest commits stay in the `-wal` file"

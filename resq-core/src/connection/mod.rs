@@ -74,6 +74,8 @@ pub(crate) struct Connection {
     schema_epoch: Option<u64>,
     /// The schema whose statistics it is known to have read whole.
     statistics_of: Vec<crate::deps::SchemaVersion>,
+    /// The writer's note of the statistics that the whole pool has, once it has looked at them.
+    announced_statistics: Option<statistics::Fingerprints>,
     /// The program has done something to this connection that it has not to the others.
     is_customised: bool,
     wal_guard: WalGuard,
@@ -154,6 +156,7 @@ impl Connection {
             scope: Scope::Pooled,
             schema_epoch: None,
             statistics_of: Vec::new(),
+            announced_statistics: None,
             is_customised: false,
             wal_guard: WalGuard::default(),
             triggers: Triggers::default(),

@@ -1,9 +1,12 @@
 //! The query planner's statistics.
 
+use std::collections::BTreeMap;
+use std::hash::BuildHasher;
 use std::sync::atomic::Ordering::Relaxed;
 
 use resq_base::quote_identifier;
 
+use super::config::schemas;
 use super::{Connection, schema};
 use crate::deps::Source;
 use crate::error::{Error, Result};
@@ -13,6 +16,9 @@ use crate::error::{Error, Result};
 const OPTIMIZE: u32 = 0x10012;
 /// Only list what it would do.
 const DRY_RUN: u32 = 1;
+
+/// A hash of the statistics of each schema that has any.
+pub(super) type Fingerprints = BTreeMap<String, u64>;
 
 impl Connection {
     /// SQLite ignores an interruption while it reads its statistics, and from then on plans without
@@ -56,12 +62,34 @@ impl Connection {
         self.atomically(|writer| {
             (writer.run_with_unknown_changes(true, |raw| raw.execute_batch(&touch)))
                 .map_err(Error::from_rusqlite)
-        })
+        })?;
+        if let Some(announced) = &mut self.announced_statistics {
+            announced.extend(fingerprint(&self.raw, schema.to_owned())?);
+        }
+        Ok(())
+    }
+
+    /// SQLite tells no connection of another's `ANALYZE`.
+    fn announce_foreign_statistics(&mut self) -> Result<()> {
+        let mut current = Fingerprints::new();
+        for schema in schemas(&self.raw)? {
+            current.extend(fingerprint(&self.raw, schema)?);
+        }
+        let announced = self
+            .announced_statistics
+            .get_or_insert_with(|| current.clone());
+        current.retain(|schema, hash| announced.get(schema) != Some(hash));
+        for schema in current.keys() {
+            self.announce_statistics(schema)?;
+            self.load_statistics()?;
+        }
+        Ok(())
     }
 
     /// Renews the statistics that are missing or far out of date. It asks first, since a real run
     /// makes every stream run again.
     pub(crate) fn optimize(&mut self) -> Result<()> {
+        self.announce_foreign_statistics()?;
         let is_needed = self
             .run_with_unknown_changes(false, |raw| {
                 raw.prepare(&format!("PRAGMA optimize = {}", OPTIMIZE | DRY_RUN))?
@@ -78,6 +106,20 @@ impl Connection {
         }
         Ok(())
     }
+}
+
+fn fingerprint(raw: &rusqlite::Connection, schema: String) -> Result<Option<(String, u64)>> {
+    if raw.table_exists(Some(&*schema), "sqlite_stat1") != Ok(true) {
+        return Ok(None);
+    }
+    let sql = format!(
+        "SELECT group_concat(quote(tbl) || quote(idx) || quote(stat)) FROM {}.sqlite_stat1",
+        quote_identifier(&schema)
+    );
+    let text: Option<String> =
+        (raw.query_one(&sql, [], |row| row.get(0))).map_err(Error::from_rusqlite)?;
+    let hash = foldhash::quality::FixedState::default().hash_one(text);
+    Ok(Some((schema, hash)))
 }
 
 #[cfg(test)]

@@ -44,6 +44,8 @@ impl Builder {
     /// wait for those reads to end, which can take twice as long as one read. After the
     /// [`wait_timeout`](Self::wait_timeout) they fail with [`Busy`](crate::ErrorKind::Busy). A
     /// transaction that has begun is not stopped, so the log can pass the limit by the size of one.
+    /// Writes that follow such a failure fail at once, until the reads have ended. The limit needs
+    /// resq's checkpoints, so opening fails if `wal_autocheckpoint` is 0.
     ///
     /// ```
     /// # #[tokio::main] async fn main() -> resq::Result<()> {
@@ -82,8 +84,9 @@ impl Builder {
     /// # Ok(()) }
     /// ```
     ///
-    /// A failure is logged as a warning. The statistics of an `ANALYZE` that you run yourself reach
-    /// every connection too.
+    /// A failure is logged as a warning. The statistics of an `ANALYZE` that you run through this
+    /// database reach every connection at once, with or without this setting. Those of another
+    /// program's reach them after the next `interval`.
     pub fn optimize_every(mut self, interval: Duration) -> Self {
         self.config.optimize_interval =
             Some(interval.clamp(Duration::from_millis(1), LONGEST_TIME));
