@@ -55,6 +55,12 @@ shapes! {
     distinct: "SELECT DISTINCT status, amount FROM sales ORDER BY 2, 1", NEW_SALE, RAISE, DROP_SALE;
     other_aggregates: "SELECT count(DISTINCT amount), group_concat(id) FROM sales GROUP BY customer", NEW_SALE, DROP_SALE;
     counted_children: "SELECT c.name, count(s.id) AS n FROM customers c LEFT JOIN sales s ON s.customer = c.id GROUP BY c.id ORDER BY n DESC LIMIT 5", NEW_SALE, RENAME, DROP_SALE;
+    summed_real_children: "SELECT c.name, sum(s.price) AS n FROM customers c LEFT JOIN sales s ON s.customer = c.id GROUP BY c.id ORDER BY n DESC, c.id LIMIT 5",
+        "UPDATE sales SET price = 900.1 WHERE id = 3000", RENAME, "DELETE FROM sales WHERE id = 3000";
+    gathered_children: "SELECT c.name, group_concat(s.id) FROM customers c LEFT JOIN sales s ON s.customer = c.id GROUP BY c.id", NEW_SALE, RENAME, DROP_SALE;
+    in_groups_of_reals: "SELECT id, name FROM customers WHERE id IN (SELECT customer FROM sales GROUP BY customer HAVING sum(price) > 100) ORDER BY id",
+        "UPDATE sales SET price = 900.1 WHERE id = 3000", RENAME, "DELETE FROM sales WHERE id = 3000";
+    best_of_each_group: "SELECT id, amount FROM sales WHERE (customer, amount) IN (SELECT customer, max(amount) FROM sales GROUP BY customer) ORDER BY id", NEW_SALE, RAISE, DROP_SALE;
     view: "SELECT id, worth FROM paid ORDER BY worth DESC LIMIT 5", NEW_SALE_OF_WORTH, DROP_SALE;
     grouped_view: "SELECT customer, amount FROM totals WHERE sales > 1 ORDER BY amount DESC LIMIT 5", NEW_SALE, RAISE, DROP_SALE;
     joined_grouped_view: "SELECT name, t.amount FROM customers c LEFT JOIN totals t ON t.customer = c.id ORDER BY 2 DESC, c.id LIMIT 5", NEW_SALE, RENAME, DROP_SALE;

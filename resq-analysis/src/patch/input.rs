@@ -3,7 +3,6 @@
 use resq_base::patch::{Collation, Input, JoinedColumn, JoinedTable, KEY_LIST, Path};
 
 use super::flat::{Condition, Flat, built_in};
-use super::membership::positive_tests;
 use super::reach::{self, table_name};
 use super::render::{alias, is_subquery};
 use super::{Planned, decline};
@@ -31,7 +30,7 @@ impl Flat<'_> {
         match &self.items[..] {
             [only] if aggregates && self.inner_keys(only.source).is_some() => Ok(only.source),
             _ => decline(
-                "it reads only a subquery that cannot be taken apart: one with a LIMIT, with groups by an expression, or with a compound whose terms differ in affinity",
+                "it reads only a subquery that cannot be taken apart: one with a LIMIT, with groups by an expression or by text that is not BINARY, or with a compound whose terms differ in affinity or collation",
             ),
         }
     }
@@ -44,12 +43,13 @@ impl Flat<'_> {
             .any(|reach| reach.table == name && matches!(reach.path, Path::Missing(_)))
         {
             return Err(format!(
-                "any change to `{name}` can change every row, through a second use of it that no condition ties to the first"
+                "any change to `{name}` can change every row, through a second use of it that no condition ties to single rows of the first; a correlated subquery can be followed"
             ));
         }
         let single = self.fixed([], Some(root)).tables;
         let table = |id| self.joined_table(id, single.contains(&id));
-        let subqueries = self.items.iter().map(|item| item.source);
+        let subqueries =
+            (self.items.iter()).filter_map(|item| self.tree.sources[item.source].body());
         Ok(Input {
             tables: self.tables().map(table).collect::<Planned<_>>()?,
             root: self.tables().take_while(|id| *id != root).count(),
@@ -61,8 +61,8 @@ impl Flat<'_> {
                 Some(_) => self.clauses_sql(Rows::OfGroup)?,
                 None => String::new(),
             },
-            grouped_tables: subqueries
-                .filter_map(|id| self.grouped_table(id).transpose())
+            grouped_tables: (subqueries.chain(self.grouped_sets()))
+                .filter_map(|query| self.grouped_table(query).transpose())
                 .collect::<Planned<_>>()?,
             fed,
             reaches,
@@ -171,11 +171,7 @@ impl Flat<'_> {
     }
 
     fn clauses_sql(&self, rows: Rows) -> Planned<String> {
-        let written = self.filters.iter().filter_map(|condition| match condition {
-            Condition::Written(expr) => Some(*expr),
-            Condition::Equal(_) => None,
-        });
-        let positive = Vec::from_iter(written.flat_map(positive_tests));
+        let positive = self.positive_filters();
         let mut narrow = |expr: &Expr, _: Option<&Expr>| {
             let is_positive = positive.iter().any(|test| std::ptr::eq(*test, expr));
             let membership = self

@@ -3,12 +3,15 @@
 
 use resq_base::patch::FILTER_MARK;
 
-use super::flat::{Flat, group_keys};
+use super::flat::{Condition, Flat, group_keys};
 use super::{Planned, not_followed};
 use crate::bind::*;
 
-/// A test of whether a column is among the values of a subquery's column.
+/// A test of whether a column is among the values of a subquery's column. If it compares rows, it
+/// stands for one pair of their columns.
 pub(super) struct Membership<'e> {
+    /// Of that pair in the rows.
+    position: usize,
     pub probe: ColumnRef,
     /// With its parentheses.
     pub subquery: &'e Expr,
@@ -38,7 +41,42 @@ pub(super) fn positive_tests(condition: &Expr) -> Vec<&Expr> {
     tests
 }
 
-impl Flat<'_> {
+impl<'t> Flat<'t> {
+    /// The [`positive_tests`] of the WHERE clause and the inner joins.
+    pub(super) fn positive_filters(&self) -> Vec<&'t Expr> {
+        let written = self.filters.iter().filter_map(|condition| match condition {
+            Condition::Written(expr) => Some(*expr),
+            Condition::Equal(_) => None,
+        });
+        written.flat_map(positive_tests).collect()
+    }
+
+    /// The subqueries of IN whose groups depend on the order of their rows, where SQLite's plan
+    /// shows that order: they read one table, under a name that nothing else has.
+    pub(super) fn grouped_sets(&self) -> impl Iterator<Item = &'t Query> {
+        let is_fit = |membership: &Membership<'_>| {
+            let select = membership.select;
+            let name = &self.tree.sources[membership.value.source].name;
+            let is_namesake = |other: &Option<String>| {
+                let both = other.as_ref().zip(name.as_ref());
+                both.is_some_and(|(other, name)| other.eq_ignore_ascii_case(name))
+            };
+            let namesakes =
+                (self.tree.sources.iter()).filter(|(_, other)| is_namesake(&other.name));
+            select.is_aggregate
+                && self.groups_heed_row_order(select)
+                && self.only_table(select).is_some()
+                && self.compare_alike(membership.probe, membership.value)
+                && !membership.heeds_null_probe
+                && !membership.heeds_null_value
+                && namesakes.count() == 1
+        };
+        (self.positive_filters().into_iter())
+            .filter_map(|test| self.membership(test, true))
+            .filter(is_fit)
+            .map(|membership| membership.query)
+    }
+
     /// `is_positive` says that `expr` is one of the [`positive_tests`] of a WHERE clause.
     pub(super) fn membership<'e>(
         &self,
@@ -52,13 +90,26 @@ impl Flat<'_> {
         let ExprKind::Subquery(query) = &operands[1].kind else {
             return None;
         };
-        let (value, group_keys) = match self.passed_on(query, 0) {
-            Some(value) => (value, Vec::new()),
-            None => self.extreme_of_groups(query)?,
+        let probes = operands[0].row();
+        let is_row = probes.len() > 1;
+        let pair = |position: usize| {
+            let value = self.passed_on(query, position);
+            Some((
+                position,
+                value.filter(|_| probes[position].column().is_some())?,
+            ))
         };
-        let (probe, value) = (self.through(operands[0].column()?)?, self.through(value)?);
+        let ((position, value), group_keys) = match (0..probes.len()).find_map(pair) {
+            Some(pair) => (pair, Vec::new()),
+            None if is_row => return None,
+            None => (self.extreme_of_groups(query)).map(|(value, keys)| ((0, value), keys))?,
+        };
+        let (probe, value) = (
+            self.through(probes[position].column()?)?,
+            self.through(value)?,
+        );
         let heeds_null = !is_positive || *is_negated;
-        if heeds_null && (probe.is_outer_joined || value.is_outer_joined) {
+        if heeds_null && (is_row || probe.is_outer_joined || value.is_outer_joined) {
             return None;
         }
         let [heeds_null_probe, heeds_null_value] =
@@ -66,10 +117,11 @@ impl Flat<'_> {
         let compares_plainly = || {
             !heeds_null_probe && !heeds_null_value && self.compare_alike(probe.column, value.column)
         };
-        if !group_keys.is_empty() && !compares_plainly() {
+        if (is_row || !group_keys.is_empty()) && !compares_plainly() {
             return None;
         }
         Some(Membership {
+            position,
             probe: probe.column,
             subquery: &operands[1],
             query,
@@ -90,13 +142,14 @@ impl Flat<'_> {
     /// The same test, with a subquery that finds only the values which can decide it.
     pub(super) fn narrowed(&self, expr: &Expr, membership: &Membership<'_>) -> Planned<String> {
         // With another condition SQLite may meet a group's rows in another order.
-        if self.groups_heed_row_order(membership.select) {
+        let is_checked = || (self.grouped_sets()).any(|set| std::ptr::eq(set, membership.query));
+        if self.groups_heed_row_order(membership.select) && !is_checked() {
             return self.sql(expr);
         }
-        let probe_expr = expr.children()[0];
+        let probes = expr.children()[0];
         let (probe, value) = (
-            self.sql(probe_expr)?,
-            self.output_sql(membership.select, 0)?,
+            self.sql(&probes.row()[membership.position])?,
+            self.output_sql(membership.select, membership.position)?,
         );
         let condition = if !membership.group_keys.is_empty() {
             self.groups_holding(membership, &probe)?
@@ -113,7 +166,7 @@ impl Flat<'_> {
         )?;
         let test = self.splice(
             expr.span,
-            vec![(probe_expr.span, probe.clone()), (span, subquery)],
+            vec![(probes.span, self.sql(probes)?), (span, subquery)],
         )?;
         if !membership.heeds_null_probe {
             return Ok(test);

@@ -12,11 +12,11 @@ use super::survey::{expressions, selects};
 use crate::bind::*;
 
 impl Flat<'_> {
-    /// The tables of all such subqueries in the statement.
+    /// The tables of all such subqueries in the statement, but for its `grouped_sets`.
     pub(super) fn ordered_tables(&self) -> Vec<OrderedTable> {
         let bodies = (self.tree.sources.iter()).filter_map(|(_, source)| source.body());
         let mut pending = Vec::from_iter(bodies.chain([self.query]));
-        let mut tables = BTreeSet::new();
+        let (mut tables, checked) = (BTreeSet::new(), Vec::from_iter(self.grouped_sets()));
         while let Some(query) = pending.pop() {
             for (_, expr) in expressions(query) {
                 let mut tests = Vec::new();
@@ -28,7 +28,10 @@ impl Flat<'_> {
                         ) => tests.extend(operands.last().map(|operand| (operand, test))),
                         ExprKind::Subquery(inner) => {
                             let test = tests.iter().find(|test| std::ptr::eq(test.0, part));
-                            if self.heeds_order(inner) || test.is_none() && !has_one_row(inner) {
+                            let is_checked = checked.iter().any(|set| std::ptr::eq(*set, &**inner));
+                            if self.heeds_order(inner) && !is_checked
+                                || test.is_none() && !has_one_row(inner)
+                            {
                                 let is_in_list = matches!(test, Some((_, Operator::Test(..))));
                                 let names = self.table_names(inner).into_iter();
                                 tables.extend(names.map(|name| OrderedTable { name, is_in_list }));

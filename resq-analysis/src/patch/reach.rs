@@ -100,7 +100,7 @@ pub(super) fn all(flat: &Flat<'_>, root: SourceId) -> Planned<(Vec<Reach>, Vec<L
         } else {
             let root = table_name(flat, root_table);
             vec![Path::Missing(format!(
-                "no condition ties that use of it to a row of `{root}`"
+                "no condition ties that use of it to a row of `{root}`, or none that can be followed: not into a subquery's LIMIT or UNION ALL, for one"
             ))]
         };
         reaches.extend(paths.into_iter().map(|path| Reach {

@@ -109,22 +109,18 @@ impl Flat<'_> {
     /// The table and the keys of a subquery whose groups depend on the order of their rows.
     pub(super) fn grouped_table(
         &self,
-        id: SourceId,
+        query: &Query,
     ) -> Planned<Option<(JoinedTable, Vec<String>)>> {
-        let body = self.tree.sources[id].body();
-        let Some(select) = body
-            .and_then(Query::as_select)
+        let Some(select) = query
+            .as_select()
             .filter(|select| self.groups_heed_row_order(select))
         else {
             return Ok(None);
         };
-        let table = match select.from.as_ref().map(Joins::sources).as_deref() {
-            Some(&[only]) if self.table(only).is_some() => only,
-            _ => {
-                return decline(
-                    "a subquery in FROM has groups over a join that depend on the order of their rows; use a correlated subquery",
-                );
-            }
+        let Some(table) = self.only_table(select) else {
+            return decline(
+                "a subquery in FROM has groups over a join that depend on the order of their rows; use a correlated subquery",
+            );
         };
         let keys = group_keys(select).into_iter().filter_map(Expr::column);
         let keys = keys.filter(|key| key.source == table && self.is_binary(*key));
@@ -132,6 +128,14 @@ impl Flat<'_> {
             .map(|key| self.column_name(key))
             .collect::<Planned<_>>()?;
         Ok(Some((self.joined_table(table, false)?, keys)))
+    }
+
+    /// The ordinary table that is all of its FROM clause.
+    pub(super) fn only_table(&self, select: &Select) -> Option<SourceId> {
+        match select.from.as_ref()?.sources()[..] {
+            [only] => self.table(only).map(|_| only),
+            _ => None,
+        }
     }
 
     pub(super) fn groups_heed_row_order(&self, select: &Select) -> bool {

@@ -72,7 +72,8 @@ pub struct Watching {
 ///   function is fine unless its SQL or an argument says `now`, `localtime` or `utc`. A column that
 ///   holds the text `now` is not noticed.
 /// - Sorting or grouping by a collation of your own.
-/// - Aggregates over a subquery that has a LIMIT.
+/// - Aggregates over a subquery that has a LIMIT, DISTINCT beside an aggregate, and `group_concat`
+///   or a like aggregate over a UNION ALL.
 /// - A subquery whose value depends on the order of its rows, if SQLite would plan it otherwise in
 ///   a patch. An index on the columns that it searches usually settles that.
 ///
@@ -81,6 +82,7 @@ pub struct Watching {
 /// | Instead of | Write |
 /// |---|---|
 /// | A comparison with an aggregate over the same table, as in `id = (SELECT max(id) FROM posts)` | `ORDER BY id DESC LIMIT 1` |
+/// | The best of each group through IN, with a FILTER, a sum of reals, or groups by an expression | A correlated subquery: `score = (SELECT max(score) … WHERE author = p.author)` |
 /// | A SELECT of subqueries with no FROM | A [tuple of queries](crate::Database::subscribe) |
 ///
 /// # Changes that run a patched stream again
@@ -93,7 +95,9 @@ pub struct Watching {
 ///   table.
 /// - A changed rowid, or a DELETE with no WHERE.
 /// - A change to a table that only an uncorrelated scalar subquery reads, or a NULL in the set of a
-///   `NOT IN`.
+///   `NOT IN`. If that set is each group's `min` or `max` of a nullable column, any change to it.
+/// - A change to a table inside a joined subquery that has a LIMIT; put the LIMIT outside the join.
+/// - A change to a table inside a UNION ALL that is LEFT JOINed, or is read by a correlated subquery.
 /// - A change to a row that goes into `group_concat` or a like aggregate, if there is no GROUP BY.
 ///   Select a list instead, and join it in Rust.
 ///

@@ -9,7 +9,7 @@ pub struct Family {
     pub generate: fn(&mut Rng) -> String,
 }
 
-pub const FAMILIES: [Family; 13] = [
+pub const FAMILIES: [Family; 14] = [
     Family {
         name: "lists",
         generate: |r| {
@@ -81,6 +81,10 @@ pub const FAMILIES: [Family; 13] = [
     Family {
         name: "best of each group",
         generate: best_of_each_group,
+    },
+    Family {
+        name: "sets of groups",
+        generate: sets_of_groups,
     },
     Family {
         name: "leaders",
@@ -274,6 +278,11 @@ fn best_of_each_group(random: &mut Rng) -> String {
         one_of(random, &["customer", "status", "extra", "day, customer"]),
         one_of(random, &["", "", " HAVING count(*) > 1"]),
     );
+    filtered_by(random, from, &test)
+}
+
+/// A list or a total of the rows that pass `test`, and perhaps other conditions.
+fn filtered_by(random: &mut Rng, from: From, test: &str) -> String {
     let body = body(random, from, false);
     let link = if body.contains(" WHERE ") {
         "AND"
@@ -286,6 +295,53 @@ fn best_of_each_group(random: &mut Rng) -> String {
     let values = some(random, 1..3, |random| column(random, from));
     let ending = ending(random, values.len(), |random| Some(column(random, from)));
     format!("SELECT {} {body} {link} {test}{ending}", named(&values))
+}
+
+/// An IN over groups that depend on the order of their rows, or one that compares rows.
+fn sets_of_groups(random: &mut Rng) -> String {
+    let (from, probe) = one_of(
+        random,
+        &[
+            (CUSTOMERS, "c.id"),
+            (CUSTOMERS, "c.boss"),
+            (SALES, "s.customer"),
+            (JOINS[1], "s.amount"),
+        ],
+    );
+    let key = one_of(random, &["customer", "customer", "amount"]);
+    let value = one_of(
+        random,
+        &[
+            "max(amount)",
+            "min(id)",
+            "count(*)",
+            "sum(price)",
+            "max(extra)",
+            "length(group_concat(DISTINCT extra))",
+            "substr(group_concat(amount), 1, 1) + 0",
+            "doubled",
+        ],
+    );
+    let rows = format!(
+        "FROM sales{} GROUP BY {key}{}",
+        one_of(
+            random,
+            &[
+                "",
+                "",
+                " WHERE amount > 3 OR price < 0",
+                " WHERE status = 'paid'"
+            ]
+        ),
+        one_of(random, &["", "", ", status"])
+    );
+    let (not, other) = (one_of(random, &["", "", "", "NOT "]), column(random, from));
+    let test = match random.u8(..4) {
+        0 => format!("({probe}, {other}) {not}IN (SELECT {key}, {value} {rows})"),
+        1 => format!("({other} > 2, {probe}) {not}IN (SELECT {value} > 4, {key} {rows})"),
+        _ => format!("{probe} {not}IN (SELECT {key} {rows} HAVING {value} > 4)"),
+    };
+    filtered_by(random, from, &test)
 }
 
 fn aggregate(random: &mut Rng, from: From) -> String {

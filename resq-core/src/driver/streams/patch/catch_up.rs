@@ -115,7 +115,9 @@ impl Held {
                 .filter(|change| change.table.id == *table && change.columns.overlaps(*columns))
             {
                 let Some(rows) = &change.rows else {
-                    return refuse("a commit changed too many rows, or rows that cannot be told");
+                    return refuse(
+                        "a commit changed too many rows, or did not tell which, as when it changes a rowid or deletes with no WHERE",
+                    );
                 };
                 keys.add_changed(rows);
             }

@@ -199,14 +199,14 @@ impl Explained {
             }
             steps
         };
-        let reads_it = |step: &&str| {
-            after_table(step, &table.name)
-                .is_some_and(|rest| rest.is_empty() || rest.starts_with(' '))
-        };
         (self.lines.iter().filter(|line| is_of_its_kind(&line.2)))
             .map(|line| steps_under(line.0))
-            .filter(|steps| steps.iter().any(reads_it))
+            .filter(|steps| steps.iter().any(|step| is_loop_over(step, &table.name)))
             .collect()
+    }
+
+    pub(super) fn reads(&self, name: &str) -> bool {
+        (self.lines.iter()).any(|(_, _, text)| is_loop_over(text, name))
     }
 
     /// Whether it reads all of the table called `alias`, if only to build an index.
@@ -360,6 +360,10 @@ impl Explained {
             _ => None,
         }
     }
+}
+
+fn is_loop_over(line: &str, name: &str) -> bool {
+    after_table(line, name).is_some_and(|rest| rest.is_empty() || rest.starts_with(' '))
 }
 
 /// The rest of the line of a loop, if its table starts with `name`.

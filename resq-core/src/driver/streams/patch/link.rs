@@ -214,8 +214,11 @@ impl Linker<'_> {
             let keys = Vec::from_iter(keys.iter().map(|key| (0, key.clone())));
             let wanted = self.original.order_of(self.connection, table)?;
             for statement in method.statements() {
-                let order = self.explain(statement)?.order_of(self.connection, table)?;
-                if !ties::is_same_row_order(&wanted, &order, &keys) {
+                let explained = self.explain(statement)?;
+                // It may be in an optional filter that is dropped.
+                let is_read = explained.reads(&table.name) || self.original.reads(&table.name);
+                let order = explained.order_of(self.connection, table)?;
+                if is_read && !ties::is_same_row_order(&wanted, &order, &keys) {
                     return refuse(ties::OTHER_ROW_ORDER);
                 }
             }

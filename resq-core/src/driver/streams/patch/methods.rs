@@ -1,6 +1,6 @@
 //! Puts together the statements of the two ways to patch a part: reading rows again, and folding.
 
-use resq_base::patch::{self as plan, Columns, Slot, SortOrder, position_in};
+use resq_base::patch::{self as plan, Columns, KEY_LIST, Slot, SortOrder, position_in};
 
 use super::explain::Explained;
 use super::link::{Linker, Planned};
@@ -101,10 +101,12 @@ impl Linker<'_> {
         }
         if select.needs_row_order {
             for explained in [explained, self.explain(&seed)?] {
-                let blocks = explained.blocks();
+                // The loop over the bound keys stands still while one root's rows are read.
+                let mut own_loops = explained.blocks().swap_remove(0).loops;
+                own_loops.retain(|line| line.split(' ').nth(1) != Some(KEY_LIST));
                 let order = explained.loop_order(
                     self.connection,
-                    &blocks[0].loops,
+                    &own_loops,
                     (&input.tables, input.root),
                     |t| &t.alias,
                 )?;
