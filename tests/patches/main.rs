@@ -10,5 +10,6 @@ mod fixture;
 mod forms;
 mod limits;
 mod shapes;
+mod traps;
 
 const SCHEMA: &str = include_str!("schema.sql");

@@ -37,7 +37,7 @@ pub(super) struct Flat<'t> {
     pub has_inner_order: bool,
     pub unites_below_groups: bool,
     /// The one UNION ALL that is taken apart, and the term of it that this stands for.
-    union: Option<(&'t Query, &'t Select)>,
+    pub union: Option<(&'t Query, &'t Select)>,
     term: usize,
 }
 

@@ -4,6 +4,7 @@
 use resq_base::patch::FILTER_MARK;
 
 use super::flat::{Condition, Flat, group_keys};
+use super::subquery::merges_groups;
 use super::{Planned, not_followed};
 use crate::bind::*;
 
@@ -52,7 +53,8 @@ impl<'t> Flat<'t> {
     }
 
     /// The subqueries of IN whose groups depend on the order of their rows, where SQLite's plan
-    /// shows that order: they read one table, under a name that nothing else has.
+    /// shows that order: they read one table, under a name that nothing else has. The terms of a
+    /// UNION ALL have none, since they can share a filter and yet differ in whether it fits.
     pub(super) fn grouped_sets(&self) -> impl Iterator<Item = &'t Query> {
         let is_fit = |membership: &Membership<'_>| {
             let select = membership.select;
@@ -64,6 +66,8 @@ impl<'t> Flat<'t> {
             let namesakes =
                 (self.tree.sources.iter()).filter(|(_, other)| is_namesake(&other.name));
             select.is_aggregate
+                && !merges_groups(select)
+                && self.union.is_none()
                 && self.groups_heed_row_order(select)
                 && self.only_table(select).is_some()
                 && self.compare_alike(membership.probe, membership.value)
@@ -197,11 +201,14 @@ impl<'t> Flat<'t> {
         })
     }
 
-    /// The column that a result column of `query` repeats, if the result's rows with one value in
-    /// it come from just the rows with that value.
+    /// The column of its own FROM clause that a result column of `query` repeats, if the result's
+    /// rows with one value in it come from just the rows with that value.
     pub(super) fn passed_on(&self, query: &Query, index: usize) -> Option<ColumnRef> {
         let select = query.as_select().filter(|_| query.limit.is_none())?;
-        let column = select.outputs.get(index)?.expr.column()?;
+        let is_own = |column: &ColumnRef| {
+            (select.from.as_ref()).is_some_and(|from| from.sources().contains(&column.source))
+        };
+        let column = select.outputs.get(index)?.expr.column().filter(is_own)?;
         let is_key = || {
             self.is_binary(column)
                 && group_keys(select)

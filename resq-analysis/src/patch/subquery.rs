@@ -88,7 +88,8 @@ impl Flat<'_> {
             .filter(|body| body.limit.is_none())?;
         let select = body
             .as_select()
-            .filter(|select| !select.outputs.iter().any(|output| output.is_from_star))?;
+            .filter(|select| !select.outputs.iter().any(|output| output.is_from_star))
+            .filter(|select| !merges_groups(select))?;
         let column = |key: &Expr| {
             let origin = self.through(key.column().filter(|column| self.is_binary(*column))?)?;
             (!origin.is_outer_joined).then_some(origin.column)
@@ -117,6 +118,9 @@ impl Flat<'_> {
         else {
             return Ok(None);
         };
+        if merges_groups(select) {
+            return decline("a subquery in FROM has both DISTINCT and an aggregate");
+        }
         let Some(table) = self.only_table(select) else {
             return decline(
                 "a subquery in FROM has groups over a join that depend on the order of their rows; use a correlated subquery",
@@ -144,7 +148,15 @@ impl Flat<'_> {
             self.has_one_spelling(expr) && keys.iter().any(|key| key.column() == expr.column())
         };
         let mut shown = (select.outputs.iter().map(|output| &*output.expr)).chain(&select.having);
-        (select.is_aggregate || select.distinct)
-            && shown.any(|expr| heeds_row_order(self, expr, &is_fixed))
+        // Of equal values DISTINCT keeps the first, so then the order of the groups counts too.
+        let heeds = |expr| {
+            heeds_row_order(self, expr, &is_fixed) || merges_groups(select) && !is_fixed(expr)
+        };
+        (select.is_aggregate || select.distinct) && shown.any(heeds)
     }
+}
+
+/// Whether one of its rows can stand for several groups.
+pub(super) fn merges_groups(select: &Select) -> bool {
+    select.distinct && !select.group_by.is_empty()
 }

@@ -336,8 +336,9 @@ fn sets_of_groups(random: &mut Rng) -> String {
         one_of(random, &["", "", ", status"])
     );
     let (not, other) = (one_of(random, &["", "", "", "NOT "]), column(random, from));
-    let test = match random.u8(..4) {
+    let test = match random.u8(..6) {
         0 => format!("({probe}, {other}) {not}IN (SELECT {key}, {value} {rows})"),
+        2 => format!("({probe}, {other}) {not}IN (SELECT DISTINCT {key}, {value} {rows})"),
         1 => format!("({other} > 2, {probe}) {not}IN (SELECT {value} > 4, {key} {rows})"),
         _ => format!("{probe} {not}IN (SELECT {key} {rows} HAVING {value} > 4)"),
     };
@@ -511,7 +512,8 @@ fn nested(random: &mut Rng) -> String {
                 ],
             );
             return format!(
-                "WITH g AS (SELECT {value} AS n {} GROUP BY {key}) SELECT {outer}",
+                "WITH g AS (SELECT {}{value} AS n {} GROUP BY {key}) SELECT {outer}",
+                one_of(random, &["", "", "", "DISTINCT "]),
                 body(random, SALES, false)
             );
         }
