@@ -47,3 +47,7 @@ CREATE VIEW points AS
     SELECT id AS sale, amount AS points, status AS source FROM sales WHERE amount > 2
     UNION ALL
     SELECT sale, stars, body FROM notes;
+
+CREATE VIEW noted AS SELECT id, (SELECT count(*) FROM notes WHERE sale = s.id) AS n FROM sales s;
+
+CREATE TABLE settings (size INTEGER, listed AS (json_array(size)));

@@ -8,6 +8,7 @@ const ROWS: &str = "
     CREATE INDEX by_amount ON sales (amount DESC, customer);
     CREATE INDEX by_customer ON sales (customer);
     CREATE INDEX by_vip ON customers (vip DESC, boss);
+    CREATE INDEX by_region ON customers (region, vip DESC);
     CREATE INDEX by_boss ON customers (boss);
     INSERT INTO customers (id, name, boss) VALUES (1, 'Ada', 1);
     INSERT INTO sales (id, customer, amount, status, extra) VALUES (1, 1, 2, 'a', 1), (2, 1, 1, 'b', 2);
@@ -39,6 +40,42 @@ traps! {
     distinct_keeps_the_first_groups_spelling_in_a_set:
         "SELECT body FROM notes WHERE (sale, body) IN (SELECT DISTINCT boss, name FROM customers GROUP BY boss, vip) ORDER BY rowid",
         "UPDATE customers SET name = 'note', vip = 2", "INSERT INTO customers (name, vip, boss) VALUES ('NOTE', 1, 1)", "UPDATE notes SET body = 'NOTE'";
+    a_bare_column_of_no_rows: "SELECT count(*) + coalesce(price, 9) FROM sales WHERE amount > 5",
+        "UPDATE sales SET amount = 6 WHERE id = 1", "DELETE FROM sales WHERE id = 1";
+    a_computed_bare_column_of_no_rows: "SELECT count(*) || ifnull(k, '') FROM (SELECT coalesce(price, 5) AS k FROM sales WHERE amount > 5)",
+        "UPDATE sales SET amount = 6 WHERE id = 1", "DELETE FROM sales WHERE id = 1";
+    a_subquery_on_a_bare_column_of_no_rows:
+        "SELECT (SELECT count(*) + (SELECT count(*) FROM notes WHERE stars IS s.price) FROM sales s WHERE s.customer = c.id + 1) FROM customers c",
+        "INSERT INTO notes VALUES (2, 'new', NULL)";
+    a_condition_on_a_groups_bare_column:
+        "SELECT n || m FROM (SELECT status, max(id) AS m, count(*) AS n FROM sales s WHERE EXISTS (SELECT 1 FROM notes WHERE sale = s.id) GROUP BY customer) WHERE status = 'b'",
+        "INSERT INTO notes VALUES (2, 'new', 1)", "DELETE FROM notes WHERE sale = 1";
+    a_computed_column_against_a_sets_collation:
+        "SELECT id FROM (SELECT id, iif(amount > 5, 'ADA', 'x') AS k FROM sales) WHERE k IN (SELECT name FROM customers) ORDER BY 1",
+        "UPDATE sales SET amount = 6 WHERE id = 1";
+    a_computed_column_against_a_collation_in_a_subquery:
+        "SELECT id FROM (SELECT id, customer, iif(amount > 5, 'ADA', 'x') AS k FROM sales) s WHERE EXISTS (SELECT 1 FROM customers c WHERE c.id = s.customer AND k = name) ORDER BY 1",
+        "UPDATE sales SET amount = 6 WHERE id = 1";
+    an_outer_column_that_names_a_result_column:
+        "SELECT (SELECT stars FROM (SELECT k, stars FROM notes WHERE sale = d.id)) FROM (SELECT sale AS id, stars + 0 AS x, stars AS k FROM notes WHERE body = 'new') d",
+        "INSERT INTO notes VALUES (1, 'new', 7)";
+    an_unused_common_table_with_a_tables_name:
+        "WITH notes AS (SELECT 1 AS sale WHERE 0) SELECT n FROM noted ORDER BY 1", "INSERT INTO sales (id, amount) VALUES (3, 1)";
+    an_unused_common_table_with_an_inner_ones_name:
+        "WITH w AS (SELECT 0 AS sale) SELECT * FROM (WITH w AS (SELECT sale FROM notes) SELECT id FROM sales WHERE id IN (SELECT sale FROM w)) ORDER BY 1",
+        "INSERT INTO notes VALUES (2, 'new', 1)";
+    a_column_that_is_true: "SELECT id FROM (SELECT id, amount, true AS k FROM sales) WHERE amount IS k ORDER BY 1",
+        "UPDATE sales SET amount = 6 WHERE id = 1";
+    a_column_that_would_be_a_position:
+        "SELECT (SELECT amount FROM sales WHERE customer = d.id ORDER BY k, id LIMIT 1) FROM (SELECT id, 1 AS k FROM customers) d",
+        "UPDATE sales SET amount = 6 WHERE id = 1";
+    a_column_that_would_be_a_set:
+        "SELECT id FROM (SELECT id, vip, (SELECT amount FROM sales WHERE customer = c.id ORDER BY id) AS k FROM customers c) WHERE vip IN (k)",
+        "UPDATE customers SET vip = 1";
+    a_generated_column_of_json: "SELECT json_array(max(listed)) FROM settings", "INSERT INTO settings VALUES (1)";
+    distinct_deep_in_a_joined_subquery:
+        "SELECT d.name FROM sales s LEFT JOIN (SELECT name, region FROM (SELECT DISTINCT name, region FROM customers)) d ON d.region = s.id ORDER BY 1, s.id",
+        "INSERT INTO regions VALUES (1, 'north')", "UPDATE customers SET region = 1", "INSERT INTO customers (name, region, vip) VALUES ('ADA', 1, 5)";
     a_set_of_the_outer_querys_column:
         "SELECT s.id FROM sales s, customers c WHERE s.amount IN (SELECT vip FROM notes) OR c.name = 'Bea' ORDER BY 1",
         "UPDATE customers SET name = 'Bea' WHERE id = 1";

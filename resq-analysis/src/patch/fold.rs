@@ -77,6 +77,10 @@ impl Folder<'_, '_> {
         {
             return decline(NOT_BINDABLE);
         }
+        // With no rows SQLite evaluates it over NULLs, and no row has fed that value.
+        if self.keys.is_empty() && expr.column().is_none() {
+            return decline("it has an expression over a column that is not aggregated");
+        }
         let position = position_in(&mut self.fed, flat.sql(expr)?);
         Ok(Some(
             if position < self.keys.len() && flat.has_one_spelling(expr) {

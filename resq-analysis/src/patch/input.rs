@@ -62,7 +62,8 @@ impl Flat<'_> {
                 None => String::new(),
             },
             grouped_tables: (subqueries.chain(self.grouped_sets()))
-                .filter_map(|query| self.grouped_table(query).transpose())
+                .flat_map(|query| self.selects_under(query))
+                .filter_map(|select| self.grouped_table(select).transpose())
                 .collect::<Planned<_>>()?,
             fed,
             reaches,

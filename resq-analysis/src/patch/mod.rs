@@ -4,6 +4,8 @@
 //! column gets a qualifier that nothing else can have. Its clauses can then be put together in new
 //! ways. One table is the root, and `reach` finds the way to it from each of the others.
 
+mod bare;
+mod common_tables;
 mod extreme;
 mod fixed;
 mod flat;
@@ -16,6 +18,7 @@ mod reach;
 mod render;
 mod route;
 mod subquery;
+mod substitution;
 mod survey;
 
 use resq_base::lexer::{TokenKind, tokens};

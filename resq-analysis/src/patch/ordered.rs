@@ -64,7 +64,7 @@ impl Flat<'_> {
         self.sources_of(query).flat_map(names).collect()
     }
 
-    fn sources_of(&self, query: &Query) -> impl Iterator<Item = &Source<'_>> {
+    pub(super) fn sources_of(&self, query: &Query) -> impl Iterator<Item = &Source<'_>> {
         let joins = selects(query).filter_map(|select| select.from.as_ref());
         (joins.flat_map(Joins::sources)).map(|id| &self.tree.sources[id])
     }

@@ -5,13 +5,16 @@ use resq_base::patch::{Collation, Columns, GroupKey, Part, Select, SortOrder};
 use super::flat::Flat;
 use super::render::{Rewrite, is_aggregate, is_subquery};
 use super::survey::clauses;
-use super::{Planned, decline, fold};
+use super::{Planned, bare, decline, fold};
 use crate::bind::{Expr, ExprKind};
 
 /// `flats` has several only for an aggregate over a UNION ALL.
 pub(super) fn of(flats: &[Flat<'_>]) -> Planned<Part> {
     let first = &flats[0];
     let keys = keys(first)?;
+    if keys.is_empty() && flats.iter().any(bare::shows_computed_column) {
+        return decline("it shows a computed column of a subquery beside its aggregates");
+    }
     let can_reread = flats.len() == 1 && first.table(first.root()?).is_some();
     let has_groups = (first.grouped).is_none_or(|grouped| !grouped.group_by.is_empty());
     let mut select = (can_reread && has_groups)

@@ -258,6 +258,9 @@ impl Walk<'_, '_> {
         } else if let Some(body) = source.body() {
             match self.flat.merged.get(&id) {
                 Some(select) => {
+                    // A row that fails a condition on the groups still counts in its group.
+                    let is_grouped = select.is_aggregate || select.distinct;
+                    let links = if is_grouped { &[] } else { links };
                     self.select(select, links, may_be_missing);
                     tail(body).for_each(|expr| self.expr(expr, &[]));
                 }

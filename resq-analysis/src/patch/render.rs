@@ -64,6 +64,17 @@ impl Flat<'_> {
     fn spell(&self, expr: &Expr, parent: Option<&Expr>, rewrite: Rewrite<'_>) -> Planned<String> {
         if let Some(inner) = self.meaning(expr) {
             self.check_merged_columns(inner)?;
+            match (&expr.kind, &self.resolved(inner).kind) {
+                // `x IS (true)` would test for truth, and not compare with 1.
+                (ExprKind::Column(_), ExprKind::Literal(Literal::Boolean(truth))) => {
+                    return Ok(format!("({})", u8::from(*truth)));
+                }
+                // `x IN ((SELECT …))` would look among all its rows.
+                (_, ExprKind::Subquery(_)) if parent.is_some_and(is_list_of_one) => {
+                    return decline("the only item of an IN list stands for a subquery; use `=`");
+                }
+                _ => {}
+            }
             return Ok(format!("({})", self.spell(inner, parent, rewrite)?));
         }
         if let Some(sql) = rewrite(expr, parent)? {
@@ -94,14 +105,7 @@ impl Flat<'_> {
         mut edits: Vec<(Span, String)>,
     ) -> Planned<String> {
         for name in &query.outer_references {
-            let meaning = self.resolved(name);
-            if meaning.column().is_none()
-                && self.contains(meaning, &|part| is_aggregate(part) || self.is_touchy(part))
-            {
-                return decline(
-                    "a subquery uses a computed column of the query around it; repeat its expression",
-                );
-            }
+            self.check_outer_reference(name, query)?;
             edits.push((name.span, format!("({})", self.sql(name)?)));
         }
         self.splice(span, edits)
@@ -165,44 +169,14 @@ impl Flat<'_> {
         format!("main.{name} AS {}{hint}", alias(id))
     }
 
-    /// An expression that is put in the place of a subquery's column would pass on what the column
-    /// keeps to itself: an explicit collation, the lack of any, and being JSON.
-    fn check_merged_columns(&self, expr: &Expr) -> Planned<()> {
-        if self.meaning(expr).is_some() {
-            return Ok(());
-        }
-        let has_collation = || self.contains(expr, &|part| self.has_collation(part));
-        for part in expr
-            .descendants()
-            .filter(|part| matches!(part.kind, ExprKind::Column(_)))
-        {
-            let inner = self.resolved(part);
-            let passes_json = || self.contains(inner, &is_json) && expr.descendants().any(is_json);
-            if inner.column().is_none() && (has_collation() || passes_json()) {
-                return decline(
-                    "it compares or nests a computed column of a view or a subquery, where JSON or a collation is involved; repeat the column's expression",
-                );
-            }
-        }
-        Ok(())
-    }
-
-    fn is_touchy(&self, expr: &Expr) -> bool {
-        is_json(expr) || self.has_collation(expr)
-    }
-
-    /// Whether it is a COLLATE, or a column that is not BINARY.
-    pub(super) fn has_collation(&self, expr: &Expr) -> bool {
-        match expr.kind {
-            ExprKind::Column(column) => !self.is_binary(column),
-            _ => is_collate(expr),
-        }
-    }
-
     pub(super) fn is_binary(&self, column: ColumnRef) -> bool {
         let comparison = self.tree.column_comparison(column);
         comparison.is_some_and(|comparison| matches!(comparison.collation, None | Some("BINARY")))
     }
+}
+
+fn is_list_of_one(expr: &Expr) -> bool {
+    matches!(&expr.kind, ExprKind::Operation(Operator::Test(Test::InList, _), all) if all.len() == 2)
 }
 
 pub(super) fn is_collate(expr: &Expr) -> bool {

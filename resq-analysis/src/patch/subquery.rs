@@ -107,17 +107,23 @@ impl Flat<'_> {
         self.inner_keys(root).map_or(root, |keys| keys[0].source)
     }
 
+    /// Its own SELECTs, and those in their FROM clauses at any depth.
+    pub(super) fn selects_under<'q>(&'q self, query: &'q Query) -> Vec<&'q Select> {
+        let bodies = self.sources_of(query).filter_map(Source::body);
+        (query
+            .selects()
+            .chain(bodies.flat_map(|body| self.selects_under(body))))
+        .collect()
+    }
+
     /// The table and the keys of a subquery whose groups depend on the order of their rows.
     pub(super) fn grouped_table(
         &self,
-        query: &Query,
+        select: &Select,
     ) -> Planned<Option<(JoinedTable, Vec<String>)>> {
-        let Some(select) = query
-            .as_select()
-            .filter(|select| self.groups_heed_row_order(select))
-        else {
+        if !self.groups_heed_row_order(select) {
             return Ok(None);
-        };
+        }
         if merges_groups(select) {
             return decline("a subquery in FROM has both DISTINCT and an aggregate");
         }

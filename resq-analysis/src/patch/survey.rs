@@ -1,16 +1,15 @@
 //! One walk over the whole statement, which refuses what no plan can maintain.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashSet};
 
-use resq_base::lexer::tokens;
 use resq_base::patch::{FILTER_MARK, reads_clock};
 
-use super::{LIST_MARK, Planned, decline, not_followed};
+use super::{LIST_MARK, Planned, bare, common_tables, decline, not_followed};
 use crate::bind::*;
 use crate::schema::{Schema, TableKind};
 
 /// Table-valued functions that read only their arguments.
-const PURE_TABLES: [&str; 4] = ["json_each", "json_tree", "jsonb_each", "jsonb_tree"];
+pub(super) const PURE_TABLES: [&str; 4] = ["json_each", "json_tree", "jsonb_each", "jsonb_tree"];
 /// The date and time functions, each with the position of its time value.
 const TIME_FUNCTIONS: [(&str, usize); 7] = [
     ("date", 0),
@@ -20,6 +19,18 @@ const TIME_FUNCTIONS: [(&str, usize); 7] = [
     ("time", 0),
     ("timediff", 0),
     ("unixepoch", 0),
+];
+/// The JSON functions that nest a value which is marked as JSON, and quote any other.
+const NESTING_JSON: [&str; 9] = [
+    "array",
+    "array_insert",
+    "group_array",
+    "group_object",
+    "insert",
+    "object",
+    "quote",
+    "replace",
+    "set",
 ];
 /// Beyond these, a plan would take the compiler too long.
 const MOST_SOURCES: usize = 64;
@@ -36,6 +47,8 @@ pub(super) struct Survey {
     expressions: usize,
     /// Whether a text that it holds could make a time function read the clock.
     mentions_clock: bool,
+    columns: HashSet<ColumnRef>,
+    heeds_json_mark: bool,
 }
 
 impl Survey {
@@ -45,7 +58,7 @@ impl Survey {
         }
         let mut survey = Self::default();
         survey.query(query)?;
-        let mut common_tables = HashMap::new();
+        common_tables::check_names(schema, tree, query)?;
         for (_, source) in tree.sources.iter() {
             match &source.relation {
                 Relation::Recursive(_) => return decline("it is recursive"),
@@ -56,27 +69,22 @@ impl Survey {
                 {
                     return Err(format!("it reads the virtual table `{}`", table.name));
                 }
-                // Merging takes text out of its WITH clause, where the name could mean another.
-                Relation::Common { definition, .. } => {
-                    let name = tokens(tree.sql(*definition))
-                        .next()
-                        .map(|name| name.unquoted());
-                    let name = name.unwrap_or_default().to_ascii_lowercase();
-                    let text = (tree.texts[definition.text], definition.start);
-                    if schema.table(&name).is_some()
-                        || *common_tables.entry(name.clone()).or_insert(text) != text
-                    {
-                        return Err(format!(
-                            "the common table `{name}` has the name of another table; rename it"
-                        ));
-                    }
-                }
                 _ => {}
             }
             source.body().map(|body| survey.query(body)).transpose()?;
             for argument in &source.arguments {
                 survey.expr(argument, Some(source.scope))?;
             }
+        }
+        if survey.heeds_json_mark
+            && survey
+                .columns
+                .iter()
+                .any(|column| may_make_json(tree, *column))
+        {
+            return decline(
+                "a JSON function may be given a generated column that holds JSON; repeat the column's expression",
+            );
         }
         if survey.calls_time_function && survey.mentions_clock {
             return decline(READS_CLOCK);
@@ -86,6 +94,11 @@ impl Survey {
 
     fn query(&mut self, query: &Query) -> Planned<()> {
         for select in selects(query) {
+            if bare::gives_column_to_subquery(select) {
+                return decline(
+                    "it has a subquery and a column that is not aggregated beside its aggregates",
+                );
+            }
             for joins in select.from.iter().flat_map(Joins::with_nested) {
                 if joins.is_uncertain {
                     return not_followed();
@@ -111,6 +124,7 @@ impl Survey {
             match &part.kind {
                 _ if self.expressions > MOST_EXPRESSIONS => return decline("it is too long"),
                 ExprKind::Unknown => return not_followed(),
+                ExprKind::Column(column) => _ = self.columns.insert(*column),
                 ExprKind::Subquery(query) => with_stack(|| self.query(query))?,
                 ExprKind::Literal(Literal::Text(text)) => {
                     // As a modifier, `subsec` only asks for more digits.
@@ -150,6 +164,9 @@ impl Survey {
                 Some(_) => {}
             }
         }
+        let json_function = (call.name.strip_prefix("json_")).or(call.name.strip_prefix("jsonb_"));
+        self.heeds_json_mark |= call.name == "subtype"
+            || json_function.is_some_and(|name| NESTING_JSON.contains(&name));
         if call.name.starts_with("current_") && call.arguments.is_empty() {
             return decline(READS_CLOCK);
         }
@@ -159,6 +176,15 @@ impl Survey {
         }
         Ok(())
     }
+}
+
+/// Whether a generated column may be marked as JSON. SQLite's plan decides if the mark lasts.
+fn may_make_json(tree: &Tree<'_>, column: ColumnRef) -> bool {
+    tree.sources[column.source].table().is_some_and(|table| {
+        let mentions = |sign| table.sql.to_ascii_lowercase().contains(sign);
+        (table.columns.get(column.index)).is_some_and(|column| column.generated)
+            && (mentions("json") || mentions("->"))
+    })
 }
 
 const READS_CLOCK: &str =
