@@ -284,6 +284,8 @@ pub struct Select {
     pub is_by_root: bool,
     /// Whether a group's result can depend on the order of its rows.
     pub needs_row_order: bool,
+    /// If that is so only with unusual data, an aggregate that is true of such a group.
+    pub order_matters: Option<String>,
     /// The columns that are equal in all rows of a group, and so have no say in their order.
     pub constants: Vec<JoinedColumn>,
 }

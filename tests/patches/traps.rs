@@ -9,7 +9,7 @@ const ROWS: &str = "
     CREATE INDEX by_customer ON sales (customer);
     CREATE INDEX by_vip ON customers (vip DESC, boss);
     CREATE INDEX by_region ON customers (region, vip DESC);
-    CREATE INDEX by_boss ON customers (boss);
+    CREATE INDEX by_boss ON customers (boss, name DESC);
     INSERT INTO customers (id, name, boss) VALUES (1, 'Ada', 1);
     INSERT INTO sales (id, customer, amount, status, extra) VALUES (1, 1, 2, 'a', 1), (2, 1, 1, 'b', 2);
     INSERT INTO notes VALUES (1, 'note', 0);
@@ -66,6 +66,16 @@ traps! {
         "INSERT INTO notes VALUES (2, 'new', 1)";
     a_column_that_is_true: "SELECT id FROM (SELECT id, amount, true AS k FROM sales) WHERE amount IS k ORDER BY 1",
         "UPDATE sales SET amount = 6 WHERE id = 1";
+    a_column_that_the_parser_makes_true: "SELECT id FROM (SELECT id, amount, customer NOT IN () AS k FROM sales) WHERE amount IS k ORDER BY 1",
+        "UPDATE sales SET amount = 6 WHERE id = 1";
+    a_column_that_would_be_a_negative_zero: "SELECT atan2(-k, -1) FROM (SELECT 0.0 AS k FROM sales)", "DELETE FROM sales WHERE id = 1";
+    a_key_that_gives_a_function_its_collation: "SELECT max(status, max(day) COLLATE NOCASE) FROM sales GROUP BY status",
+        "UPDATE sales SET day = 'Q' WHERE id = 1";
+    a_key_with_a_second_spelling: "SELECT amount FROM sales GROUP BY amount",
+        "UPDATE sales SET amount = -9223372036854775808.0 WHERE id = 2", "UPDATE sales SET amount = -9223372036854775808 WHERE id = 1", "DELETE FROM sales WHERE id = 2";
+    reals_in_a_sum_of_integers: "SELECT total(vip) + 0 * count(DISTINCT name) FROM customers WHERE id IN (2, 3, 4, 5, 6) GROUP BY boss",
+        "INSERT INTO customers (id, boss, name, vip) VALUES (2, 2, 'e', 1e100), (3, 2, 'd', 1e50), (4, 2, 'c', -1e50), (5, 2, 'b', -1e100)",
+        "INSERT INTO customers (id, boss, name, vip) VALUES (6, 2, 'dd', 0.5)";
     a_column_that_would_be_a_position:
         "SELECT (SELECT amount FROM sales WHERE customer = d.id ORDER BY k, id LIMIT 1) FROM (SELECT id, 1 AS k FROM customers) d",
         "UPDATE sales SET amount = 6 WHERE id = 1";

@@ -15,13 +15,19 @@ pub(super) fn gives_column_to_subquery(select: &Select) -> bool {
         name.column()
             .is_none_or(|column| own.contains(&column.source))
     };
-    let names_own = |part: &&Expr| match &part.kind {
-        ExprKind::Column(_) => is_own(part),
+    let names_own = |part: &Expr| match &part.kind {
+        ExprKind::Column(_) | ExprKind::Output { .. } => is_own(part),
         ExprKind::Subquery(query) => query.outer_references.iter().any(is_own),
         _ => false,
     };
-    let parts = parts(select);
-    parts.iter().any(|part| is_subquery(part)) && parts.iter().any(names_own)
+    parts(select).into_iter().any(|part| match &part.kind {
+        ExprKind::Operation(Operator::Test(Test::InRows, _), operands) => {
+            outside_aggregates(vec![&operands[0]])
+                .into_iter()
+                .any(names_own)
+        }
+        _ => is_subquery(part) && names_own(part),
+    })
 }
 
 /// With no rows, the value of such a column depends on whether SQLite has merged its subquery.
@@ -35,7 +41,11 @@ pub(super) fn shows_computed_column(flat: &Flat<'_>) -> bool {
 /// Of its result columns and its HAVING clause, outside every aggregate.
 fn parts(select: &Select) -> Vec<&Expr> {
     let outputs = select.outputs.iter().map(|output| &*output.expr);
-    let (mut parts, mut pending) = (Vec::new(), Vec::from_iter(outputs.chain(&select.having)));
+    outside_aggregates(outputs.chain(&select.having).collect())
+}
+
+fn outside_aggregates(mut pending: Vec<&Expr>) -> Vec<&Expr> {
+    let mut parts = Vec::new();
     while let Some(next) = pending.pop() {
         if !is_aggregate(next) {
             pending.extend(next.children());

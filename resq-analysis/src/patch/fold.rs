@@ -142,6 +142,10 @@ impl Folder<'_, '_> {
             return false;
         }
         match &parent.kind {
+            // These compare by the first argument that has a collation, as a column always does.
+            ExprKind::Call(call) if matches!(&*call.name, "min" | "max" | "nullif") => {
+                flat.is_binary_value(operand) && !flat.contains(parent, &is_collate)
+            }
             ExprKind::Call(_) => flat.is_binary_value(operand),
             ExprKind::Operation(Operator::Row, _) => false,
             ExprKind::Operation(

@@ -1,6 +1,6 @@
 //! Plans one SELECT: how to read its rows again, and whether its aggregates can be folded.
 
-use resq_base::patch::{Collation, Columns, GroupKey, Part, Select, SortOrder};
+use resq_base::patch::{Collation, Columns, GroupKey, Part, Select, SortOrder, position_in};
 
 use super::flat::Flat;
 use super::render::{Rewrite, is_aggregate, is_subquery};
@@ -98,6 +98,12 @@ fn select(flat: &Flat<'_>) -> Planned<Option<Select>> {
     if needs_row_order && flat.may_lose_deciding_extreme() {
         return Ok(None);
     }
+    let order_matters = if needs_row_order {
+        None
+    } else {
+        risky_sums(flat)?
+    };
+    let wants_constants = needs_row_order || order_matters.is_some();
     // Within one row of the left side, a LEFT JOIN finds either rows that all match, or none.
     let constants = fixed
         .columns
@@ -107,8 +113,30 @@ fn select(flat: &Flat<'_>) -> Planned<Option<Select>> {
         columns,
         is_by_root: flat.grouped.is_none() || !keys.is_empty() && fixed.tables.contains(&root),
         needs_row_order,
-        constants: constants.filter(|_| needs_row_order).collect(),
+        order_matters,
+        constants: constants.filter(|_| wants_constants).collect(),
     }))
+}
+
+/// See [`Select::order_matters`]. A sum of an INTEGER column is the same in any order, unless it
+/// can overflow on the way or the column holds something else.
+fn risky_sums(flat: &Flat<'_>) -> Planned<Option<String>> {
+    let (mut tests, mut pending) = (Vec::new(), flat.shown());
+    while let Some(next) = pending.pop() {
+        let next = flat.resolved(next);
+        match &next.kind {
+            ExprKind::Call(call)
+                if matches!(&*call.name, "sum" | "total" | "avg") && is_aggregate(next) =>
+            {
+                let term = flat.sql(&call.arguments[0])?;
+                let size =
+                    format!("iif(typeof({term}) IN ('integer', 'null'), abs({term} + 0.0), 9e18)");
+                position_in(&mut tests, format!("total({size}) >= 9e18"));
+            }
+            _ => pending.extend(next.children()),
+        }
+    }
+    Ok((!tests.is_empty()).then(|| tests.join(" OR ")))
 }
 
 /// Whether the value of `expr` for a group can depend on the order of its rows.

@@ -64,18 +64,8 @@ impl Flat<'_> {
     fn spell(&self, expr: &Expr, parent: Option<&Expr>, rewrite: Rewrite<'_>) -> Planned<String> {
         if let Some(inner) = self.meaning(expr) {
             self.check_merged_columns(inner)?;
-            match (&expr.kind, &self.resolved(inner).kind) {
-                // `x IS (true)` would test for truth, and not compare with 1.
-                (ExprKind::Column(_), ExprKind::Literal(Literal::Boolean(truth))) => {
-                    return Ok(format!("({})", u8::from(*truth)));
-                }
-                // `x IN ((SELECT …))` would look among all its rows.
-                (_, ExprKind::Subquery(_)) if parent.is_some_and(is_list_of_one) => {
-                    return decline("the only item of an IN list stands for a subquery; use `=`");
-                }
-                _ => {}
-            }
-            return Ok(format!("({})", self.spell(inner, parent, rewrite)?));
+            let sql = self.spell(inner, parent, rewrite)?;
+            return self.in_place_of(expr, parent, &sql);
         }
         if let Some(sql) = rewrite(expr, parent)? {
             return Ok(sql);
@@ -173,10 +163,6 @@ impl Flat<'_> {
         let comparison = self.tree.column_comparison(column);
         comparison.is_some_and(|comparison| matches!(comparison.collation, None | Some("BINARY")))
     }
-}
-
-fn is_list_of_one(expr: &Expr) -> bool {
-    matches!(&expr.kind, ExprKind::Operation(Operator::Test(Test::InList, _), all) if all.len() == 2)
 }
 
 pub(super) fn is_collate(expr: &Expr) -> bool {

@@ -1,14 +1,48 @@
-//! Refuses to put an expression in the place of a name where SQLite would read the two differently.
+//! Puts an expression in the place of a name, unless SQLite would read the two differently.
 
 use resq_base::lexer::tokens;
 
 use super::flat::Flat;
-use super::render::{is_aggregate, is_collate, is_json};
+use super::render::{is_aggregate, is_json, is_subquery};
 use super::survey::expressions;
 use super::{Planned, decline};
 use crate::bind::*;
 
 impl Flat<'_> {
+    /// What to write for `name`, an operand of `parent`, where `sql` is its meaning.
+    pub(super) fn in_place_of(
+        &self,
+        name: &Expr,
+        parent: Option<&Expr>,
+        sql: &str,
+    ) -> Planned<String> {
+        let (meaning, is_column) = (
+            self.resolved(name),
+            matches!(name.kind, ExprKind::Column(_)),
+        );
+        let Some(ExprKind::Operation(operator, operands)) = parent.map(|parent| &parent.kind)
+        else {
+            return Ok(format!("({sql})"));
+        };
+        // Parentheses hide nothing from SQLite's parser, but a call does.
+        let is_misread = match operator {
+            // `x IN ((SELECT …))` would look among all its rows.
+            Operator::Test(Test::InList, _) if operands.len() == 2 && is_subquery(meaning) => {
+                return decline("the only item of an IN list stands for a subquery; use `=`");
+            }
+            // `x IS (true)` would test for truth, and not compare with 1.
+            Operator::Test(Test::Is, _) => is_column && is_true_or_false(meaning),
+            // `-(0.0)` would be a negative zero.
+            Operator::Minus => is_column && meaning.column().is_none(),
+            _ => false,
+        };
+        Ok(if is_misread {
+            format!("ifnull({sql}, NULL)")
+        } else {
+            format!("({sql})")
+        })
+    }
+
     /// An expression that is put in the place of a subquery's column would pass on what the column
     /// keeps to itself: an explicit collation, the lack of any, and being JSON.
     pub(super) fn check_merged_columns(&self, expr: &Expr) -> Planned<()> {
@@ -37,7 +71,9 @@ impl Flat<'_> {
         let is_touchy =
             |part: &Expr| is_aggregate(part) || is_json(part) || self.has_collation(part);
         // In ORDER BY or GROUP BY, a constant would be a position.
-        let is_constant = || !self.contains(meaning, &|part| part.column().is_some());
+        let is_variable =
+            |part: &Expr| matches!(part.kind, ExprKind::Column(_) | ExprKind::Parameter(_));
+        let is_constant = || is_true_or_false(meaning) || !self.contains(meaning, &is_variable);
         if meaning.column().is_none()
             && (self.contains(meaning, &is_touchy) || is_constant() || self.uses_collation(query))
         {
@@ -70,28 +106,48 @@ impl Flat<'_> {
         (bodies.flat_map(Query::selects)).any(|select| select.outputs.iter().any(is_named))
     }
 
-    /// Whether it is a COLLATE, or a column or a set that is not BINARY.
+    /// Whether it is a COLLATE or a column that is not BINARY, or compares with a subquery's such.
     fn has_collation(&self, expr: &Expr) -> bool {
         match &expr.kind {
             ExprKind::Column(column) => !self.is_binary(*column),
+            ExprKind::Operation(Operator::Collate(_), _) => true,
+            ExprKind::Operation(Operator::Exists, _) => false,
+            ExprKind::Operation(operator, operands) => {
+                let is_set = matches!(operator, Operator::Test(Test::InRows, _));
+                (operands.iter()).any(|operand| self.passes_collation(operand, is_set))
+            }
+            _ => false,
+        }
+    }
+
+    /// A subquery passes a collation on as a set or as a row, but not as one value.
+    fn passes_collation(&self, operand: &Expr, is_set: bool) -> bool {
+        let passes = |row: Vec<&Expr>| {
+            (is_set || row.len() > 1)
+                && (row.into_iter().flat_map(Expr::descendants))
+                    .any(|part| self.has_collation(part))
+        };
+        match &operand.kind {
             ExprKind::Table(id) => (0..self.tree.sources[*id].columns.len())
                 .any(|index| !self.is_binary(id.column(index))),
-            ExprKind::Subquery(query) => {
-                let shown = query.terms.iter().flat_map(|(_, term)| match term {
-                    QueryTerm::Select(select) => {
-                        Vec::from_iter(select.outputs.iter().map(|output| &*output.expr))
-                    }
-                    QueryTerm::Values(_, rows) => rows.iter().flatten().collect(),
-                });
-                (shown.flat_map(Expr::descendants)).any(|part| self.has_collation(part))
-            }
-            _ => is_collate(expr),
+            ExprKind::Subquery(query) => query.terms.iter().any(|(_, term)| match term {
+                QueryTerm::Select(select) => {
+                    passes(select.outputs.iter().map(|output| &*output.expr).collect())
+                }
+                QueryTerm::Values(_, rows) => rows.iter().any(|row| passes(row.iter().collect())),
+            }),
+            _ => false,
         }
     }
 
     /// Whether anything in it, at any depth, has a collation.
     fn uses_collation(&self, query: &Query) -> bool {
-        let parts = expressions(query).into_iter();
+        // The columns of `*` are compared with nothing, except in a compound.
+        let is_star =
+            |expr: &Expr| query.terms.len() == 1 && self.tree.sql(expr.span).ends_with('*');
+        let parts = expressions(query)
+            .into_iter()
+            .filter(|(_, expr)| !is_star(expr));
         let uses = |part: &Expr| match &part.kind {
             ExprKind::Subquery(inner) => self.uses_collation(inner),
             _ => self.has_collation(part),
@@ -99,5 +155,13 @@ impl Flat<'_> {
         parts.flat_map(|(_, expr)| expr.descendants()).any(uses)
             || (self.sources_of(query).filter_map(Source::body))
                 .any(|body| self.uses_collation(body))
+    }
+}
+
+/// The parser turns `x IN ()` into one of those too.
+fn is_true_or_false(expr: &Expr) -> bool {
+    match &expr.kind {
+        ExprKind::Operation(Operator::Test(Test::InList, _), operands) => operands.len() == 1,
+        kind => matches!(kind, ExprKind::Literal(Literal::Boolean(_))),
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
+use resq_base::lexer::tokens;
 use resq_base::patch::{FILTER_MARK, reads_clock};
 
 use super::{LIST_MARK, Planned, bare, common_tables, decline, not_followed};
@@ -181,10 +182,23 @@ impl Survey {
 /// Whether a generated column may be marked as JSON. SQLite's plan decides if the mark lasts.
 fn may_make_json(tree: &Tree<'_>, column: ColumnRef) -> bool {
     tree.sources[column.source].table().is_some_and(|table| {
-        let mentions = |sign| table.sql.to_ascii_lowercase().contains(sign);
         (table.columns.get(column.index)).is_some_and(|column| column.generated)
-            && (mentions("json") || mentions("->"))
+            && generates_json(&table.sql)
     })
+}
+
+/// Of any generated column of a table, since one can repeat another. `->>` gives no JSON.
+fn generates_json(create_table: &str) -> bool {
+    let (mut all, mut expressions) = (tokens(create_table), String::new());
+    while all.any(|token| token.is_word("AS")) {
+        let mut depth = 0;
+        let inside = all.by_ref().take_while(|token| {
+            depth += i32::from(token.is_symbol('(')) - i32::from(token.is_symbol(')'));
+            depth > 0
+        });
+        expressions.extend(inside.map(|token| token.text.to_ascii_lowercase()));
+    }
+    expressions.contains("json") || expressions.replace("->>", "").contains("->")
 }
 
 const READS_CLOCK: &str =
@@ -229,4 +243,22 @@ pub(super) fn expressions(query: &Query) -> Vec<(Option<ScopeId>, &Expr)> {
         }
     }
     all
+}
+
+#[cfg(test)]
+mod tests {
+    use super::generates_json;
+
+    #[test]
+    fn only_the_expression_of_a_generated_column_can_make_json() {
+        assert!(generates_json(
+            "CREATE TABLE t (a, b AS (a * 2), c AS ((a) -> 'k'))"
+        ));
+        assert!(generates_json(
+            "CREATE TABLE t (a, b AS (JSON_ARRAY(a)) STORED)"
+        ));
+        assert!(!generates_json(
+            "CREATE TABLE t (a JSON, b AS (a ->> 'k'), CHECK (json_valid(a)))"
+        ));
+    }
 }

@@ -74,6 +74,8 @@ pub struct Watching {
 /// - Sorting or grouping by a collation of your own.
 /// - Aggregates over a subquery that has a LIMIT, DISTINCT beside an aggregate, and `group_concat`
 ///   or a like aggregate over a UNION ALL.
+/// - A computed column of a view or a subquery where a collation or JSON is involved, or a generated
+///   column of JSON beside a function that nests JSON. Repeat the column's expression instead.
 /// - A subquery whose value depends on the order of its rows, if SQLite would plan it otherwise in
 ///   a patch. An index on the columns that it searches usually settles that.
 ///
@@ -112,7 +114,8 @@ pub struct Watching {
 /// would depend on the order of the rows, the group is read again. The same holds for a bare column
 /// that differs within its group, and for a key with several spellings, such as `1` and `1.0`.
 /// Without GROUP BY, or without an index on its columns, the query runs again for as long as such
-/// data is there.
+/// data is there. Inside a subquery, a sum of an INTEGER column is taken to be the same in any order.
+/// That is untrue only if it overflows on the way, or if the column holds reals that round differently.
 ///
 /// **Errors.** A patch's own error is never an item: the query runs again instead. A patch does not
 /// meet an error in a row that cannot be in the result, though a fresh query might.

@@ -11,6 +11,9 @@ use super::order::{Key, extend_key};
 use crate::row::HeldRow;
 use crate::sqlite::{FedRow, ValueRef};
 
+/// The only real that equals an integer and yet stays a real in an INTEGER column.
+const SECOND_SPELLING: ValueRef<'_> = ValueRef::Real(i64::MIN as f64);
+
 pub(crate) struct Groups {
     groups: Vec<Group>,
     /// One for each slot of each group, in the order of `groups`.
@@ -90,8 +93,8 @@ impl Groups {
         self.changed.iter().map(|position| self.at(*position))
     }
 
-    /// Adds a row if `sign` is 1, and takes it away if it is -1. Returns false if its keys are too
-    /// large, or if it takes away a row that was never added.
+    /// Adds a row if `sign` is 1, and takes it away if it is -1. Returns false if its keys cannot
+    /// be held, or if it takes away a row that was never added.
     #[inline]
     pub(crate) fn change(&mut self, row: &FedRow<'_>, sign: i64) -> bool {
         if !self.collations.is_empty() {
@@ -174,7 +177,11 @@ impl Groups {
     fn position_for(&mut self, row: &FedRow<'_>) -> Option<usize> {
         self.key.clear();
         for (index, collation) in self.collations.iter().enumerate() {
-            extend_key(&mut self.key, row.cell(index), *collation);
+            let cell = row.cell(index);
+            if cell == SECOND_SPELLING {
+                return None;
+            }
+            extend_key(&mut self.key, cell, *collation);
         }
         if (self.groups.get(self.last)).is_some_and(|last| last.key == self.key) {
             return Some(self.last);

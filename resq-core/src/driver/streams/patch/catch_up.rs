@@ -12,7 +12,7 @@ use super::{Attempt, Refusal, refuse};
 use crate::connection::Connection;
 use crate::deps::{ChangeSet, Source, TableId};
 use crate::live::patch::{Entry, GroupRef, Key};
-use crate::sqlite::Argument;
+use crate::sqlite::{Argument, ValueRef};
 
 /// What a changed row costs a patch, in SQLite's instructions. Most of it goes to reading pages.
 const STEPS_PER_ROW: u64 = 200;
@@ -199,6 +199,12 @@ impl Held {
         let mut read = |connection: &mut Connection, arguments: &[Argument]| {
             connection.step_through(&reread.of_owners, arguments, |statement| {
                 while statement.step()? {
+                    let doubt = || statement.cell(program.parts[part].width);
+                    if reread.has_doubt && doubt() == ValueRef::Integer(1) {
+                        return refuse(
+                            "a sum of integers could overflow, or has other values in it",
+                        );
+                    }
                     rows.push(owned_entry(statement, program, part, reread)?);
                 }
                 Attempt::Ok(())

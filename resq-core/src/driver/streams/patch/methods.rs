@@ -13,7 +13,7 @@ type Linked = (Method, Columns, Vec<(usize, SortOrder)>);
 impl Linker<'_> {
     pub(super) fn reread(
         &mut self,
-        Planned { part, block, loops }: &Planned<'_>,
+        planned @ Planned { part, block, loops }: &Planned<'_>,
         select: &plan::Select,
     ) -> Attempt<Linked> {
         let (input, mut columns) = (&part.inputs[0], select.columns.clone());
@@ -38,18 +38,18 @@ impl Linker<'_> {
             columns.keys.iter().copied().zip(collations).collect()
         };
 
-        let over = |from: &str| {
-            let mut sql = format!("SELECT {} {from}", columns.sql.join(", "));
+        // A group of which `doubt` is true is given with that as a last column, whatever HAVING says.
+        let over = |from: &str, doubt: Option<&String>| {
+            let shown = Vec::from_iter(columns.sql.iter().chain(doubt).map(String::as_str));
+            let mut sql = format!("SELECT {} {from}", shown.join(", "));
             if is_grouped {
                 let positions = columns.keys.iter().map(|key| (key + 1).to_string());
                 sql += &format!(" GROUP BY {}", Vec::from_iter(positions).join(", "));
             }
-            sql.extend(
-                columns
-                    .having
-                    .iter()
-                    .map(|having| format!(" HAVING {having}")),
-            );
+            if let Some(having) = &columns.having {
+                sql += &format!(" HAVING {having}");
+                sql.extend(doubt.map(|doubt| format!(" OR {doubt}")));
+            }
             sql
         };
         let terms = (columns.sort.iter().zip(&self.plan.order))
@@ -62,7 +62,7 @@ impl Linker<'_> {
         });
         let terms = Vec::from_iter(terms.chain(tie_terms));
         let seed = |linker: &Self, terms: &[String]| {
-            let mut sql = over(&input.whole);
+            let mut sql = over(&input.whole, None);
             if !terms.is_empty() {
                 sql += &format!(" ORDER BY {}", terms.join(", "));
             }
@@ -91,7 +91,7 @@ impl Linker<'_> {
         } else {
             &input.of_group
         };
-        let of_owners = self.source(&over(from));
+        let mut of_owners = self.source(&over(from, None));
         let explained = self.explain(&of_owners)?;
         if is_grouped
             && !select.is_by_root
@@ -99,24 +99,19 @@ impl Linker<'_> {
         {
             return refuse(reason);
         }
-        if select.needs_row_order {
+        let mut has_doubt = false;
+        if select.needs_row_order || select.order_matters.is_some() {
+            let mut is_same = true;
             for explained in [explained, self.explain(&seed)?] {
-                // The loop over the bound keys stands still while one root's rows are read.
-                let mut own_loops = explained.blocks().swap_remove(0).loops;
-                own_loops.retain(|line| line.split(' ').nth(1) != Some(KEY_LIST));
-                let order = explained.loop_order(
-                    self.connection,
-                    &own_loops,
-                    (&input.tables, input.root),
-                    |t| &t.alias,
-                )?;
-                let has_same_plan = is_one_group
-                    && block.is_some()
-                    && explained.has_loops_of(self.original, &input.tables);
-                if !has_same_plan && !ties::is_same_row_order(loops, &order, &select.constants) {
-                    return refuse(ties::OTHER_ROW_ORDER);
-                }
+                is_same &= self.meets_rows_alike(&explained, planned, select)?;
             }
+            has_doubt = !is_same;
+        }
+        if has_doubt {
+            let Some(doubt) = &select.order_matters else {
+                return refuse(ties::OTHER_ROW_ORDER);
+            };
+            of_owners = self.source(&over(from, Some(doubt)));
         }
         let groups_of_roots = (!select.is_by_root).then(|| {
             let keys = columns.keys.iter().map(|key| &*columns.sql[*key]);
@@ -126,10 +121,30 @@ impl Linker<'_> {
         let reread = Reread {
             seed,
             of_owners,
+            has_doubt,
             owner,
             groups_of_roots,
         };
         Ok((Method::Reread(reread), columns, ties))
+    }
+
+    /// Whether a statement is sure to meet each group's rows in the order of the user's statement.
+    fn meets_rows_alike(
+        &self,
+        explained: &Explained,
+        Planned { part, block, loops }: &Planned<'_>,
+        select: &plan::Select,
+    ) -> Attempt<bool> {
+        let input = &part.inputs[0];
+        // The loop over the bound keys stands still while one root's rows are read.
+        let mut own_loops = explained.blocks().swap_remove(0).loops;
+        own_loops.retain(|line| line.split(' ').nth(1) != Some(KEY_LIST));
+        let tables = (&input.tables[..], input.root);
+        let order = explained.loop_order(self.connection, &own_loops, tables, |t| &t.alias)?;
+        let is_one_group = part.keys.is_empty() && !select.is_by_root;
+        let has_same_plan =
+            is_one_group && block.is_some() && explained.has_loops_of(self.original, &input.tables);
+        Ok(has_same_plan || ties::is_same_row_order(loops, &order, &select.constants))
     }
 
     pub(super) fn fold(

@@ -45,6 +45,8 @@ pub(super) struct Reread {
     pub seed: Source,
     /// Gives the rows of some roots, or of one group.
     pub of_owners: Source,
+    /// Whether those have one more column, which is 1 if the order of a group's rows may matter.
+    pub has_doubt: bool,
     /// Where a row has the key of its root or its group.
     pub owner: Vec<(usize, Collation)>,
     /// Gives the keys of the groups of some roots. `None` if rows belong to roots.
