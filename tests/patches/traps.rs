@@ -73,6 +73,8 @@ traps! {
         "UPDATE sales SET day = 'Q' WHERE id = 1";
     a_key_with_a_second_spelling: "SELECT amount FROM sales GROUP BY amount",
         "UPDATE sales SET amount = -9223372036854775808.0 WHERE id = 2", "UPDATE sales SET amount = -9223372036854775808 WHERE id = 1", "DELETE FROM sales WHERE id = 2";
+    a_computed_key_beside_an_extreme: "SELECT amount % 1 FROM sales GROUP BY amount % 1 HAVING max(id) LIMIT 3",
+        "UPDATE sales SET amount = 2.5 WHERE id = 1", "UPDATE sales SET amount = 3.5 WHERE id = 1";
     reals_in_a_sum_of_integers: "SELECT total(vip) + 0 * count(DISTINCT name) FROM customers WHERE id IN (2, 3, 4, 5, 6) GROUP BY boss",
         "INSERT INTO customers (id, boss, name, vip) VALUES (2, 2, 'e', 1e100), (3, 2, 'd', 1e50), (4, 2, 'c', -1e50), (5, 2, 'b', -1e100)",
         "INSERT INTO customers (id, boss, name, vip) VALUES (6, 2, 'dd', 0.5)";

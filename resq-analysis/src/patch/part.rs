@@ -95,7 +95,8 @@ fn select(flat: &Flat<'_>) -> Planned<Option<Select>> {
         all.into_iter()
             .any(|expr| heeds_row_order(flat, expr, &is_fixed))
     };
-    if needs_row_order && flat.may_lose_deciding_extreme() {
+    if needs_row_order && (flat.may_lose_deciding_extreme() || flat.has_computed_key_and_extreme())
+    {
         return Ok(None);
     }
     let order_matters = if needs_row_order {
@@ -161,6 +162,11 @@ pub(super) fn heeds_row_order(
     }
 }
 
+fn is_extreme(expr: &Expr) -> bool {
+    is_aggregate(expr)
+        && matches!(&expr.kind, ExprKind::Call(call) if matches!(&*call.name, "min" | "max"))
+}
+
 /// The result's columns, its sort keys and its HAVING clause.
 pub(super) fn columns(flat: &Flat<'_>, rewrite: Rewrite<'_>) -> Planned<Columns> {
     let mut columns = Columns::default();
@@ -199,14 +205,10 @@ impl<'t> Flat<'t> {
         else {
             return false;
         };
-        let is_extreme = |part: &&Expr| {
-            is_aggregate(part)
-                && matches!(&part.kind, ExprKind::Call(call) if matches!(&*call.name, "min" | "max"))
-        };
         let sorted = self.order.iter().map(|term| &term.expr);
         let own = clauses(grouped).chain(sorted).flat_map(Expr::descendants);
         self.has_inner_order
-            || match Vec::from_iter(own.filter(is_extreme))[..] {
+            || match Vec::from_iter(own.filter(|part| is_extreme(part)))[..] {
                 [] => false,
                 [only] => {
                     let is_it = |part: &Expr| part.span == only.span;
@@ -214,6 +216,13 @@ impl<'t> Flat<'t> {
                 }
                 _ => true,
             }
+    }
+
+    /// SQLite spells such a key as the group's first row does, or as the row of its `min` or `max`
+    /// does, depending on whether the result is sorted by it.
+    fn has_computed_key_and_extreme(&self) -> bool {
+        (self.group_keys().iter()).any(|key| self.resolved(key).column().is_none())
+            && (self.shown().iter()).any(|expr| self.contains(expr, &is_extreme))
     }
 
     fn shows_subquery(&self) -> bool {
