@@ -6,7 +6,7 @@ use resq_base::lexer::tokens;
 use resq_base::patch::{Collation, SortOrder};
 
 use super::render::{is_aggregate, is_subquery};
-use super::survey::{Survey, selects};
+use super::survey::Survey;
 use super::{Planned, decline};
 use crate::bind::*;
 use crate::schema::{Table, TableKind};
@@ -103,7 +103,7 @@ impl<'t> Flat<'t> {
                 survey,
                 query,
                 arguments,
-                top: selects(query).next().expect("a query has a term"),
+                top: query.selects().next().expect("a query has a term"),
                 merged: HashMap::new(),
                 items: Vec::new(),
                 filters: Vec::new(),
@@ -212,7 +212,7 @@ impl<'t> Flat<'t> {
             let is_left = join.kind == JoinKind::Left;
             match self
                 .body(id)
-                .filter(|body| !is_left && body.limit.is_none() && selects(body).all(is_plain))
+                .filter(|body| !is_left && body.limit.is_none() && body.selects().all(is_plain))
             {
                 Some(body) => {
                     self.unites_below_groups |= self.grouped.is_some() && body.terms.len() > 1;
@@ -251,7 +251,8 @@ impl<'t> Flat<'t> {
 
     fn choose_term(&mut self, query: &'t Query) -> &'t Select {
         query.as_select().unwrap_or_else(|| {
-            let select = selects(query)
+            let select = query
+                .selects()
                 .nth(self.term)
                 .expect("the terms were counted");
             self.union = Some((query, select));
@@ -274,7 +275,8 @@ impl<'t> Flat<'t> {
             // The ORDER BY of a compound names the columns of its first term.
             ExprKind::Output { scope, index, expr } => Some(match self.union {
                 Some((union, term))
-                    if selects(union)
+                    if union
+                        .selects()
                         .next()
                         .is_some_and(|first| first.scope == *scope) =>
                 {

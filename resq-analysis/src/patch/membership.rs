@@ -205,9 +205,7 @@ impl<'t> Flat<'t> {
     /// rows with one value in it come from just the rows with that value.
     pub(super) fn passed_on(&self, query: &Query, index: usize) -> Option<ColumnRef> {
         let select = query.as_select().filter(|_| query.limit.is_none())?;
-        let is_own = |column: &ColumnRef| {
-            (select.from.as_ref()).is_some_and(|from| from.sources().contains(&column.source))
-        };
+        let is_own = |column: &ColumnRef| self.tree.sources[column.source].scope == select.scope;
         let column = select.outputs.get(index)?.expr.column().filter(is_own)?;
         let is_key = || {
             self.is_binary(column)

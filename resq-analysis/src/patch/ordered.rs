@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use resq_base::patch::OrderedTable;
 
 use super::flat::Flat;
-use super::survey::{expressions, selects};
+use super::survey::expressions;
 use crate::bind::*;
 
 impl Flat<'_> {
@@ -51,7 +51,9 @@ impl Flat<'_> {
         let mut bodies = self.sources_of(query).filter_map(Source::body);
         query.limit.is_some()
             || query.terms.len() > 1
-            || selects(query).any(|select| self.groups_heed_row_order(select))
+            || query
+                .selects()
+                .any(|select| self.groups_heed_row_order(select))
             || bodies.any(|body| self.heeds_order(body))
     }
 
@@ -65,7 +67,7 @@ impl Flat<'_> {
     }
 
     pub(super) fn sources_of(&self, query: &Query) -> impl Iterator<Item = &Source<'_>> {
-        let joins = selects(query).filter_map(|select| select.from.as_ref());
+        let joins = query.selects().filter_map(|select| select.from.as_ref());
         (joins.flat_map(Joins::sources)).map(|id| &self.tree.sources[id])
     }
 }

@@ -13,7 +13,7 @@ use super::flat::{Condition, Flat};
 use super::membership::{Membership, positive_tests};
 use super::render::{alias, is_aggregate, is_subquery};
 use super::route;
-use super::survey::{clauses, selects, tail};
+use super::survey::{clauses, tail};
 use crate::bind::*;
 
 /// Each use of an ordinary table, with what ties it to others.
@@ -211,7 +211,9 @@ struct Walk<'w, 't> {
 
 impl Walk<'_, '_> {
     fn query(&mut self, query: &Query, inherited: &[Link], may_be_missing: bool) {
-        selects(query).for_each(|select| self.select(select, inherited, may_be_missing));
+        query
+            .selects()
+            .for_each(|select| self.select(select, inherited, may_be_missing));
         for (_, term) in &query.terms {
             if let QueryTerm::Values(_, rows) = term {
                 rows.iter().flatten().for_each(|expr| self.expr(expr, &[]));

@@ -4,7 +4,6 @@ use resq_base::lexer::tokens;
 
 use super::flat::Flat;
 use super::render::{is_aggregate, is_json, is_subquery};
-use super::survey::expressions;
 use super::{Planned, decline};
 use crate::bind::*;
 
@@ -145,14 +144,15 @@ impl Flat<'_> {
         // The columns of `*` are compared with nothing, except in a compound.
         let is_star =
             |expr: &Expr| query.terms.len() == 1 && self.tree.sql(expr.span).ends_with('*');
-        let parts = expressions(query)
+        let parts = query
+            .expressions()
             .into_iter()
-            .filter(|(_, expr)| !is_star(expr));
+            .filter(|expr| !is_star(expr));
         let uses = |part: &Expr| match &part.kind {
             ExprKind::Subquery(inner) => self.uses_collation(inner),
             _ => self.has_collation(part),
         };
-        parts.flat_map(|(_, expr)| expr.descendants()).any(uses)
+        parts.flat_map(Expr::descendants).any(uses)
             || (self.sources_of(query).filter_map(Source::body))
                 .any(|body| self.uses_collation(body))
     }

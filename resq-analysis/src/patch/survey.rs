@@ -94,7 +94,7 @@ impl Survey {
     }
 
     fn query(&mut self, query: &Query) -> Planned<()> {
-        for select in selects(query) {
+        for select in query.selects() {
             if bare::gives_column_to_subquery(select) {
                 return decline(
                     "it has a subquery and a column that is not aggregated beside its aggregates",
@@ -203,13 +203,6 @@ fn generates_json(create_table: &str) -> bool {
 
 const READS_CLOCK: &str =
     "it depends on the present time or the time zone; bind the time as an argument";
-
-pub(super) fn selects(query: &Query) -> impl Iterator<Item = &Select> {
-    query.terms.iter().filter_map(|(_, term)| match term {
-        QueryTerm::Select(select) => Some(&**select),
-        QueryTerm::Values(..) => None,
-    })
-}
 
 /// The expressions in the clauses of `select`.
 pub(super) fn clauses(select: &Select) -> impl Iterator<Item = &Expr> {
