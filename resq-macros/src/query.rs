@@ -182,23 +182,14 @@ impl Expander<'_> {
             mixed: usage.mixed,
             misfit: Misfit::of(value, parameter, (ty, usage), self.call, self.project)?,
             operand: operand(sql.text(), &parameter.range),
-            name: (!name.starts_with('?')).then_some(name),
+            name,
             excerpt: sql.excerpt(&parameter.range),
         };
-        let encoded = typed::argument(krate, value, &placeholder);
-        let push = local(if parameter.list { "push_list" } else { "push" });
-        if !parameter.optional {
-            return Ok(quote!(#arguments.#push(#name, #encoded);));
-        }
-        let (is_given, value) = (switch(Switch::Given(number)), local("value"));
-        Ok(quote! {
-            let #is_given = if let ::core::option::Option::Some(#value) = #encoded {
-                #arguments.#push(#name, #value);
-                true
-            } else {
-                #arguments.push(#name, ::core::result::Result::Ok(#krate::Value::Null));
-                false
-            };
+        let push = typed::argument(krate, &arguments, value, &placeholder);
+        let is_given = switch(Switch::Given(number));
+        Ok(match parameter.optional {
+            true => quote!(let #is_given = #push;),
+            false => quote!(#push;),
         })
     }
 

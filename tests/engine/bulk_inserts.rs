@@ -1,12 +1,12 @@
-//! A long batch of inserts, which may put several rows in one statement, means what its
+//! A long batch of inserts, which may run as one statement, means what its
 //! statements do one by one.
 
 use resq::rusqlite::Connection;
-use resq::{Database, ErrorKind, sql};
+use resq::{Database, ErrorKind, Value, sql};
 
 use crate::support::*;
 
-const TABLES: [&str; 7] = [
+const TABLES: [&str; 15] = [
     "(id INTEGER PRIMARY KEY, value)",
     "(id INTEGER PRIMARY KEY AUTOINCREMENT, value TEXT NOT NULL)",
     "(id INTEGER PRIMARY KEY ON CONFLICT REPLACE, value REAL CHECK (value <> 7))",
@@ -14,8 +14,19 @@ const TABLES: [&str; 7] = [
     "(id INTEGER PRIMARY KEY ON CONFLICT ROLLBACK, value)",
     "(id INTEGER PRIMARY KEY, value REFERENCES t)",
     "(id, value)",
+    "(id INTEGER PRIMARY KEY ON CONFLICT FAIL, value NOT NULL ON CONFLICT FAIL)",
+    "(id UNIQUE, value NOT NULL ON CONFLICT REPLACE DEFAULT 9); CREATE INDEX i ON t (value)",
+    "(id UNIQUE ON CONFLICT IGNORE, value REFERENCES parents)",
+    "(id INT UNIQUE, value ANY REFERENCES parents) STRICT",
+    "(id INTEGER PRIMARY KEY, value REFERENCES parents); CREATE TABLE children (id REFERENCES t)",
+    "(id INTEGER PRIMARY KEY, value); CREATE TABLE children (id REFERENCES t ON DELETE CASCADE)",
+    "(id, value, total AS (id + value) STORED CHECK (abs(total) <> 200))",
+    "(id, value); CREATE TRIGGER no BEFORE INSERT ON t WHEN new.value = 7
+     BEGIN SELECT raise(FAIL, 'seven'); END",
 ];
 const VERBS: [&str; 4] = ["INSERT", "INSERT OR IGNORE", "INSERT OR FAIL", "REPLACE"];
+const RESET: &str = "DROP TABLE IF EXISTS children; DROP TABLE IF EXISTS t;
+    CREATE TABLE IF NOT EXISTS parents (id INTEGER PRIMARY KEY); REPLACE INTO parents VALUES (1);";
 const CONTENT: &str =
     "SELECT ifnull(group_concat(rowid || quote(id) || quote(value), ' '), '') FROM t";
 
@@ -57,8 +68,8 @@ fn a_long_batch_gives_the_rows_counts_and_errors_of_single_statements() -> Resul
         .iter()
         .flat_map(|table| VERBS.map(|verb| (table, verb)))
     {
-        for _ in 0..4 {
-            let create = format!("DROP TABLE IF EXISTS t; CREATE TABLE t {table}");
+        for is_nested in [false, true, false, true] {
+            let create = format!("{RESET} CREATE TABLE t {table}");
             let raw = Connection::open_in_memory()?;
             raw.execute_batch(&format!("PRAGMA foreign_keys = ON; {create}"))?;
             db.execute_script(&create).wait()?;
@@ -70,7 +81,16 @@ fn a_long_batch_gives_the_rows_counts_and_errors_of_single_statements() -> Resul
             let queries = rows
                 .iter()
                 .map(|(id, value)| sql(&insert).bind(id).bind(value));
-            match (db.batch(queries).wait(), one_by_one(&raw, &insert, &rows)) {
+            let result = if is_nested {
+                let mut tx = db.begin().wait()?;
+                let result = tx.batch(queries).wait();
+                // This fails only where the table's own rule has rolled back.
+                let committed = tx.commit().wait();
+                result.and_then(|done| committed.map(|()| done))
+            } else {
+                db.batch(queries).wait()
+            };
+            match (result, one_by_one(&raw, &insert, &rows)) {
                 (Ok(done), Ok((count, last))) => {
                     assert_eq!(
                         (done.rows_affected, done.last_insert_rowid),
@@ -102,7 +122,59 @@ fn a_long_batch_that_ends_its_transaction_still_names_the_cause() -> resq::Resul
     let insert = |id: i64| sql("INSERT OR ROLLBACK INTO t VALUES (?)").bind(id.min(40));
     let error = tx.batch((0..200).map(insert)).wait().unwrap_err();
     assert_eq!(error.kind(), ErrorKind::UniqueViolation);
-    assert!(error.to_string().contains("from 33 to 64"), "{error}");
+    assert!(error.to_string().contains("index 41 of"), "{error}");
     assert_eq!(kind(tx.commit().wait()), ErrorKind::RolledBack);
+    Ok(())
+}
+
+#[test]
+fn every_kind_of_value_arrives_whole() -> resq::Result<()> {
+    let db = Database::open_temporary().wait()?;
+    db.execute_script("CREATE TABLE t (a, b)").wait()?;
+    let mut values = vec![Value::Null, Value::Integer(i64::MIN), Value::Real(0.1)];
+    for length in [0, 1, 1024, 1025, 70_000] {
+        values.push(Value::Text(
+            "\0".repeat(length.min(1)) + &"x".repeat(length.max(1) - 1),
+        ));
+        values.push(Value::Blob(vec![5; length]));
+    }
+    let pairs = values
+        .iter()
+        .flat_map(|a| values.iter().map(|b| (a.clone(), b.clone())));
+    let pairs: Vec<_> = pairs.collect();
+    // The first runs as one statement, and the second row by row.
+    for insert in [
+        "INSERT INTO t (b, a) VALUES (?2, ?1)",
+        "INSERT INTO t VALUES ((?), (?))",
+    ] {
+        db.execute_script("DELETE FROM t").wait()?;
+        db.batch(pairs.iter().map(|(a, b)| sql(insert).bind(a).bind(b)))
+            .wait()?;
+        let stored = sql("SELECT a, b FROM t ORDER BY rowid").fetch_all::<(Value, Value)>(&db);
+        assert!(stored.wait()? == pairs, "{insert}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_trigger_from_another_connection_cannot_split_a_long_batch() -> Result<(), resq::BoxError> {
+    let folder = tempfile::tempdir()?;
+    let path = folder.path().join("app.db");
+    let db = Database::open(&path).wait()?;
+    db.execute_script("CREATE TABLE t (id)").wait()?;
+    let batch = || db.batch((0..200).map(|id| sql("INSERT INTO t VALUES (?)").bind(id)));
+    batch().wait()?;
+
+    Connection::open(&path)?.execute_batch(
+        "CREATE TRIGGER no BEFORE INSERT ON t WHEN new.id = 150 BEGIN SELECT raise(FAIL, 'no'); END",
+    )?;
+    for _ in 0..2 {
+        let error = batch().wait().unwrap_err();
+        assert!(error.to_string().contains("index 150 of"), "{error}");
+        assert_eq!(
+            sql("SELECT count(*) FROM t").fetch_one::<i64>(&db).wait()?,
+            200
+        );
+    }
     Ok(())
 }

@@ -252,8 +252,9 @@ impl Database {
     /// It uses the iterator up before it returns, and so holds all the arguments in memory. It
     /// fails with the error of the first query that fails, and then nothing is written.
     ///
-    /// Plain inserts are fastest into a table with no index, trigger or foreign key, where several
-    /// rows go in one statement.
+    /// A long batch that only repeats one plain `INSERT … VALUES (…)` is the fastest. Where it makes
+    /// no difference to triggers or foreign keys, it runs as one statement, so a default of
+    /// `CURRENT_TIMESTAMP` is then the same for all its rows.
     pub fn batch<T: 'static>(
         &self,
         queries: impl IntoIterator<Item = impl Into<Query<T>>>,

@@ -1,6 +1,7 @@
 //! Listens to what SQLite says a statement does while it compiles it.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
@@ -10,7 +11,11 @@ use crate::deps::{Access, REPORT_FUNCTION, TableName};
 use crate::error::{Error, Result};
 
 /// Installed once, since setting an authorizer expires every prepared statement.
-pub(crate) struct Authorizer(Arc<Mutex<Log>>);
+pub(crate) struct Authorizer {
+    log: Arc<Mutex<Log>>,
+    /// Whether there are `unobserved_writes`. It spares each statement the lock.
+    has_unobserved_writes: Arc<AtomicBool>,
+}
 
 type Record = fn(&AuthContext<'_>, &mut Vec<Access>);
 
@@ -35,14 +40,16 @@ pub(super) struct Effects {
 impl Authorizer {
     pub(crate) fn install(connection: &mut rusqlite::Connection) -> Result<Self> {
         let log = Arc::<Mutex<Log>>::default();
-        let shared = Arc::clone(&log);
+        let has_unobserved_writes = Arc::<AtomicBool>::default();
+        let (shared, has_writes) = (Arc::clone(&log), Arc::clone(&has_unobserved_writes));
         let hook = move |context: AuthContext<'_>| {
             let mut log = shared.lock();
             log.effects.note(&context);
             if let Some((accesses, record)) = &mut log.observed {
                 record(&context, accesses);
-            } else {
-                log.unobserved_writes.extend(written_table(&context));
+            } else if let Some(table) = written_table(&context) {
+                log.unobserved_writes.push(table);
+                has_writes.store(true, Ordering::Relaxed);
             }
             match context.action {
                 AuthAction::Pragma { pragma_name, .. } if sets_key(pragma_name) => {
@@ -54,7 +61,10 @@ impl Authorizer {
         connection
             .authorizer(Some(hook))
             .map_err(Error::from_rusqlite)?;
-        Ok(Self(log))
+        Ok(Self {
+            log,
+            has_unobserved_writes,
+        })
     }
 
     /// What the statements that `prepare` compiles would do.
@@ -68,21 +78,24 @@ impl Authorizer {
     }
 
     fn observe_with<T>(&self, record: Record, prepare: impl FnOnce() -> T) -> (T, Vec<Access>) {
-        self.0.lock().observed = Some((Vec::new(), record));
+        self.log.lock().observed = Some((Vec::new(), record));
         let prepared = prepare();
-        let (accesses, _) = self.0.lock().observed.take().unzip();
+        let (accesses, _) = self.log.lock().observed.take().unzip();
         (prepared, accesses.unwrap_or_default())
     }
 
     /// The tables written, since the last call, by statements that resq did not prepare.
     #[inline]
-    pub(super) fn take_unobserved_writes(&self) -> Vec<(String, String)> {
-        std::mem::take(&mut self.0.lock().unobserved_writes)
+    pub(super) fn take_unobserved_writes(&self) -> Option<Vec<(String, String)>> {
+        self.has_unobserved_writes.load(Ordering::Relaxed).then(|| {
+            self.has_unobserved_writes.store(false, Ordering::Relaxed);
+            std::mem::take(&mut self.log.lock().unobserved_writes)
+        })
     }
 
     /// The effects since the last call.
     pub(super) fn take_effects(&self) -> Effects {
-        std::mem::take(&mut self.0.lock().effects)
+        std::mem::take(&mut self.log.lock().effects)
     }
 }
 

@@ -12,7 +12,9 @@ use rusqlite::types::{ToSqlOutput, ValueRef};
 
 use super::files::OpenedFile;
 use crate::error::{Error, ErrorKind, Result, catch_panic};
-use crate::sqlite::{register_feed_function, register_list_function, replica_vfs};
+use crate::sqlite::{
+    register_feed_function, register_list_function, register_rows_function, replica_vfs,
+};
 use crate::value::DatabaseEncodings;
 
 /// How far a commit is pushed towards the disk before it returns.
@@ -257,6 +259,7 @@ impl Config {
         // Otherwise SQLite compiles some statements again for each set of arguments.
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         register_list_function(connection)?;
+        register_rows_function(connection)?;
         register_feed_function(connection)?;
         connection.pragma_update(None, "foreign_keys", true)?;
         // On Apple's systems, a plain `fsync` leaves the data in the drive's cache.

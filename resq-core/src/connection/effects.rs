@@ -28,8 +28,9 @@ impl Connection {
     /// foresees. Called after each statement, before its changes are published.
     #[inline]
     pub(super) fn record_nested_writes(&mut self) {
-        let written = self.authorizer.take_unobserved_writes();
-        if !written.is_empty() && self.is_any_the_programs(&written) {
+        if let Some(written) = self.authorizer.take_unobserved_writes()
+            && self.is_any_the_programs(&written)
+        {
             // The authorizer hears of a statement only when it is prepared.
             self.raw.flush_prepared_statement_cache();
             if let Some(recorder) = &mut self.recorder {

@@ -1,6 +1,7 @@
 //! One SQLite connection, used by one thread at a time.
 
 mod authorizer;
+mod bulk_insert;
 mod close;
 pub(crate) mod config;
 pub(crate) mod counters;
@@ -26,7 +27,6 @@ mod statistics;
 mod transactions;
 mod triggers;
 mod wal;
-mod wide_insert;
 
 use std::cell::Cell;
 use std::sync::Arc;
@@ -48,7 +48,6 @@ use transactions::Controls;
 pub(crate) use transactions::Scope;
 use triggers::Triggers;
 use wal::WalGuard;
-pub(crate) use wide_insert::WideInsert;
 
 use crate::deps::{Catalog, ReadSet, Request, Source};
 use crate::error::{Error, Result};

@@ -10,12 +10,11 @@ use super::authorizer::Authorizer;
 use super::layout::Layout;
 use super::numbering::warn_of_dollar_numbers;
 use super::schema;
-use super::wide_insert::WideInsert;
 use crate::deps::{Access, ReadSet, Source, WriteSet};
 use crate::error::{Error, Result};
 use crate::row::{Cursor, KeptPlan};
-use crate::sqlite::{Keep, Statement};
-use crate::value::{Argument, DatabaseEncodings};
+use crate::sqlite::{Bindings, Keep, Statement};
+use crate::value::DatabaseEncodings;
 
 pub(super) struct Prepared {
     pub statement: Statement,
@@ -33,6 +32,8 @@ pub(super) struct Traits {
     pub misses_schema_changes: bool,
     /// It may make this connection differ from the others.
     pub is_local: bool,
+    /// For the bulk form of an INSERT, whether it means what its rows would singly.
+    pub may_take_rows: Option<bool>,
     optimizes: bool,
 }
 
@@ -46,8 +47,6 @@ pub(super) struct Cached {
     is_inherited: bool,
     pub reads: Option<Arc<ReadSet>>,
     pub writes: Option<WriteSet>,
-    /// The inner `None` says that it has no wide form.
-    pub wide: Option<Option<Arc<WideInsert>>>,
 }
 
 impl Prepared {
@@ -111,8 +110,8 @@ impl Prepared {
 
     /// Runs the statement to its end.
     #[inline]
-    pub(super) fn execute(&mut self, arguments: &[Argument]) -> Result<()> {
-        let mut bound = self.statement.bind(arguments)?;
+    pub(super) fn execute(&mut self, arguments: Bindings<'_>) -> Result<()> {
+        let mut bound = self.statement.bind_any(arguments)?;
         while bound.step()? {}
         Ok(())
     }
@@ -121,11 +120,11 @@ impl Prepared {
     #[inline]
     pub(super) fn query<'a>(
         &'a mut self,
-        arguments: &'a [Argument],
+        arguments: Bindings<'a>,
         expected: Option<&str>,
         encodings: &Arc<DatabaseEncodings>,
     ) -> Result<Cursor<'a>> {
-        let mut bound = self.statement.bind(arguments)?;
+        let mut bound = self.statement.bind_any(arguments)?;
         let has_row = bound.step()?;
         self.cached.expire(bound.statement());
         let differs = |layout: &Layout| !bound.statement().has_columns(&layout.reported);

@@ -1,6 +1,5 @@
 //! Runs one statement, and tells the recorder about it if it writes.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
 use resq_base::StatementKind;
@@ -11,8 +10,8 @@ use super::{Connection, Scope, schema};
 use crate::deps::{Request, Source, WriteSet};
 use crate::error::{Error, Result, catch_panic};
 use crate::row::Cursor;
-use crate::sqlite::Keep;
-use crate::value::{Argument, DatabaseEncodings, Undecided};
+use crate::sqlite::{Bindings, Keep};
+use crate::value::{Argument, DatabaseEncodings};
 
 /// What a write did.
 ///
@@ -44,30 +43,25 @@ impl Done {
 type ReadCursor<'a> = &'a mut dyn FnMut(&mut Cursor<'_>) -> Result<()>;
 
 impl Connection {
-    /// What to bind for `request` in this database.
+    /// Gives `work` what to bind for `request` in this database.
     #[inline]
-    pub(crate) fn arguments_of<'r>(&self, request: &'r Request) -> Result<Cow<'r, [Argument]>> {
-        let undecided = request.arguments.undecided();
-        Ok(self.encode_undecided(&request.source, request.encoded()?, undecided))
-    }
-
-    /// `arguments`, with the `undecided` ones in the form that this database's schema gives them.
-    #[inline]
-    pub(crate) fn encode_undecided<'a>(
-        &self,
-        source: &Source,
-        arguments: &'a [Argument],
-        undecided: &[Undecided],
-    ) -> Cow<'a, [Argument]> {
-        self.origin
-            .config
-            .encodings
-            .encode_undecided(source.sql(), arguments, undecided)
+    pub(crate) fn with_arguments<T>(
+        &mut self,
+        request: &Request,
+        work: impl FnOnce(&mut Self, Bindings<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let (packed, undecided) = (request.encoded()?, request.arguments.undecided());
+        let encodings = &self.origin.config.encodings;
+        let decided = encodings.encode_undecided(request.source.sql(), &packed, undecided);
+        work(
+            self,
+            (decided.as_deref()).map_or(Bindings::Packed(&packed), Bindings::Owned),
+        )
     }
 
     /// Runs a statement to its end and ignores its rows.
     pub(crate) fn execute(&mut self, source: &Source, arguments: &[Argument]) -> Result<Done> {
-        self.run(source, arguments, None)
+        self.run(source, Bindings::Owned(arguments), None)
     }
 
     /// Gives a statement's rows to `read`. If it is a write and anything fails, it is undone.
@@ -99,20 +93,21 @@ impl Connection {
         if let Some(noted) = &mut self.noted {
             noted.push(request.clone());
         }
-        let (source, arguments) = (&request.source, &*self.arguments_of(request)?);
-        if source.kind().changes_rows() {
-            self.atomically(|connection| connection.run(source, arguments, Some(read)))
+        let source = &request.source;
+        self.with_arguments(request, |connection, arguments| {
+            if !source.kind().changes_rows() {
+                return connection.run(source, arguments, Some(read));
+            }
+            (connection.atomically(|connection| connection.run(source, arguments, Some(read))))
                 // The caller did not write the COMMIT that a deferred foreign key fails.
                 .map_err(|error| error.without_sql().in_sql(source.sql()))
-        } else {
-            self.run(source, arguments, Some(read))
-        }
+        })
     }
 
     pub(crate) fn run(
         &mut self,
         source: &Source,
-        arguments: &[Argument],
+        arguments: Bindings<'_>,
         read: Option<ReadCursor<'_>>,
     ) -> Result<Done> {
         self.check_scope(source.kind())?;
@@ -137,7 +132,7 @@ impl Connection {
     fn run_read(
         &mut self,
         source: &Source,
-        arguments: &[Argument],
+        arguments: Bindings<'_>,
         read: Option<ReadCursor<'_>>,
     ) -> Result<()> {
         let prepared = self.statements.get(&self.raw, &self.authorizer, source)?;
@@ -158,7 +153,7 @@ impl Connection {
     fn run_write(
         &mut self,
         source: &Source,
-        arguments: &[Argument],
+        arguments: Bindings<'_>,
         mut read: Option<ReadCursor<'_>>,
     ) -> Result<Done> {
         self.update_triggers();
@@ -175,7 +170,7 @@ impl Connection {
     fn execute_and_record(
         &mut self,
         source: &Source,
-        arguments: &[Argument],
+        arguments: Bindings<'_>,
         read: Option<ReadCursor<'_>>,
         may_add_triggers: bool,
     ) -> Result<Done> {
@@ -234,7 +229,7 @@ impl Connection {
     fn run_other(
         &mut self,
         source: &Source,
-        arguments: &[Argument],
+        arguments: Bindings<'_>,
         read: Option<ReadCursor<'_>>,
     ) -> Result<Done> {
         let mut prepared = Prepared::only(&self.raw, &self.authorizer, source, Keep::Briefly)?;
@@ -289,7 +284,7 @@ pub(super) fn read_only_scope() -> Error {
 fn check_use(
     prepared: &Prepared,
     source: &Source,
-    arguments: &[Argument],
+    arguments: Bindings<'_>,
     scope: Scope,
 ) -> Result<()> {
     let traits = prepared.traits;
@@ -310,6 +305,11 @@ fn check_use(
         ));
     }
     if let Source::RunTime(..) = source {
+        // It has been prepared anew since it was vetted, as for a stream's triggers.
+        if matches!(arguments, Bindings::Rows(_)) && traits.may_take_rows != Some(true) {
+            let code = rusqlite::ffi::SQLITE_ERROR;
+            return Err(Error::from_code(code, "these rows must be inserted singly"));
+        }
         let (wanted, given) = (prepared.statement.parameter_count(), arguments.len());
         if wanted != given {
             let message = format!("the statement takes {wanted} arguments but has {given} bound");
@@ -323,7 +323,7 @@ fn check_use(
 fn step(
     prepared: &mut Prepared,
     source: &Source,
-    arguments: &[Argument],
+    arguments: Bindings<'_>,
     read: Option<ReadCursor<'_>>,
     encodings: &Arc<DatabaseEncodings>,
 ) -> Result<()> {

@@ -8,7 +8,7 @@ use rusqlite::config::DbConfig;
 use super::prepared::{Prepared, refuse_nul};
 use super::{Connection, Scope};
 use crate::error::{Error, Result, catch_panic};
-use crate::sqlite::Keep;
+use crate::sqlite::{Bindings, Keep};
 
 const FOREIGN_KEYS: DbConfig = DbConfig::SQLITE_DBCONFIG_ENABLE_FKEY;
 
@@ -72,7 +72,9 @@ impl Connection {
         if prepared.may_write() {
             self.wal_guard.make_room(&self.raw)?;
         }
-        self.run_with_unknown_changes(prepared.may_write(), |_| prepared.execute(&[]))?;
+        self.run_with_unknown_changes(prepared.may_write(), |_| {
+            prepared.execute(Bindings::Owned(&[]))
+        })?;
         Ok(rest)
     }
 

@@ -7,7 +7,8 @@ use resq_base::StatementKind;
 
 use super::descriptor::Descriptor;
 use crate::error::Result;
-use crate::value::{Argument, Arguments};
+use crate::sqlite::Unpacker;
+use crate::value::Arguments;
 
 /// Where a statement's SQL comes from.
 #[derive(Debug, Clone)]
@@ -70,7 +71,7 @@ pub(crate) struct Request {
 impl Request {
     /// The arguments, or the failure to encode one.
     #[inline]
-    pub(crate) fn encoded(&self) -> Result<&[Argument]> {
+    pub(crate) fn encoded(&self) -> Result<Unpacker<'_>> {
         (self.arguments.encoded()).map_err(|error| error.in_sql(self.source.sql()))
     }
 }

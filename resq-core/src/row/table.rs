@@ -1,7 +1,7 @@
 //! What the methods of a struct with `#[resq(table = "...")]` use.
 
 use crate::error::BoxError;
-use crate::value::{Encode, Logical, Value, encode_by_default};
+use crate::value::{Encode, Logical, Value, Verbatim, encode_by_default};
 
 /// An argument that `query!` does not check. The derive checks each field in one statement of its
 /// own, so that a wrong type is one error and not one for each method.
@@ -15,6 +15,11 @@ impl Encode for Unchecked<'_> {
     #[inline]
     fn logical(&self) -> Result<Logical, BoxError> {
         self.0.logical()
+    }
+
+    #[inline]
+    fn resq_verbatim(&self) -> Option<Verbatim<'_>> {
+        self.0.resq_verbatim()
     }
 }
 

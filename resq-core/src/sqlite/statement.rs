@@ -6,7 +6,7 @@ use std::ptr::{self, NonNull};
 use rusqlite::ffi;
 
 use super::list::LIST_POINTER_TYPE;
-use super::{Argument, ValueRef};
+use super::{Argument, ArgumentRef, BoundRows, Unpacker, ValueRef};
 use crate::error::{Error, Result};
 
 /// What SQLite reports of one column of a result. An expression has only a name.
@@ -24,6 +24,25 @@ pub(crate) enum Keep {
     Long,
     /// It may use the connection's small store of quick memory.
     Briefly,
+}
+
+/// What a statement's placeholders are bound to.
+#[derive(Clone, Copy)]
+pub(crate) enum Bindings<'a> {
+    Owned(&'a [Argument]),
+    Packed(&'a Unpacker<'a>),
+    /// For the one placeholder of `resq_rows(?)`.
+    Rows(&'a BoundRows<'a>),
+}
+
+impl Bindings<'_> {
+    pub(crate) fn len(self) -> usize {
+        match self {
+            Self::Owned(arguments) => arguments.len(),
+            Self::Packed(arguments) => arguments.len(),
+            Self::Rows(_) => 1,
+        }
+    }
 }
 
 /// Its owner keeps it with the connection that prepared it, and drops it first.
@@ -81,16 +100,52 @@ impl Statement {
     /// Binds without copying; arguments beyond the last placeholder are left out.
     #[inline]
     pub(crate) fn bind<'a>(&'a mut self, arguments: &'a [Argument]) -> Result<Bound<'a>> {
+        self.bind_each(arguments.iter().map(Argument::borrowed))
+    }
+
+    /// As [`Self::bind`], for arguments in any form.
+    #[inline]
+    pub(crate) fn bind_any<'a>(&'a mut self, bindings: Bindings<'a>) -> Result<Bound<'a>> {
+        match bindings {
+            Bindings::Owned(arguments) => self.bind(arguments),
+            Bindings::Packed(arguments) => self.bind_each(arguments.clone()),
+            Bindings::Rows(rows) => {
+                let bound = Bound {
+                    statement: self,
+                    has_pointers: true,
+                };
+                // SAFETY: as in `bind_each`.
+                match unsafe { rows.bind(bound.raw(), 1) } {
+                    ffi::SQLITE_OK => Ok(bound),
+                    _ => Err(bound.error()),
+                }
+            }
+        }
+    }
+
+    #[inline]
+    fn bind_each<'a>(
+        &'a mut self,
+        mut arguments: impl Iterator<Item = ArgumentRef<'a>>,
+    ) -> Result<Bound<'a>> {
         let count = self.parameter_count();
-        let bound = Bound(self);
-        for (index, argument) in (1..).zip(arguments.iter().take(count)) {
+        let mut bound = Bound {
+            statement: self,
+            has_pointers: false,
+        };
+        for index in 1..=count as c_int {
+            let argument = arguments.next().unwrap_or(ArgumentRef::One(ValueRef::Null));
+            bound.has_pointers |= !matches!(
+                argument,
+                ArgumentRef::One(ValueRef::Null | ValueRef::Integer(_) | ValueRef::Real(_))
+            );
             let raw = bound.raw();
             // SAFETY: the statement is live and reset. `Bound` borrows the arguments and clears
-            // the bindings when it is dropped; this crate never leaks one.
+            // any pointers when it is dropped; this crate never leaks one.
             let code = unsafe {
                 match argument {
-                    Argument::One(value) => bind_value(raw, index, value.borrowed()),
-                    Argument::List(values) => ffi::sqlite3_bind_pointer(
+                    ArgumentRef::One(value) => bind_value(raw, index, value),
+                    ArgumentRef::List(values) => ffi::sqlite3_bind_pointer(
                         raw,
                         index,
                         ptr::from_ref(values).cast_mut().cast(),
@@ -196,7 +251,11 @@ impl Drop for Statement {
 }
 
 /// A statement with its arguments bound. Dropping it resets the statement.
-pub(crate) struct Bound<'a>(&'a mut Statement);
+pub(crate) struct Bound<'a> {
+    statement: &'a mut Statement,
+    /// Numbers can stay, since the next run binds every placeholder.
+    has_pointers: bool,
+}
 
 impl Bound<'_> {
     /// Runs to the next row; false at the end.
@@ -221,12 +280,12 @@ impl Bound<'_> {
 
     #[inline]
     pub(crate) fn statement(&self) -> &Statement {
-        self.0
+        self.statement
     }
 
     #[inline]
     fn raw(&self) -> *mut ffi::sqlite3_stmt {
-        self.0.0.as_ptr()
+        self.statement.0.as_ptr()
     }
 
     #[cold]
@@ -242,7 +301,9 @@ impl Drop for Bound<'_> {
         // SAFETY: the statement is live.
         unsafe {
             ffi::sqlite3_reset(self.raw());
-            ffi::sqlite3_clear_bindings(self.raw());
+            if self.has_pointers {
+                ffi::sqlite3_clear_bindings(self.raw());
+            }
         }
     }
 }

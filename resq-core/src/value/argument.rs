@@ -52,20 +52,10 @@ impl<T: OneSpelling<P>, P> OneSpelling<P> for &Option<T> {}
 impl<T: OneSpelling<P>, P> OneSpelling<P> for &&Option<T> {}
 impl<T: OneSpelling<P>, P> OneSpelling<P> for &mut Option<T> {}
 
-/// An encoded argument.
-pub type One = Result<Value, BoxError>;
-/// An encoded list.
-pub type Many = Result<Vec<Value>, BoxError>;
-
 /// The value for one placeholder, whose format has the code `FORMAT`.
 #[inline]
-pub fn one<const FORMAT: u8>(value: &(impl Encode + ?Sized)) -> One {
+pub(super) fn one<const FORMAT: u8>(value: &(impl Encode + ?Sized)) -> Result<Value, BoxError> {
     value.logical()?.encode(const { Format::from_code(FORMAT) })
-}
-
-/// The values for a list placeholder.
-pub fn list<const FORMAT: u8>(list: &(impl List<Item: Encode> + ?Sized)) -> Many {
-    list.items().map(one::<FORMAT>).collect()
 }
 
 /// A collection that can be bound to `IN (...)`.

@@ -4,16 +4,27 @@ use std::hash::{Hash, Hasher};
 
 use resq_base::encoding::Format;
 
-use super::Logical;
+use super::argument::{List, one};
+use super::{Encode, Logical, Verbatim};
 use crate::error::{BoxError, Error, ErrorKind, Result};
-use crate::sqlite::{Argument, Value, ValueRef};
+use crate::sqlite::{PackedArguments, Unpacker, Value};
+
+/// The room that is made for each argument: enough for a number or a few words.
+const USUAL_BYTES: usize = 32;
 
 /// A query's arguments in placeholder order. A failure to encode one is kept until the query
 /// runs, so that building a query cannot fail.
+///
+/// Each method that adds one takes the `name` that errors call it, and the code of its `FORMAT`.
 #[derive(Clone, Default)]
 pub struct Arguments {
-    /// Not inline: a query is moved several times on its way, which would cost more than allocating.
-    values: Vec<Argument>,
+    values: PackedArguments,
+    /// Boxed, since a query is moved several times on its way.
+    rare: Option<Box<Rare>>,
+}
+
+#[derive(Clone, Default)]
+struct Rare {
     failure: Option<Error>,
     undecided: Vec<Undecided>,
 }
@@ -32,27 +43,65 @@ impl Arguments {
     /// With room for the arguments of `count` placeholders.
     #[inline]
     pub fn with_capacity(count: usize) -> Self {
-        Self {
-            values: Vec::with_capacity(count),
-            ..Self::default()
+        let values = PackedArguments::with_capacity(count * USUAL_BYTES);
+        Self { values, rare: None }
+    }
+
+    /// Adds the value of the next placeholder.
+    #[inline]
+    pub fn push<const FORMAT: u8>(&mut self, name: &str, value: &(impl Encode + ?Sized)) {
+        if !self.push_verbatim(value) {
+            match one::<FORMAT>(value) {
+                Ok(value) => self.values.push(value),
+                Err(reason) => self.fail(name, reason),
+            }
         }
     }
 
-    /// Adds the value of the next placeholder, which errors call `name`.
-    #[inline]
-    pub fn push(&mut self, name: &str, value: Result<Value, BoxError>) {
-        self.add(name, value.map(Argument::One));
+    /// Adds the list of the next placeholder.
+    pub fn push_list<const FORMAT: u8>(
+        &mut self,
+        name: &str,
+        list: &(impl List<Item: Encode> + ?Sized),
+    ) {
+        match list.items().map(one::<FORMAT>).collect() {
+            Ok(values) => self.values.push_list(values),
+            Err(reason) => self.fail(name, reason),
+        }
     }
 
-    /// Adds the list of the next placeholder, which errors call `name`.
-    pub fn push_list(&mut self, name: &str, values: Result<Vec<Value>, BoxError>) {
-        self.add(name, values.map(Argument::List));
+    /// Adds the value of a placeholder in braces, and returns whether there is one.
+    #[inline]
+    pub fn push_optional<const FORMAT: u8>(
+        &mut self,
+        name: &str,
+        value: &Option<impl Encode>,
+    ) -> bool {
+        self.push::<FORMAT>(name, value);
+        value.is_some()
+    }
+
+    /// Adds the list of a placeholder in braces, and returns whether there is one.
+    pub fn push_optional_list<const FORMAT: u8>(
+        &mut self,
+        name: &str,
+        list: &Option<impl List<Item: Encode>>,
+    ) -> bool {
+        match list {
+            Some(list) => self.push_list::<FORMAT>(name, list),
+            None => self.values.push(Value::Null),
+        }
+        list.is_some()
     }
 
     /// Adds the value of the next placeholder of run-time SQL.
-    pub(crate) fn push_unchecked(&mut self, value: Result<Logical, BoxError>) {
-        let argument = self.default_form(0, value).map(Argument::One);
-        self.add_numbered(argument);
+    pub(crate) fn push_unchecked(&mut self, value: &impl Encode) {
+        if !self.push_verbatim(value) {
+            match self.default_form(0, value.logical()) {
+                Ok(value) => self.values.push(value),
+                Err(reason) => self.fail_numbered(reason),
+            }
+        }
     }
 
     /// Adds the list of the next placeholder of run-time SQL.
@@ -63,24 +112,43 @@ impl Arguments {
         let values = values
             .enumerate()
             .map(|(element, value)| self.default_form(element, value));
-        let argument = values.collect::<Result<_, _>>().map(Argument::List);
-        self.add_numbered(argument);
+        match values.collect() {
+            Ok(values) => self.values.push_list(values),
+            Err(reason) => self.fail_numbered(reason),
+        }
+    }
+
+    /// Returns whether `value` is text or bytes that need no encoding, and so has been added.
+    #[inline(always)]
+    fn push_verbatim(&mut self, value: &(impl Encode + ?Sized)) -> bool {
+        match value.resq_verbatim() {
+            Some(Verbatim::Text(text)) => self.values.push_text(text),
+            Some(Verbatim::Blob(blob)) => self.values.push_blob(blob),
+            None => return false,
+        }
+        true
     }
 
     /// Adds the arguments of a fragment of run-time SQL that follows this one.
-    pub(crate) fn append(&mut self, next: Self) {
-        let shift = |each: Undecided| Undecided {
-            argument: each.argument + self.values.len(),
-            ..each
-        };
-        self.undecided.extend(next.undecided.into_iter().map(shift));
-        self.values.extend(next.values);
-        self.failure = self.failure.take().or(next.failure);
+    pub(crate) fn append(&mut self, mut next: Self) {
+        if let Some(Rare { failure, undecided }) = next.rare.map(|rare| *rare) {
+            let (before, rare) = (self.len(), self.rare.get_or_insert_default());
+            let shift = |each: Undecided| Undecided {
+                argument: each.argument + before,
+                ..each
+            };
+            rare.undecided.extend(undecided.into_iter().map(shift));
+            rare.failure = rare.failure.take().or(failure);
+        }
+        self.values.append(&mut next.values);
     }
 
     /// Makes the query fail when it runs.
     pub(crate) fn refuse(&mut self, error: Error) {
-        self.failure.get_or_insert(error);
+        self.rare
+            .get_or_insert_default()
+            .failure
+            .get_or_insert(error);
     }
 
     /// Encodes an element of the next argument, and notes it if a schema can choose another form.
@@ -91,7 +159,7 @@ impl Arguments {
     ) -> Result<Value, BoxError> {
         let value = value?;
         if !matches!(value, Logical::Plain(_) | Logical::Json(_)) {
-            self.undecided.push(Undecided {
+            self.rare.get_or_insert_default().undecided.push(Undecided {
                 argument: self.values.len(),
                 element,
                 value: value.clone(),
@@ -100,99 +168,70 @@ impl Arguments {
         value.encode(Format::UNKNOWN)
     }
 
-    fn add_numbered(&mut self, argument: Result<Argument, BoxError>) {
-        match argument {
-            Ok(argument) => self.values.push(argument),
-            Err(reason) => self.fail(&format!("?{}", self.len() + 1), reason),
-        }
-    }
-
+    #[inline]
     pub(crate) fn undecided(&self) -> &[Undecided] {
-        &self.undecided
+        self.rare.as_ref().map_or(&[], |rare| &rare.undecided)
     }
 
     #[inline]
-    fn add(&mut self, name: &str, argument: Result<Argument, BoxError>) {
-        match argument {
-            Ok(argument) => self.values.push(argument),
-            Err(reason) => self.fail(name, reason),
-        }
+    fn failure(&self) -> Option<&Error> {
+        self.rare.as_ref()?.failure.as_ref()
+    }
+
+    #[cold]
+    fn fail_numbered(&mut self, reason: BoxError) {
+        self.fail(&format!("?{}", self.len() + 1), reason);
     }
 
     #[cold]
     fn fail(&mut self, name: &str, reason: BoxError) {
-        self.values.push(Argument::One(Value::Null));
+        self.values.push(Value::Null);
         let error = Error::new(ErrorKind::Encode, format!("argument `{name}`: {reason}"));
-        self.failure.get_or_insert(error.caused_by(reason));
+        self.refuse(error.caused_by(reason));
+    }
+
+    pub(crate) fn of_values(values: &[Value]) -> Self {
+        let mut arguments = Self::default();
+        (values.iter()).for_each(|value| arguments.values.push(value.clone()));
+        arguments
     }
 
     pub(crate) fn of_list(values: Vec<Value>) -> Self {
         let mut arguments = Self::default();
-        arguments.values.push(Argument::List(values));
+        arguments.values.push_list(values);
         arguments
     }
 
     /// Moves the values to the end of `all`.
     #[inline]
-    pub(crate) fn move_to(&mut self, all: &mut Vec<Argument>) -> Result<()> {
+    pub(crate) fn move_to(&mut self, all: &mut PackedArguments) {
         all.append(&mut self.values);
-        self.failure.take().map_or(Ok(()), Err)
     }
 
     /// Roughly what they keep allocated.
     pub(crate) fn heap_bytes(&self) -> usize {
-        let size = |value: &Value| match value.borrowed() {
-            ValueRef::Text(bytes) | ValueRef::Blob(bytes) => size_of::<Value>() + bytes.len(),
-            _ => size_of::<Value>(),
-        };
-        self.values
-            .iter()
-            .flat_map(Argument::values)
-            .map(size)
-            .sum()
+        self.values.heap_bytes()
     }
 
+    #[inline]
     pub(crate) fn len(&self) -> usize {
         self.values.len()
     }
 
     #[inline]
-    pub(crate) fn encoded(&self) -> Result<&[Argument]> {
-        match &self.failure {
-            None => Ok(&self.values),
+    pub(crate) fn encoded(&self) -> Result<Unpacker<'_>> {
+        match self.failure() {
+            None => Ok(self.values.unpack()),
             Some(error) => Err(error.clone()),
         }
     }
 }
 
-/// A value as a key: reals are compared by their bits, so that `0.0` and `-0.0` differ.
-#[derive(PartialEq, Hash)]
-enum Exact<'a> {
-    Null,
-    Integer(i64),
-    Real(u64),
-    Text(&'a str),
-    Blob(&'a [u8]),
-}
-
-impl Argument {
-    fn exact(&self) -> impl Iterator<Item = Exact<'_>> {
-        self.values().iter().map(|value| match value {
-            Value::Null => Exact::Null,
-            Value::Integer(integer) => Exact::Integer(*integer),
-            Value::Real(real) => Exact::Real(real.to_bits()),
-            Value::Text(text) => Exact::Text(text),
-            Value::Blob(bytes) => Exact::Blob(bytes),
-        })
-    }
-}
-
 impl PartialEq for Arguments {
     fn eq(&self, other: &Self) -> bool {
-        self.failure.is_some() == other.failure.is_some()
-            && self.undecided == other.undecided
-            && self.len() == other.len()
-            && (self.values.iter().zip(&other.values)).all(|(a, b)| a.exact().eq(b.exact()))
+        self.values == other.values
+            && self.failure().is_some() == other.failure().is_some()
+            && self.undecided() == other.undecided()
     }
 }
 
@@ -200,8 +239,6 @@ impl Eq for Arguments {}
 
 impl Hash for Arguments {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        for value in self.values.iter().flat_map(Argument::exact) {
-            value.hash(state);
-        }
+        self.values.hash(state);
     }
 }

@@ -1,6 +1,5 @@
 //! The encodings of a schema, for SQL that the macros do not see.
 
-use std::borrow::Cow;
 use std::collections::HashSet;
 
 use parking_lot::Mutex;
@@ -8,6 +7,7 @@ use resq_base::encoding::{Class, Encoding, Format};
 use resq_base::lexer::tokens;
 
 use super::{Argument, Undecided, Value};
+use crate::sqlite::Unpacker;
 
 /// How a schema stores times, UUIDs and JSON, as `resq.toml` states it.
 ///
@@ -201,17 +201,16 @@ impl DatabaseEncodings {
     }
 
     /// The arguments of `sql`, with the `undecided` ones in the form that the whole schema has.
+    /// `None` if they stay as they are.
     #[inline]
-    pub(crate) fn encode_undecided<'a>(
+    pub(crate) fn encode_undecided(
         &self,
         sql: &str,
-        arguments: &'a [Argument],
+        arguments: &Unpacker<'_>,
         undecided: &[Undecided],
-    ) -> Cow<'a, [Argument]> {
-        if undecided.is_empty() || self.stated.is_empty() {
-            return arguments.into();
-        }
-        self.encode_again(sql, arguments.to_vec(), undecided).into()
+    ) -> Option<Vec<Argument>> {
+        let may_differ = !undecided.is_empty() && !self.stated.is_empty();
+        may_differ.then(|| self.encode_again(sql, arguments.to_vec(), undecided))
     }
 
     fn encode_again(

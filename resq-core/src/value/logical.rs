@@ -25,6 +25,14 @@ pub enum Logical {
     Variant(&'static str, i128),
 }
 
+/// Text or bytes that are stored as they are.
+pub enum Verbatim<'a> {
+    /// Text.
+    Text(&'a str),
+    /// Bytes.
+    Blob(&'a [u8]),
+}
+
 impl Logical {
     /// Its form under `format`.
     #[inline(always)]

@@ -27,7 +27,7 @@ pub use dynamic::Base64;
 pub(crate) use encodings::DatabaseEncodings;
 pub use encodings::{Encodings, encodings as stated_encodings};
 pub use json::Json;
-pub use logical::{ForColumn, Logical, encode_by_default};
+pub use logical::{ForColumn, Logical, Verbatim, encode_by_default};
 
 use self::storage::Storage;
 use crate::error::BoxError;
@@ -159,6 +159,13 @@ pub trait Encode {
     fn logical(&self) -> Result<Logical, BoxError> {
         self.encode().map(Logical::Plain)
     }
+
+    /// Its text or bytes, if those are its encoding in every column. They need no copy of their own.
+    #[doc(hidden)]
+    #[inline]
+    fn resq_verbatim(&self) -> Option<Verbatim<'_>> {
+        None
+    }
 }
 
 /// A Rust value that can be read from one cell.
@@ -225,6 +232,11 @@ macro_rules! encode_the_referent {
             fn logical(&self) -> Result<Logical, BoxError> {
                 T::logical(self)
             }
+
+            #[inline]
+            fn resq_verbatim(&self) -> Option<Verbatim<'_>> {
+                T::resq_verbatim(self)
+            }
         }
     )*};
 }
@@ -239,6 +251,11 @@ impl<T: Encode> Encode for Option<T> {
     #[inline]
     fn logical(&self) -> Result<Logical, BoxError> {
         (self.as_ref()).map_or(Ok(Logical::Plain(Value::Null)), T::logical)
+    }
+
+    #[inline]
+    fn resq_verbatim(&self) -> Option<Verbatim<'_>> {
+        self.as_ref()?.resq_verbatim()
     }
 }
 

@@ -6,7 +6,7 @@ use std::num::NonZero;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::{Decode, Encode, SqlType, Value, ValueRef};
+use super::{Decode, Encode, SqlType, Value, ValueRef, Verbatim};
 use crate::error::BoxError;
 
 #[cold]
@@ -168,6 +168,11 @@ macro_rules! slices {
             #[inline]
             fn encode(&self) -> Result<Value, BoxError> {
                 Ok(Value::$variant(self[..].to_owned()))
+            }
+
+            #[inline]
+            fn resq_verbatim(&self) -> Option<Verbatim<'_>> {
+                Some(Verbatim::$variant(&self[..]))
             }
         }
     )*};

@@ -11,16 +11,14 @@ use super::generated_at;
 use super::misfit::{self, Misfit};
 use super::rust_type::RustType;
 
-/// What a placeholder takes, and so what the tokens of [`argument`] evaluate to.
+/// What a placeholder takes.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Shape {
-    /// What `Arguments::push` takes.
     One,
-    /// What `Arguments::push_list` takes.
     List,
-    /// An `Option` of what `One` gives, which is `None` if the argument is.
+    /// An `Option` of a value, for a placeholder in braces.
     Optional,
-    /// An `Option` of what `List` gives, which is `None` if the argument is.
+    /// An `Option` of a list.
     OptionalList,
 }
 
@@ -41,14 +39,20 @@ pub(crate) struct Placeholder<'a> {
     pub(crate) misfit: Misfit,
     /// Its text, if it is an operand of arithmetic.
     pub(crate) operand: Option<&'a str>,
-    /// Its name, if the user gave it one.
-    pub(crate) name: Option<&'a str>,
+    /// Its name, or else `?` and its number.
+    pub(crate) name: &'a str,
     /// Its line of SQL, with a caret.
     pub(crate) excerpt: String,
 }
 
-/// An expression that borrows `value`, checks it and encodes it.
-pub(crate) fn argument(krate: &TokenStream, value: &Expr, to: &Placeholder) -> TokenStream {
+/// An expression that borrows `value`, checks it and adds it to `arguments`. For an optional
+/// placeholder, it tells whether there is a value.
+pub(crate) fn argument(
+    krate: &TokenStream,
+    arguments: &Ident,
+    value: &Expr,
+    to: &Placeholder,
+) -> TokenStream {
     let span = generated_at(value.span());
     let wanted = match RustType::new(to.ty, None, span) {
         Ok(ty) => ty,
@@ -60,21 +64,23 @@ pub(crate) fn argument(krate: &TokenStream, value: &Expr, to: &Placeholder) -> T
     };
     let module = quote!(#krate::__private::argument);
     let marker = ty.optional(ty.marker(&module));
-    let format = to.ty.format().code();
+    let (format, name) = (to.ty.format().code(), to.name);
     if is_checked_by_derive(value) {
-        return quote!(#module::one::<#format>(&#value));
+        return quote!(#arguments.push::<#format>(#name, &#value));
     }
     // Named after the type, or rustc would point out other arguments' traits of the same name.
     let fits = format_ident!("__Fits{}", ty.shown().to_upper_camel_case());
-    let encoder = encoder(&module, format, &fits, to.shape);
+    let encoder = encoder(krate, &fits, to);
     let typed = with_type(krate, value, ty, to.shape).unwrap_or_else(|| value.to_token_stream());
     let call = match &to.misfit {
         Misfit::Warned(note) => {
             let borrowed = Ident::new("borrowed", Span::mixed_site().located_at(span));
             let warning = misfit::warn(krate, &borrowed, &wanted, to.shape, note, span);
-            quote_spanned!(span=> match &(#typed) { #borrowed => { #warning __argument(#borrowed) } })
+            quote_spanned!(span=> match &(#typed) { #borrowed => { #warning __argument(#borrowed, &mut #arguments) } })
         }
-        Misfit::Refused | Misfit::Allowed => quote_spanned!(span=> __argument(&(#typed))),
+        Misfit::Refused | Misfit::Allowed => {
+            quote_spanned!(span=> __argument(&(#typed), &mut #arguments))
+        }
     };
     let (message, notes) = (to.message(ty), to.notes(ty));
     let spelling = to.mixed.map(|mixed| match mixed {
@@ -94,30 +100,28 @@ pub(crate) fn argument(krate: &TokenStream, value: &Expr, to: &Placeholder) -> T
 }
 
 /// The function `__argument`. It has one bound, so that a wrong type is one error.
-fn encoder(module: &TokenStream, format: u8, fits: &Ident, shape: Shape) -> TokenStream {
-    let (bound, output, encode) = match shape {
-        Shape::One | Shape::Optional => (quote!(#fits), quote!(One), quote!(one)),
-        Shape::List | Shape::OptionalList => (
-            quote!(#module::List<Item: #fits>),
-            quote!(Many),
-            quote!(list),
-        ),
+fn encoder(krate: &TokenStream, fits: &Ident, to: &Placeholder) -> TokenStream {
+    let (private, format, name) = (quote!(#krate::__private), to.ty.format().code(), to.name);
+    let list = quote!(#private::argument::List<Item: #fits>);
+    let (bound, push) = match to.shape {
+        Shape::One => (quote!(#fits), quote!(push)),
+        Shape::List => (list, quote!(push_list)),
+        Shape::Optional => (quote!(#fits), quote!(push_optional)),
+        Shape::OptionalList => (list, quote!(push_optional_list)),
     };
-    let (output, encode) = (
-        quote!(#module::#output),
-        quote!(#module::#encode::<#format>),
-    );
-    match shape {
+    let body = quote!(__to.#push::<#format>(#name, __value));
+    match to.shape {
         Shape::One | Shape::List => quote! {
-            fn __argument<__T: #bound + ?::core::marker::Sized>(__value: &__T) -> #output {
-                #encode(__value)
+            fn __argument<__T: #bound + ?::core::marker::Sized>(__value: &__T, __to: &mut #private::Arguments) {
+                #body
             }
         },
         Shape::Optional | Shape::OptionalList => quote! {
             fn __argument<__T: #bound>(
                 __value: &::core::option::Option<__T>,
-            ) -> ::core::option::Option<#output> {
-                __value.as_ref().map(#encode)
+                __to: &mut #private::Arguments,
+            ) -> ::core::primitive::bool {
+                #body
             }
         },
     }
@@ -145,9 +149,10 @@ impl Placeholder<'_> {
 
     /// The error for a wrong type, as a template for rustc.
     fn message(&self, ty: &RustType) -> String {
-        let subject = self
-            .name
-            .map_or("this argument".into(), |name| format!("`{name}`"));
+        let subject = match self.name.starts_with('?') {
+            true => "this argument".into(),
+            false => format!("`{}`", self.name),
+        };
         let verb = if self.shape == Shape::One {
             "is"
         } else {

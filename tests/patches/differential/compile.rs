@@ -5,8 +5,9 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use resq::__private::{self as private, Arguments, Cursor, Descriptor, ReadRows, StatementKind};
-use resq::{LiveQuery, Value, ValueRef};
+use resq::{LiveQuery, ValueRef};
 use resq_analysis::{Argument, Project, Request, watch};
+use resq_base::encoding::Format;
 use resq_base::{ColumnFacts, Content, Nulls};
 
 /// A row, with each cell spelled so that only identical values are equal.
@@ -89,7 +90,7 @@ impl Compiler {
         let mut arguments = Arguments::default();
         given
             .iter()
-            .for_each(|value| arguments.push("?1", Ok(Value::Integer(*value))));
+            .for_each(|value| arguments.push::<{ Format::UNKNOWN.code() }>("?1", value));
         let readers: [ReadRows<Cells>; PLACES] = [
             read::<0>, read::<1>, read::<2>, read::<3>, read::<4>, read::<5>, read::<6>, read::<7>,
         ];

@@ -1,30 +1,26 @@
 //! Many statements in one hand-off and one transaction.
 
+use std::marker::PhantomData;
+use std::mem::take;
+
 use resq_base::StatementKind;
 
 use super::Query;
 use crate::api::call::Call;
 use crate::api::executor::Executor;
-use crate::connection::{Connection, Done, WideInsert};
-use crate::deps::Source;
+use crate::connection::{Connection, Done};
+use crate::deps::{Request, Source};
 use crate::driver::pool::Work;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 use crate::row::ReadRows;
-use crate::value::{Argument, Undecided};
+use crate::sqlite::{Bindings, PackedArguments};
 
 /// Runs every query, or none.
 pub fn batch<'a, T: 'static>(
     on: impl Executor<'a>,
     queries: impl IntoIterator<Item = impl Into<Query<T>>>,
 ) -> Call<'a, Done> {
-    submit(
-        on,
-        queries,
-        |done: &mut Done, connection, source, _, arguments| {
-            *done = done.followed_by(connection.execute(source, arguments)?);
-            Ok(())
-        },
-    )
+    submit(on, queries)
 }
 
 /// Runs every query, or none, and returns all their rows.
@@ -32,26 +28,48 @@ pub fn batch_returning<'a, T: Send + 'static>(
     on: impl Executor<'a>,
     queries: impl IntoIterator<Item = Query<T>>,
 ) -> Call<'a, Vec<T>> {
-    submit(
-        on,
-        queries,
-        |rows: &mut Vec<T>, connection, source, read, arguments| {
-            let mut read = |cursor: &mut crate::row::Cursor<'_>| {
-                read(cursor, usize::MAX).map(|read| rows.extend(read))
-            };
-            connection.run(source, arguments, Some(&mut read)).map(drop)
-        },
-    )
+    submit(on, queries)
 }
 
-type Step<T, R> = fn(&mut R, &mut Connection, &Source, ReadRows<T>, &[Argument]) -> Result<()>;
+/// What a batch makes of its statements' results.
+trait Outcome<T>: Default + Send + 'static {
+    /// Of statements that give no rows.
+    fn of(done: Done) -> Self;
+
+    /// Runs one more statement.
+    fn add(&mut self, on: &mut Connection, run: &Repeated<T>, with: Bindings<'_>) -> Result<()>;
+}
+
+impl<T> Outcome<T> for Done {
+    fn of(done: Done) -> Self {
+        done
+    }
+
+    fn add(&mut self, on: &mut Connection, run: &Repeated<T>, with: Bindings<'_>) -> Result<()> {
+        *self = self.followed_by(on.run(&run.source, with, None)?);
+        Ok(())
+    }
+}
+
+impl<T: Send + 'static> Outcome<T> for Vec<T> {
+    fn of(_: Done) -> Self {
+        Self::new()
+    }
+
+    fn add(&mut self, on: &mut Connection, run: &Repeated<T>, with: Bindings<'_>) -> Result<()> {
+        let mut read = |cursor: &mut crate::row::Cursor<'_>| {
+            (run.read)(cursor, usize::MAX).map(|rows| self.extend(rows))
+        };
+        on.run(&run.source, with, Some(&mut read)).map(drop)
+    }
+}
 
 /// The queries are taken apart, since nearly all of each is the same as the last.
 struct Batch<T, R> {
     runs: Vec<Repeated<T>>,
-    arguments: Vec<Argument>,
+    arguments: PackedArguments,
     failure: Option<Error>,
-    step: Step<T, R>,
+    outcome: PhantomData<R>,
 }
 
 /// One statement, several times in a row.
@@ -60,36 +78,35 @@ struct Repeated<T> {
     read: ReadRows<T>,
     arguments_each: usize,
     times: usize,
-    /// A run that has any has one item.
-    undecided: Vec<Undecided>,
+    /// A query with an argument whose form the database decides stays whole, in a run of its own.
+    whole: Option<Box<Request>>,
 }
 
 /// The iterator is used up here, so that the future is `Send` whatever it borrows.
-fn submit<'a, T: 'static, R: Default + Send + 'static>(
+fn submit<'a, T: 'static, R: Outcome<T>>(
     on: impl Executor<'a>,
     queries: impl IntoIterator<Item = impl Into<Query<T>>>,
-    step: Step<T, R>,
 ) -> Call<'a, R> {
     let mut batch = Batch {
         runs: Vec::new(),
-        arguments: Vec::new(),
+        arguments: PackedArguments::default(),
         failure: None,
-        step,
+        outcome: PhantomData,
     };
     let queries = queries.into_iter();
-    let (expected, _) = queries.size_hint();
-    for (index, query) in queries.enumerate() {
-        if index == 1 {
-            // Only a hint, so a refusal does not matter.
-            let _ = batch
-                .arguments
-                .try_reserve(batch.arguments.len().saturating_mul(expected));
+    let (mut index, (expected, _)) = (0, queries.size_hint());
+    // Unlike a loop or `enumerate`, this does not copy each query into an `Option` or a pair.
+    let pushed = queries.map(Into::into).try_for_each(|mut query| {
+        batch
+            .push(&mut query)
+            .map_err(|error| at_item(error, index))?;
+        if index == 0 {
+            batch.arguments.expect(expected);
         }
-        if let Err(error) = batch.push(&mut query.into()) {
-            batch.failure = Some(at_item(error, index));
-            break;
-        }
-    }
+        index += 1;
+        Ok(())
+    });
+    batch.failure = pushed.err();
     on.into_target()
         .statement(StatementKind::Other, None, batch)
 }
@@ -98,18 +115,19 @@ impl<T, R> Batch<T, R> {
     /// Empties `query` where it lies, since moving one takes longer than its arguments do.
     #[inline]
     fn push(&mut self, Query { request, read, .. }: &mut Query<T>) -> Result<()> {
+        request.encoded()?;
+        let whole = (!request.arguments.undecided().is_empty()).then(|| {
+            let (source, arguments) = (request.source.clone(), take(&mut request.arguments));
+            Box::new(Request { source, arguments })
+        });
         let (source, arguments_each) = (&request.source, request.arguments.len());
-        request
-            .arguments
-            .move_to(&mut self.arguments)
-            .map_err(|error| error.in_sql(source.sql()))?;
-        let undecided = request.arguments.undecided();
+        request.arguments.move_to(&mut self.arguments);
         match self.runs.last_mut() {
             Some(run)
                 if run.source.is_same_statement(source)
                     && run.arguments_each == arguments_each
-                    && run.undecided.is_empty()
-                    && undecided.is_empty() =>
+                    && run.whole.is_none()
+                    && whole.is_none() =>
             {
                 run.times += 1
             }
@@ -118,14 +136,14 @@ impl<T, R> Batch<T, R> {
                 read: *read,
                 arguments_each,
                 times: 1,
-                undecided: undecided.to_vec(),
+                whole,
             }),
         }
         Ok(())
     }
 }
 
-impl<T: 'static, R: Default + Send + 'static> Work for Batch<T, R> {
+impl<T: 'static, R: Outcome<T>> Work for Batch<T, R> {
     type Output = R;
 
     fn label(&self) -> &str {
@@ -136,69 +154,38 @@ impl<T: 'static, R: Default + Send + 'static> Work for Batch<T, R> {
         if let Some(error) = self.failure.take() {
             return Err(error);
         }
-        let mut wide_failed = false;
-        let result = self.run_all(connection, &mut wide_failed);
-        if !wide_failed {
-            return result;
+        if let [run] = &self.runs[..] {
+            let all = self.arguments.unpack();
+            if let Some(result) = connection.insert_at_once(&run.source, all, run.times) {
+                return result.map(R::of);
+            }
         }
-        // One row at a time finds the item at fault, unless the failure ended the transaction.
-        match self.run_all(connection, &mut wide_failed) {
-            Err(error) if error.kind() == ErrorKind::RolledBack => result,
-            again => again,
-        }
+        connection.atomically(|connection| self.run_singly(connection))
     }
 
     fn release(&mut self) {
-        self.arguments = Vec::new();
+        self.arguments = PackedArguments::default();
     }
 }
 
-impl<T, R: Default> Batch<T, R> {
-    /// Puts several rows in one statement where it can, unless such a statement has failed.
-    fn run_all(&self, connection: &mut Connection, wide_failed: &mut bool) -> Result<R> {
-        connection.atomically(|connection| {
-            let (mut output, mut rest, mut index) = (R::default(), &self.arguments[..], 0);
-            for run in &self.runs {
-                let (each, start, end) = (run.arguments_each, index, index + run.times);
-                let may_widen = !*wide_failed && run.times >= WideInsert::WORTHWHILE;
-                let mut wide = None;
-                let mut step = |connection: &mut _, source: &_, arguments: &_| {
-                    (self.step)(&mut output, connection, source, run.read, arguments)
-                };
-                while index < end {
-                    if may_widen && index == start + 1 {
-                        wide = connection.wide_form(&run.source, each);
-                    }
-                    let group = &rest[..each * WideInsert::ROWS.min(end - index)];
-                    let is_whole = end - index >= WideInsert::ROWS;
-                    let items = if let Some(wide) =
-                        wide.as_ref().filter(|wide| is_whole && wide.suits(group))
-                    {
-                        step(connection, &wide.source, group)
-                            .inspect_err(|_| *wide_failed = true)
-                            .map_err(|error| in_group(error, &run.source, index))?;
-                        WideInsert::ROWS
-                    } else {
-                        let own =
-                            connection.encode_undecided(&run.source, &rest[..each], &run.undecided);
-                        step(connection, &run.source, &own)
-                            .map_err(|error| at_item(error, index))?;
-                        1
-                    };
-                    (rest, index) = (&rest[items * each..], index + items);
-                }
-            }
-            Ok(output)
-        })
+impl<T, R: Outcome<T>> Batch<T, R> {
+    fn run_singly(&self, connection: &mut Connection) -> Result<R> {
+        let (mut outcome, mut rest) = (R::default(), self.arguments.unpack());
+        let items = (self.runs.iter()).flat_map(|run| std::iter::repeat_n(run, run.times));
+        for (index, run) in items.enumerate() {
+            let own = rest.split_off_first(run.arguments_each);
+            let added = match &run.whole {
+                Some(request) => connection.with_arguments(request, |connection, arguments| {
+                    outcome.add(connection, run, arguments)
+                }),
+                None => outcome.add(connection, run, Bindings::Packed(&own)),
+            };
+            added.map_err(|error| at_item(error, index))?;
+        }
+        Ok(outcome)
     }
 }
 
 fn at_item(error: Error, index: usize) -> Error {
     error.while_doing(format_args!("index {index} of the batch"))
-}
-
-fn in_group(error: Error, source: &Source, first: usize) -> Error {
-    let last = first + WideInsert::ROWS - 1;
-    (error.without_sql().in_sql(source.sql()))
-        .while_doing(format_args!("an index from {first} to {last} of the batch"))
 }

@@ -134,14 +134,15 @@ impl<T> Query<T> {
 
     pub(super) fn execute_on(&self, connection: &mut Connection) -> Result<Done> {
         let source = &self.request.source;
-        let arguments = &*connection.arguments_of(&self.request)?;
-        let execute = |connection: &mut Connection| connection.execute(source, arguments);
-        if self.timeout.is_some() && source.kind().changes_rows() {
-            // Without an explicit COMMIT, a late interrupt can fail a write that has committed.
-            connection.atomically(execute)
-        } else {
-            execute(connection)
-        }
+        connection.with_arguments(&self.request, |connection, arguments| {
+            let execute = |connection: &mut Connection| connection.run(source, arguments, None);
+            if self.timeout.is_some() && source.kind().changes_rows() {
+                // Without an explicit COMMIT, a late interrupt can fail a write that has committed.
+                connection.atomically(execute)
+            } else {
+                execute(connection)
+            }
+        })
     }
 
     pub(super) fn fetch_on(&self, connection: &mut Connection, limit: usize) -> Result<Vec<T>> {

@@ -111,7 +111,7 @@ impl Sql {
         if let Some(draft) = &mut self.draft {
             draft.bind_next(binding);
         }
-        self.arguments().push_unchecked(value.logical());
+        self.arguments().push_unchecked(&value);
         self
     }
 
@@ -130,7 +130,7 @@ impl Sql {
     pub fn bind_named(mut self, name: &str, value: impl Encode) -> Self {
         let binding = self.next_binding(false);
         self.draft().bind_named(name, binding);
-        self.arguments().push_unchecked(value.logical());
+        self.arguments().push_unchecked(&value);
         self
     }
 

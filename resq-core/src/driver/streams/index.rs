@@ -208,7 +208,7 @@ impl Group {
                     values.extend(ask(query, Arguments::of_list(rowids()))?);
                 }
                 for key in &rows.keys {
-                    values.extend(ask(query, arguments(key))?);
+                    values.extend(ask(query, Arguments::of_values(key))?);
                 }
                 values
             }
@@ -217,18 +217,13 @@ impl Group {
             i64::try_from(SCANNED_ROWS + SCANNED_ROWS_PER_STREAM * self.streams).ok()?;
         for step in &route.steps {
             if let Some(exceeds) = &step.exceeds {
-                ask(exceeds, arguments(&[Value::Integer(most_rows)])).filter(Vec::is_empty)?;
+                ask(exceeds, Arguments::of_values(&[Value::Integer(most_rows)]))
+                    .filter(Vec::is_empty)?;
             }
             values = ask(&step.query, Arguments::of_list(values))?;
         }
         Some(values.iter().map(|value| route.key(value)).collect())
     }
-}
-
-fn arguments(values: &[Value]) -> Arguments {
-    let mut arguments = Arguments::default();
-    (values.iter()).for_each(|value| arguments.push("key", Ok(value.clone())));
-    arguments
 }
 
 /// The values that `query` gives; `None` if it fails, gives too many or passes the deadline.

@@ -169,7 +169,7 @@ impl Slot {
         request: &Request,
         most: usize,
     ) -> Attempt<Held> {
-        let arguments = request.encoded()?;
+        let arguments = &request.encoded()?.to_vec();
         let plan = &maintainer.statement(&request.source)?.plan;
         let reads_clock = |value: &Value| matches!(value, Value::Text(text) if resq_base::patch::reads_clock(text));
         if plan.calls_time_function && arguments.iter().flat_map(|a| a.values()).any(reads_clock) {
