@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use futures_timer::Delay;
 
@@ -32,7 +32,7 @@ pub(crate) struct Ticket<T> {
     early: Option<Box<Result<T>>>,
     /// Whether the pool counts it among its callers.
     is_counted: bool,
-    /// Set only while there is a deadline, or something that could make the wait endless.
+    /// Set only while it waits under a deadline.
     alarm: Option<Delay>,
     /// Set if the call was made from code that runs on one of the pool's own connections.
     nested: Option<Box<NestedWait>>,
@@ -145,48 +145,48 @@ impl<T> Ticket<T> {
                 return Poll::Ready(waits_for_itself());
             }
         }
-        loop {
-            if let Some(alarm) = &mut self.alarm {
-                ready!(Pin::new(alarm).poll(cx));
-            }
-            self.alarm = None;
-            match self.time_left() {
-                Ok(None) => return Poll::Pending,
-                Ok(Some(left)) => self.alarm = Some(Delay::new(left)),
-                Err(error) if self.engine.pool.withdraw(self.lane, &*self.task) => {
-                    return Poll::Ready(error);
-                }
-                Err(_) => return Poll::Pending,
-            }
+        match self.deadline_error(cx).or_else(|| self.stall_error()) {
+            Some(error) if self.engine.pool.withdraw(self.lane, &*self.task) => Poll::Ready(error),
+            _ => Poll::Pending,
         }
     }
 
-    fn time_left(&self) -> Result<Option<Duration>> {
-        let timeout = |message: String| Err(Error::new(ErrorKind::Timeout, message));
-        let to_deadline = self
-            .task
-            .deadline()
-            .map(|deadline| deadline.saturating_duration_since(Instant::now()));
-        if to_deadline == Some(Duration::ZERO) {
-            return timeout("the query passed its deadline before it could start".into());
-        }
+    /// Until there is one, the task is woken at its deadline.
+    fn deadline_error(&mut self, cx: &mut Context<'_>) -> Option<Error> {
+        let left = (self.task.deadline()?).saturating_duration_since(Instant::now());
+        let is_late = left.is_zero()
+            || Pin::new(self.alarm.get_or_insert_with(|| Delay::new(left)))
+                .poll(cx)
+                .is_ready();
+        let message = "the query passed its deadline before it could start";
+        is_late.then(|| Error::new(ErrorKind::Timeout, message))
+    }
+
+    /// Until there is one, the pool's watchdog looks out for it.
+    fn stall_error(&self) -> Option<Error> {
         let (pool, patience) = (&self.engine.pool, self.engine.config.wait_timeout);
         // A transaction that is queued later can overtake a background task.
         let can_stall = (pool.has_holders() || self.priority == Priority::Background)
             && !matches!(self.lane, Lane::Session(_));
-        let to_stall = can_stall.then(|| patience.saturating_sub(pool.stalled_for(self.lane)));
-        match (to_stall, self.lane) {
-            (Some(Duration::ZERO), Lane::Write) => timeout(format!(
+        if !can_stall {
+            return None;
+        }
+        pool.watch_for_stalls();
+        if pool.stalled_for(self.lane) < patience {
+            return None;
+        }
+        let message = match self.lane {
+            Lane::Write => format!(
                 "a transaction has held the writer idle for {patience:?}; end it before you \
                  await anything else, and in the task that holds it write through `&mut tx` and \
                  not `&db`"
-            )),
-            (Some(Duration::ZERO), _) => timeout(format!(
+            ),
+            _ => format!(
                 "snapshots, `fetch` streams or SQL functions have held every reader for {patience:?}; drop them \
                  sooner, or raise `Builder::readers`"
-            )),
-            _ => Ok(to_deadline.into_iter().chain(to_stall).min()),
-        }
+            ),
+        };
+        Some(Error::new(ErrorKind::Timeout, message))
     }
 }
 

@@ -20,7 +20,9 @@ impl Alarm {
     pub(super) fn set(deadline: Instant, interrupt: &Arc<Interrupt>) -> Self {
         let mut timer = Delay::new(deadline.saturating_duration_since(Instant::now()));
         let waker = Waker::from(Arc::new(Ring(Arc::clone(interrupt))));
-        let _ = Pin::new(&mut timer).poll(&mut Context::from_waker(&waker));
+        if (Pin::new(&mut timer).poll(&mut Context::from_waker(&waker))).is_ready() {
+            waker.wake();
+        }
         Self { _timer: timer }
     }
 }

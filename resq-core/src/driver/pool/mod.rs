@@ -9,10 +9,11 @@ mod schedule;
 mod spin;
 mod task;
 mod warm_reads;
+mod watchdog;
 mod worker;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 use std::thread::Thread;
 use std::time::{Duration, Instant};
 
@@ -51,13 +52,14 @@ pub(crate) struct Pool {
     /// Has no permits; it is closed with the pool, which wakes whoever waits on it.
     closing: Semaphore,
     /// Counts the transactions, snapshots, `fetch` streams and nested calls that can keep a
-    /// connection for any time. A waiting call needs a timer only if there is one.
+    /// connection for any time. Waiting calls need the watchdog only if there is one.
     holders: AtomicUsize,
+    is_watched: AtomicBool,
     next_session: AtomicU64,
     caller_spin: CachePadded<Spinner>,
     worker_spin: CachePadded<Spinner>,
     has_spare_core: bool,
-    is_spinning_paused: std::sync::atomic::AtomicBool,
+    is_spinning_paused: AtomicBool,
     config: Arc<Config>,
     counters: Arc<Counters>,
 }
@@ -140,6 +142,7 @@ impl Pool {
             callers: CachePadded::default(),
             closing: Semaphore::new(0),
             holders: AtomicUsize::new(0),
+            is_watched: AtomicBool::new(false),
             next_session: AtomicU64::new(0),
             caller_spin: CachePadded::default(),
             worker_spin: CachePadded::default(),

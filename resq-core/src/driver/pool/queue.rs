@@ -110,6 +110,11 @@ impl Queue {
         self.foreground.withdraw(job) || self.background.withdraw(job)
     }
 
+    pub(super) fn jobs(&self) -> Vec<Arc<dyn Job>> {
+        let places = self.foreground.places.iter().chain(&self.background.places);
+        places.filter_map(|(_, job)| job.clone()).collect()
+    }
+
     /// Takes out the jobs that `is_chosen` picks.
     pub(super) fn extract(&mut self, is_chosen: impl Fn(&dyn Job) -> bool) -> Vec<Arc<dyn Job>> {
         let mut chosen = Vec::new();

@@ -120,6 +120,9 @@ pub(crate) trait Job: Send + Sync {
 
     /// Hands the stored result to the caller.
     fn finish(&self, elapsed: Duration, is_slow: bool);
+
+    /// Has the caller look at its call again.
+    fn wake_caller(&self);
 }
 
 /// A task as its caller sees it.
@@ -251,10 +254,20 @@ impl<W: Work> Job for Task<W> {
             self.is_finished.store(true, Ordering::Release);
             outcome.waker.take()
         };
-        // A waker is the program's code, and the other jobs of a shared commit must still finish.
-        let _ = catch_unwind(AssertUnwindSafe(|| waker.map(Waker::wake)));
+        wake(waker);
         self.work.lock().release();
     }
+
+    fn wake_caller(&self) {
+        let waker = self.outcome.lock().waker.take();
+        wake(waker);
+    }
+}
+
+/// A waker is the program's code, and the other callers must still be woken.
+#[inline]
+fn wake(waker: Option<Waker>) {
+    let _ = catch_unwind(AssertUnwindSafe(|| waker.map(Waker::wake)));
 }
 
 impl<W: Work> TaskHandle<W::Output> for Task<W> {
