@@ -7,6 +7,10 @@ use crate::lexer::tokens;
 /// The Rust field that holds a column: `ArtistId` is `artist_id`. It is empty if the column's
 /// name has no letter or digit.
 pub fn field_name(column: &str) -> String {
+    // Most are one lower-case word, and the macros run without optimization.
+    if column.bytes().all(|byte| byte.is_ascii_lowercase()) {
+        return column.to_owned();
+    }
     // heck would drop leading underscores, and take a combining mark for the end of a word.
     let is_mark =
         |c: char| !c.is_ascii() && !c.is_alphanumeric() && unicode_ident::is_xid_continue(c);

@@ -46,7 +46,7 @@ pub use value::{Decode, Encode, Encodings, Json, SqlType, Value, ValueRef};
 #[doc(hidden)]
 pub mod __private {
     pub use resq_base::StatementKind;
-    pub use serde;
+    pub use serde::{self, Serialize, Serializer};
 
     pub use crate::api::check::{schema, try_decode};
     pub use crate::api::live_query::live;
@@ -54,14 +54,16 @@ pub mod __private {
     pub use crate::api::query::{batch, batch_returning, query, variant};
     pub use crate::api::table::{statements, writes};
     pub use crate::deps::{Descriptor, FilterCase, FilterKey, Join, RowFilter, WatchPlan};
+    pub use crate::row::generated_traits::{Fields, Serialized, clone, debug, eq, serialize};
     pub use crate::row::{
         Child, Cursor, Field, Generated, GeneratedChildren, GeneratedValue, ReadRows, Reader,
-        Record, Role, Shape, Struct, check, read_generated, serialize_generated, table,
+        Record, Role, Shape, Struct, check, read_generated, table,
     };
-    pub use crate::value::Arguments;
+    pub use crate::value::argument::{List, Mapped, Takes};
     pub use crate::value::storage::{Storage, TextOrBlob, TextOrJsonb, TextOrNumber};
+    pub use crate::value::{Arguments, Encode, Value};
     pub use crate::value::{
-        Base64, Converted, Converting, ForColumn, Logical, StoredColumn, argument,
-        encode_by_default, lenient, stated_encodings, unknown_variant,
+        Converted, Converting, ForColumn, Logical, StoredColumn, argument, encode_by_default,
+        lenient, stated_encodings, unknown_variant,
     };
 }

@@ -1,12 +1,13 @@
 //! Expands `query!` and `stream!`.
 
 use proc_macro2::{Span, TokenStream};
-use quote::quote;
+use quote::{ToTokens, quote};
 use resq_analysis::watch::WatchPlan;
 use resq_analysis::{
     Argument, CheckedColumn, CheckedQuery, Diagnostic, Input, Parameter, Project, Request, Subject,
     Switch,
 };
+use resq_base::StatementKind;
 use syn::spanned::Spanned;
 use syn::{Expr, Ident};
 
@@ -94,7 +95,6 @@ impl Expander<'_> {
         patches: Option<String>,
     ) -> syn::Result<TokenStream> {
         let Invocation { krate, .. } = self.call;
-        let private = quote!(#krate::__private);
         let columns: syn::Result<Vec<_>> = checked.columns.iter().map(|c| self.column(c)).collect();
         let row_type = self.call.row_type.as_ref();
         let row = typed::row(
@@ -106,45 +106,42 @@ impl Expander<'_> {
         )?;
         let (items, columns, read) = (row.items, row.packed_columns, row.read);
 
-        let (sql, kind) = (&checked.sql, local(&format!("{:?}", checked.kind)));
-        let (arguments, evaluation) = (local("arguments"), self.evaluate(checked)?);
+        let (evaluation, arguments) = self.evaluate(checked)?;
         let mut query = if checked.segments.is_empty() {
-            quote!(#private::query(&__RESQ_DESCRIPTOR, #arguments, #read))
+            quote!(__resq::query(&__RESQ_DESCRIPTOR, #arguments, #read))
         } else {
             let text = segments::text(&checked.segments);
-            quote!(#private::variant(&__RESQ_DESCRIPTOR, #text, #arguments, #read))
+            quote!(__resq::variant(&__RESQ_DESCRIPTOR, #text, #arguments, #read))
         };
         if mode == Mode::Live {
-            query = quote!(#private::live(#query));
+            query = quote!(__resq::live(#query));
         }
-        let plan = watch::emit(&private, plan);
-        let patches = patches.map(|plans| quote!(.patched_by(#plans)));
-        let count = checked.parameters.len();
-        let mutable = (count > 0).then(|| quote!(mut));
+        let descriptor = descriptor(checked, &columns, plan, patches);
         // Items have no hygiene, so they are in a block that the user's expressions are outside.
         Ok(quote! {
-            let #mutable #arguments = #private::Arguments::with_capacity(#count);
+            use #krate::__private as __resq;
             #evaluation
-            {
-                #items
-                static __RESQ_DESCRIPTOR: #private::Descriptor = #private::Descriptor::new(
-                    #sql,
-                    #private::StatementKind::#kind,
-                    #columns,
-                    #plan,
-                )#patches;
-                #query
-            }
+            { #items #descriptor #query }
         })
     }
 
-    /// One statement for each input, so that its temporaries end before the caller can `.await`.
-    fn evaluate(&self, checked: &CheckedQuery) -> syn::Result<TokenStream> {
+    /// One statement for each input, so that its temporaries end before the caller can `.await`,
+    /// and an expression for the `Arguments` that they make.
+    fn evaluate(&self, checked: &CheckedQuery) -> syn::Result<(TokenStream, TokenStream)> {
+        let count = checked.parameters.len();
+        let mut arguments = quote!(__resq::Arguments::with_capacity(#count));
         let (mut number, mut flags) = (0, 0);
         let statement = |input: &Input| match input {
             Input::Parameter(parameter) => {
                 number += 1;
-                self.push(parameter, number, checked)
+                let before =
+                    std::mem::replace(&mut arguments, local("arguments").into_token_stream());
+                let added = self.add(&before, parameter, number, checked)?;
+                if !parameter.optional {
+                    return Ok(quote!(let #arguments = #added;));
+                }
+                let is_given = switch(Switch::Given(number));
+                Ok(quote!(let (#arguments, #is_given) = #added;))
             }
             Input::Flag(parameter) => {
                 flags += 1;
@@ -157,18 +154,18 @@ impl Expander<'_> {
                 Ok(quote!(let #name = #index;))
             }
         };
-        checked.inputs.iter().map(statement).collect()
+        let statements: syn::Result<_> = checked.inputs.iter().map(statement).collect();
+        Ok((statements?, arguments))
     }
 
-    fn push(
+    fn add(
         &self,
+        before: &TokenStream,
         parameter: &Parameter,
         number: usize,
         checked: &CheckedQuery,
     ) -> syn::Result<TokenStream> {
-        let Invocation { krate, sql, .. } = self.call;
-        let (arguments, name) = (local("arguments"), &parameter.name);
-        let value = &self.value(parameter)?;
+        let (sql, value) = (&self.call.sql, &self.value(parameter)?);
         let shape = match (parameter.optional, parameter.list) {
             (false, false) => Shape::One,
             (false, true) => Shape::List,
@@ -182,15 +179,10 @@ impl Expander<'_> {
             mixed: usage.mixed,
             misfit: Misfit::of(value, parameter, (ty, usage), self.call, self.project)?,
             operand: operand(sql.text(), &parameter.range),
-            name,
+            name: &parameter.name,
             excerpt: sql.excerpt(&parameter.range),
         };
-        let push = typed::argument(krate, &arguments, value, &placeholder);
-        let is_given = switch(Switch::Given(number));
-        Ok(match parameter.optional {
-            true => quote!(let #is_given = #push;),
-            false => quote!(#push;),
-        })
+        Ok(typed::argument(before, value, &placeholder))
     }
 
     fn value(&self, parameter: &Parameter) -> syn::Result<Expr> {
@@ -262,6 +254,21 @@ impl Expander<'_> {
             }
         }
     }
+}
+
+/// The item `__RESQ_DESCRIPTOR`.
+fn descriptor(
+    CheckedQuery { sql, kind, .. }: &CheckedQuery,
+    columns: &str,
+    plan: Option<&WatchPlan>,
+    patches: Option<String>,
+) -> TokenStream {
+    let kind = (*kind != StatementKind::Read)
+        .then(|| typed::lex(&format!("kind: __resq::StatementKind::{kind:?},")));
+    let plan = plan.map(watch::emit).map(|plan| quote!(watch: #plan,));
+    let patches = patches.map(|plans| quote!(patch: #plans,));
+    let head = typed::lex("static __RESQ_DESCRIPTOR: __resq::Descriptor = __resq::Descriptor");
+    quote!(#head { sql: #sql, columns: #columns, #kind #plan #patches ..__resq::Descriptor::READ };)
 }
 
 /// A name that the user's expressions cannot see.

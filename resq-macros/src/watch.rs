@@ -4,24 +4,21 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use resq_analysis::watch::{FilterKey, Join, RowFilter, WatchPlan};
 
-/// A constant `Option<&'static WatchPlan>`. `private` is the path of `resq::__private`.
-pub(crate) fn emit(private: &TokenStream, plan: Option<&WatchPlan>) -> TokenStream {
-    let Some(plan) = plan else {
-        return quote!(::core::option::Option::None);
-    };
+/// A constant `Option<&'static WatchPlan>`.
+pub(crate) fn emit(plan: &WatchPlan) -> TokenStream {
     let definitions = plan
         .definitions
         .iter()
         .map(|(name, hash)| quote!((#name, #hash)));
     let reads = (plan.reads.iter()).map(|(table, columns)| quote!((#table, &[#(#columns),*])));
-    let filters = plan.filters.iter().map(|each| filter(private, each));
+    let filters = plan.filters.iter().map(filter);
     let cases = plan.cases.iter().map(|(marker, filters)| {
-        let filters = filters.iter().map(|each| filter(private, each));
-        quote!(#private::FilterCase { marker: #marker, filters: &[#(#filters),*] })
+        let filters = filters.iter().map(filter);
+        quote!(__resq::FilterCase { marker: #marker, filters: &[#(#filters),*] })
     });
     let unordered = &plan.unordered;
     quote! {
-        ::core::option::Option::Some(&#private::WatchPlan {
+        ::core::option::Option::Some(&__resq::WatchPlan {
             definitions: &[#(#definitions),*],
             reads: &[#(#reads),*],
             unordered: &[#(#unordered),*],
@@ -31,7 +28,7 @@ pub(crate) fn emit(private: &TokenStream, plan: Option<&WatchPlan>) -> TokenStre
     }
 }
 
-fn filter(private: &TokenStream, filter: &RowFilter) -> TokenStream {
+fn filter(filter: &RowFilter) -> TokenStream {
     let RowFilter {
         table,
         column,
@@ -39,15 +36,15 @@ fn filter(private: &TokenStream, filter: &RowFilter) -> TokenStream {
         keys,
     } = filter;
     let joins = joins.iter().map(
-        |Join { table, on, next }| quote!(#private::Join { table: #table, on: #on, next: #next }),
+        |Join { table, on, next }| quote!(__resq::Join { table: #table, on: #on, next: #next }),
     );
     let keys = keys.iter().map(|key| match key {
-        FilterKey::Argument(index) => quote!(#private::FilterKey::Argument(#index)),
-        FilterKey::Integer(number) => quote!(#private::FilterKey::Integer(#number)),
-        FilterKey::Text(text) => quote!(#private::FilterKey::Text(#text)),
+        FilterKey::Argument(index) => quote!(__resq::FilterKey::Argument(#index)),
+        FilterKey::Integer(number) => quote!(__resq::FilterKey::Integer(#number)),
+        FilterKey::Text(text) => quote!(__resq::FilterKey::Text(#text)),
     });
     quote! {
-        #private::RowFilter {
+        __resq::RowFilter {
             table: #table,
             column: #column,
             joins: &[#(#joins),*],

@@ -197,3 +197,31 @@ fn a_generated_row_can_have_more_fields_than_a_tuple() -> resq::Result<()> {
     );
     Ok(())
 }
+
+#[test]
+fn generated_rows_differ_by_any_field() -> resq::Result<()> {
+    let db = database();
+    let row = |n: i64, blob: &[u8], small: i64, child: i64| {
+        query!(
+            r#"SELECT :n + 0 AS type, nullif(CAST(:blob AS BLOB), x'') AS "blob?: Vec<u8>", :small + 0 AS "small!: u8",
+                      {SELECT :child + 0 AS "id!: i64"} AS children"#
+        )
+        .fetch_one(&db)
+        .wait()
+    };
+    let first = row(1, b"a", 2, 3)?;
+    assert_eq!(first.clone(), row(1, b"a", 2, 3)?);
+    assert_ne!(first, row(0, b"a", 2, 3)?);
+    assert_ne!(first, row(1, b"", 2, 3)?);
+    assert_ne!(first, row(1, b"a", 0, 3)?);
+    assert_ne!(first, row(1, b"a", 2, 0)?);
+    assert_eq!(
+        format!("{first:?}"),
+        "QueryRow { type: 1, blob: Some([97]), small: 2, children: [QueryChild1 { id: 3 }] }"
+    );
+    assert_eq!(
+        serde_json::to_string(&first).unwrap(),
+        r#"{"type":1,"blob":"YQ==","small":2,"children":[{"id":3}]}"#
+    );
+    Ok(())
+}

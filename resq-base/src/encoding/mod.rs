@@ -174,11 +174,8 @@ impl Format {
     }
 
     /// One number, which costs rustc less in generated code than two paths do.
-    pub const fn code(self) -> u8 {
-        let encoding = match self.encoding {
-            Some(encoding) => encoding as u8 + 1,
-            None => 0,
-        };
+    pub fn code(self) -> u8 {
+        let encoding = self.encoding.map_or(0, |encoding| encoding as u8 + 1);
         encoding << 3 | self.class as u8
     }
 

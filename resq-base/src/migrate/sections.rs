@@ -78,6 +78,9 @@ impl<'a> Comment<'a> {
 /// The `--` comments of `sql`, but for those inside a `/* */` comment.
 pub(super) fn comments(sql: &str) -> Vec<Comment<'_>> {
     let mut found = Vec::new();
+    if !sql.contains("--") {
+        return found;
+    }
     let mut position = 0;
     let end_of_text = sql.len()..sql.len();
     for token in tokens(sql).map(|token| token.range()).chain([end_of_text]) {

@@ -1,52 +1,61 @@
 //! What the macros precompute for a statement.
 
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use resq_base::StatementKind;
 
 /// One checked statement, held in a `static`.
+///
+/// Generated code writes it as a struct, since rustc is slow to interpret a call.
 #[derive(Debug)]
 pub struct Descriptor {
-    pub(crate) sql: &'static str,
-    pub(crate) kind: StatementKind,
-    /// As `ColumnFacts::pack` writes them.
-    pub(crate) columns: &'static str,
-    pub(crate) watch: Option<&'static WatchPlan>,
+    /// It has only numbered placeholders.
+    pub sql: &'static str,
+    /// What it does.
+    pub kind: StatementKind,
+    /// Those of its result, as `ColumnFacts::pack` writes them.
+    pub columns: &'static str,
+    /// What a stream depends on.
+    pub watch: Option<&'static WatchPlan>,
     /// A stream's `resq_base::patch::Plans` in JSON, or nothing.
-    pub(crate) patch: &'static str,
-    slot: OnceLock<usize>,
+    pub patch: &'static str,
+    /// Taken when the statement first runs.
+    pub slot: AtomicUsize,
 }
 
+const NO_SLOT: usize = usize::MAX;
+
 impl Descriptor {
-    /// `sql` has only numbered placeholders, and `columns` are those of its result.
-    pub const fn new(
-        sql: &'static str,
-        kind: StatementKind,
-        columns: &'static str,
-        watch: Option<&'static WatchPlan>,
-    ) -> Self {
-        Self {
-            sql,
-            kind,
-            columns,
-            watch,
-            patch: "",
-            slot: OnceLock::new(),
+    /// Gives the fields that a statement leaves out.
+    #[expect(
+        clippy::declare_interior_mutable_const,
+        reason = "each use is a new statement"
+    )]
+    pub const READ: Self = Self {
+        sql: "",
+        kind: StatementKind::Read,
+        columns: "",
+        watch: None,
+        patch: "",
+        slot: AtomicUsize::new(NO_SLOT),
+    };
+
+    /// Its index in every connection's table of prepared statements.
+    #[inline]
+    pub(crate) fn slot(&self) -> usize {
+        match self.slot.load(Relaxed) {
+            NO_SLOT => self.take_slot(),
+            slot => slot,
         }
     }
 
-    /// Adds the patch plans of a stream.
-    pub const fn patched_by(mut self, plans: &'static str) -> Self {
-        self.patch = plans;
-        self
-    }
-
-    /// Its index in every connection's table of prepared statements.
-    pub(crate) fn slot(&self) -> usize {
+    /// A thread that loses a race here leaves one slot unused.
+    #[cold]
+    fn take_slot(&self) -> usize {
         static NEXT: AtomicUsize = AtomicUsize::new(0);
-        let take_next = || NEXT.fetch_add(1, Ordering::Relaxed);
-        *self.slot.get_or_init(take_next)
+        let next = NEXT.fetch_add(1, Relaxed);
+        (self.slot.compare_exchange(NO_SLOT, next, Relaxed, Relaxed))
+            .map_or_else(|won| won, |_| next)
     }
 }
 

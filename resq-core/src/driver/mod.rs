@@ -3,6 +3,7 @@
 pub(crate) mod callbacks;
 pub(crate) mod detached;
 pub(crate) mod engine;
+mod opaque;
 mod optimizer;
 pub(crate) mod pool;
 pub(crate) mod streams;

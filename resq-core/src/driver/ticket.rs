@@ -10,6 +10,7 @@ use futures_timer::Delay;
 
 use super::detached;
 use super::engine::Engine;
+use super::opaque::Opaque;
 use super::pool::{JobKind, Lane, NestedWait, Priority, TaskHandle};
 use crate::error::{Error, ErrorKind, Result};
 
@@ -23,7 +24,7 @@ thread_local! {
 
 /// Dropping it takes a queued task back, and interrupts a running read.
 pub(crate) struct Ticket<T> {
-    engine: Arc<Engine>,
+    engine: Opaque<Arc<Engine>>,
     lane: Lane,
     priority: Priority,
     task: Arc<dyn TaskHandle<T>>,
@@ -35,7 +36,7 @@ pub(crate) struct Ticket<T> {
     /// Set only while it waits under a deadline.
     alarm: Option<Delay>,
     /// Set if the call was made from code that runs on one of the pool's own connections.
-    nested: Option<Box<NestedWait>>,
+    nested: Opaque<Option<Box<NestedWait>>>,
 }
 
 #[derive(PartialEq)]
@@ -54,7 +55,7 @@ impl<T> Ticket<T> {
         task: Arc<dyn TaskHandle<T>>,
     ) -> Self {
         Self {
-            engine,
+            engine: Opaque::new(engine),
             lane,
             priority,
             task,
@@ -62,7 +63,7 @@ impl<T> Ticket<T> {
             early: None,
             is_counted: false,
             alarm: None,
-            nested: None,
+            nested: Opaque::new(None),
         }
     }
 
@@ -95,7 +96,7 @@ impl<T> Ticket<T> {
                 Err(self.task.label(error))
             }
         };
-        (self.stage, self.alarm, self.nested) = (Stage::Done, None, None);
+        (self.stage, self.alarm, *self.nested) = (Stage::Done, None, None);
         self.set_counted(false);
         Poll::Ready(result)
     }
@@ -139,7 +140,7 @@ impl<T> Ticket<T> {
     fn poll_alarm(&mut self, cx: &mut Context<'_>) -> Poll<Error> {
         let pool = &self.engine.pool;
         if self.nested.is_none() && !detached::is_polling_detached() {
-            self.nested = NestedWait::begin(pool).map(Box::new);
+            *self.nested = NestedWait::begin(pool).map(Box::new);
             let is_stuck = (self.nested.as_ref()).is_some_and(|wait| wait.blocks(self.lane));
             if is_stuck && pool.withdraw(self.lane, &*self.task) {
                 return Poll::Ready(waits_for_itself());

@@ -2,10 +2,9 @@
 //!
 //! Fields come as a tuple, or as tuples of tuples if there are more than 16.
 
-use serde::ser::{Serialize, SerializeStruct, Serializer};
-
 use super::Cursor;
 use super::forms::for_each_tuple;
+use super::generated_traits::{Fields, Lend};
 use super::reader::decode;
 use crate::error::Result;
 use crate::value::Decode;
@@ -13,10 +12,13 @@ use crate::value::Decode;
 /// A struct with one field for each column, in order.
 pub trait Generated {
     /// The types of its fields.
-    type Cells;
+    type Cells: Lend;
 
     /// Names the fields.
     fn new(cells: Self::Cells) -> Self;
+
+    /// Lends the fields, with their names.
+    fn fields(&self) -> Fields<'_, Self>;
 }
 
 /// The row of a statement that returns no columns.
@@ -24,6 +26,8 @@ impl Generated for () {
     type Cells = ();
 
     fn new((): ()) {}
+
+    fn fields(&self) {}
 }
 
 /// The `ReadRows` of a generated struct.
@@ -85,37 +89,6 @@ impl<T: Generated<Cells: Cells>> Cells for GeneratedChildren<T> {
     }
 }
 
-/// Serializes a generated struct from the names of its fields and references to them.
-pub fn serialize_generated<S: Serializer>(
-    serializer: S,
-    names: &[&'static str],
-    fields: impl Fields,
-) -> Result<S::Ok, S::Error> {
-    let mut output = serializer.serialize_struct("QueryRow", names.len())?;
-    fields.write(names, &mut output)?;
-    output.end()
-}
-
-/// A run of adjacent fields.
-pub trait Fields {
-    const COUNT: usize;
-
-    fn write<S: SerializeStruct>(&self, names: &[&'static str], to: &mut S)
-    -> Result<(), S::Error>;
-}
-
-impl<T: Serialize> Fields for &T {
-    const COUNT: usize = 1;
-
-    fn write<S: SerializeStruct>(
-        &self,
-        names: &[&'static str],
-        to: &mut S,
-    ) -> Result<(), S::Error> {
-        to.serialize_field(names[0], *self)
-    }
-}
-
 macro_rules! tuple {
     ($($element:ident $index:tt)*) => {
         impl<$($element: Cells),*> Cells for ($($element,)*) {
@@ -127,19 +100,6 @@ macro_rules! tuple {
                     next += $element::COUNT;
                     $element::read(cursor, next - $element::COUNT)?
                 },)*))
-            }
-        }
-
-        impl<$($element: Fields),*> Fields for ($($element,)*) {
-            const COUNT: usize = 0 $(+ $element::COUNT)*;
-
-            fn write<S: SerializeStruct>(&self, names: &[&'static str], to: &mut S) -> Result<(), S::Error> {
-                let mut next = 0;
-                $(
-                    next += $element::COUNT;
-                    self.$index.write(&names[next - $element::COUNT..], to)?;
-                )*
-                Ok(())
             }
         }
     };

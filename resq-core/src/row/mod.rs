@@ -12,6 +12,7 @@ mod dynamic;
 mod forms;
 mod gather;
 mod generated;
+pub mod generated_traits;
 mod held;
 mod json;
 mod matching;
@@ -24,9 +25,7 @@ pub use child::Child;
 pub(crate) use column::Column;
 pub use cursor::Cursor;
 pub use dynamic::{ColumnIndex, DynamicRow};
-pub use generated::{
-    Generated, GeneratedChildren, GeneratedValue, read_generated, serialize_generated,
-};
+pub use generated::{Generated, GeneratedChildren, GeneratedValue, read_generated};
 pub(crate) use held::HeldRow;
 pub(crate) use json::{write_json, write_json_fields};
 pub use matching::{Field, Role, Shape, Struct};

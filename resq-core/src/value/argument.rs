@@ -14,7 +14,7 @@ use resq_base::encoding::Format;
 pub use super::Value;
 use super::storage::{BoundTo, Storage};
 pub use super::storage::{Mixed, MixedForUuids};
-use super::{Converting, Encode, Json, SqlType};
+use super::{Converting, Encode, Json, Logical, SqlType};
 use crate::error::BoxError;
 
 /// A column or placeholder that takes exactly `T`, in place of `Base`.
@@ -52,10 +52,13 @@ impl<T: OneSpelling<P>, P> OneSpelling<P> for &Option<T> {}
 impl<T: OneSpelling<P>, P> OneSpelling<P> for &&Option<T> {}
 impl<T: OneSpelling<P>, P> OneSpelling<P> for &mut Option<T> {}
 
-/// The value for one placeholder, whose format has the code `FORMAT`.
-#[inline]
-pub(super) fn one<const FORMAT: u8>(value: &(impl Encode + ?Sized)) -> Result<Value, BoxError> {
-    value.logical()?.encode(const { Format::from_code(FORMAT) })
+/// The value for one placeholder, whose format has the code `format`.
+#[inline(always)]
+pub(super) fn encode_as(format: u8, value: &(impl Encode + ?Sized)) -> Result<Value, BoxError> {
+    match value.logical()? {
+        Logical::Plain(value) => Ok(value),
+        other => other.encode(Format::from_code(format)),
+    }
 }
 
 /// A collection that can be bound to `IN (...)`.

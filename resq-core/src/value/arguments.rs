@@ -4,7 +4,7 @@ use std::hash::{Hash, Hasher};
 
 use resq_base::encoding::Format;
 
-use super::argument::{List, one};
+use super::argument::{List, encode_as};
 use super::{Encode, Logical, Verbatim};
 use crate::error::{BoxError, Error, ErrorKind, Result};
 use crate::sqlite::{PackedArguments, Unpacker, Value};
@@ -15,7 +15,7 @@ const USUAL_BYTES: usize = 32;
 /// A query's arguments in placeholder order. A failure to encode one is kept until the query
 /// runs, so that building a query cannot fail.
 ///
-/// Each method that adds one takes the `name` that errors call it, and the code of its `FORMAT`.
+/// Each method that adds one takes the `name` that errors call it, and the code of its `format`.
 #[derive(Clone, Default)]
 pub struct Arguments {
     values: PackedArguments,
@@ -48,50 +48,53 @@ impl Arguments {
     }
 
     /// Adds the value of the next placeholder.
-    #[inline]
-    pub fn push<const FORMAT: u8>(&mut self, name: &str, value: &(impl Encode + ?Sized)) {
+    #[inline(always)]
+    pub fn with(mut self, name: &str, format: u8, value: &(impl Encode + ?Sized)) -> Self {
         if !self.push_verbatim(value) {
-            match one::<FORMAT>(value) {
+            match encode_as(format, value) {
                 Ok(value) => self.values.push(value),
                 Err(reason) => self.fail(name, reason),
             }
         }
+        self
     }
 
     /// Adds the list of the next placeholder.
-    pub fn push_list<const FORMAT: u8>(
-        &mut self,
+    pub fn with_list(
+        mut self,
         name: &str,
+        format: u8,
         list: &(impl List<Item: Encode> + ?Sized),
-    ) {
-        match list.items().map(one::<FORMAT>).collect() {
+    ) -> Self {
+        match list.items().map(|item| encode_as(format, item)).collect() {
             Ok(values) => self.values.push_list(values),
             Err(reason) => self.fail(name, reason),
         }
+        self
     }
 
-    /// Adds the value of a placeholder in braces, and returns whether there is one.
+    /// Adds the value of a placeholder in braces, and tells whether there is one.
     #[inline]
-    pub fn push_optional<const FORMAT: u8>(
-        &mut self,
+    pub fn with_optional(
+        self,
         name: &str,
+        format: u8,
         value: &Option<impl Encode>,
-    ) -> bool {
-        self.push::<FORMAT>(name, value);
-        value.is_some()
+    ) -> (Self, bool) {
+        (self.with(name, format, value), value.is_some())
     }
 
-    /// Adds the list of a placeholder in braces, and returns whether there is one.
-    pub fn push_optional_list<const FORMAT: u8>(
-        &mut self,
+    /// Adds the list of a placeholder in braces, and tells whether there is one.
+    pub fn with_optional_list(
+        self,
         name: &str,
+        format: u8,
         list: &Option<impl List<Item: Encode>>,
-    ) -> bool {
+    ) -> (Self, bool) {
         match list {
-            Some(list) => self.push_list::<FORMAT>(name, list),
-            None => self.values.push(Value::Null),
+            Some(list) => (self.with_list(name, format, list), true),
+            None => (self.with(name, format, &Value::Null), false),
         }
-        list.is_some()
     }
 
     /// Adds the value of the next placeholder of run-time SQL.

@@ -84,6 +84,6 @@ pub struct ForColumn<T, const FORMAT: u8>(pub T);
 
 impl<T: Encode, const FORMAT: u8> Encode for ForColumn<T, FORMAT> {
     fn encode(&self) -> Result<Value, BoxError> {
-        super::argument::one::<FORMAT>(&self.0)
+        super::argument::encode_as(FORMAT, &self.0)
     }
 }

@@ -23,7 +23,7 @@ pub use arguments::Arguments;
 pub(crate) use arguments::Undecided;
 pub use column::StoredColumn;
 pub use converted::{Converted, Converting, unknown_variant};
-pub use dynamic::Base64;
+pub(crate) use dynamic::Base64;
 pub(crate) use encodings::DatabaseEncodings;
 pub use encodings::{Encodings, encodings as stated_encodings};
 pub use json::Json;

@@ -2,14 +2,14 @@
 
 use heck::ToUpperCamelCase;
 use proc_macro2::{Span, TokenStream};
-use quote::{ToTokens, format_ident, quote, quote_spanned};
+use quote::{ToTokens, quote, quote_spanned};
 use resq_analysis::{Mixed, SqlType, Type};
 use syn::spanned::Spanned;
 use syn::{Expr, Ident, Lit, UnOp};
 
-use super::generated_at;
 use super::misfit::{self, Misfit};
 use super::rust_type::RustType;
+use super::{generated_at, lex};
 
 /// What a placeholder takes.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -45,14 +45,9 @@ pub(crate) struct Placeholder<'a> {
     pub(crate) excerpt: String,
 }
 
-/// An expression that borrows `value`, checks it and adds it to `arguments`. For an optional
-/// placeholder, it tells whether there is a value.
-pub(crate) fn argument(
-    krate: &TokenStream,
-    arguments: &Ident,
-    value: &Expr,
-    to: &Placeholder,
-) -> TokenStream {
+/// An expression that borrows `value`, checks it, and gives the arguments `before` with it added.
+/// For an optional placeholder, it also gives whether there is a value.
+pub(crate) fn argument(before: &TokenStream, value: &Expr, to: &Placeholder) -> TokenStream {
     let span = generated_at(value.span());
     let wanted = match RustType::new(to.ty, None, span) {
         Ok(ty) => ty,
@@ -62,69 +57,64 @@ pub(crate) fn argument(
         Misfit::Refused => &wanted,
         Misfit::Warned(_) | Misfit::Allowed => &RustType::ANY,
     };
-    let module = quote!(#krate::__private::argument);
-    let marker = ty.optional(ty.marker(&module));
-    let (format, name) = (to.ty.format().code(), to.name);
     if is_checked_by_derive(value) {
-        return quote!(#arguments.push::<#format>(#name, &#value));
+        let (name, format) = (to.name, to.ty.format().code());
+        return quote!(#before.with(#name, #format, &#value));
     }
-    // Named after the type, or rustc would point out other arguments' traits of the same name.
-    let fits = format_ident!("__Fits{}", ty.shown().to_upper_camel_case());
-    let encoder = encoder(krate, &fits, to);
-    let typed = with_type(krate, value, ty, to.shape).unwrap_or_else(|| value.to_token_stream());
+    let typed = with_type(value, ty, to.shape).unwrap_or_else(|| value.to_token_stream());
     let call = match &to.misfit {
         Misfit::Warned(note) => {
             let borrowed = Ident::new("borrowed", Span::mixed_site().located_at(span));
-            let warning = misfit::warn(krate, &borrowed, &wanted, to.shape, note, span);
-            quote_spanned!(span=> match &(#typed) { #borrowed => { #warning __argument(#borrowed, &mut #arguments) } })
+            let warning = misfit::warn(&borrowed, &wanted, to.shape, note, span);
+            quote_spanned!(span=> match &(#typed) { #borrowed => { #warning __argument(#borrowed, #before) } })
         }
-        Misfit::Refused | Misfit::Allowed => {
-            quote_spanned!(span=> __argument(&(#typed), &mut #arguments))
-        }
+        Misfit::Refused | Misfit::Allowed => quote_spanned!(span=> __argument(&(#typed), #before)),
     };
-    let (message, notes) = (to.message(ty), to.notes(ty));
-    let spelling = to.mixed.map(|mixed| match mixed {
-        Mixed::Uuids => quote!(+ #module::OneSpelling<#module::MixedForUuids>),
-        Mixed::TimesAndUuids => quote!(+ #module::OneSpelling<#module::Mixed>),
-    });
-    quote!({
-        #[diagnostic::on_unimplemented(message = #message, label = "wrong type", #(note = #notes),*)]
-        trait #fits: #krate::Encode {}
-        #[diagnostic::do_not_recommend]
-        impl<__T: ?::core::marker::Sized> #fits for __T
-        where __T: #module::Takes<#marker> + #krate::Encode #spelling {}
-        #[inline]
-        #encoder
-        #call
-    })
+    let encoder = lex(&encoder(ty, to));
+    quote!({ #encoder #call })
 }
 
-/// The function `__argument`. It has one bound, so that a wrong type is one error.
-fn encoder(krate: &TokenStream, fits: &Ident, to: &Placeholder) -> TokenStream {
-    let (private, format, name) = (quote!(#krate::__private), to.ty.format().code(), to.name);
-    let list = quote!(#private::argument::List<Item: #fits>);
-    let (bound, push) = match to.shape {
-        Shape::One => (quote!(#fits), quote!(push)),
-        Shape::List => (list, quote!(push_list)),
-        Shape::Optional => (quote!(#fits), quote!(push_optional)),
-        Shape::OptionalList => (list, quote!(push_optional_list)),
+/// The function `__argument`. It has one bound, a trait of its own, so that a wrong type is one
+/// error that shows the SQL.
+fn encoder(ty: &RustType, to: &Placeholder) -> String {
+    // Named after the type, or rustc would point out other arguments' traits of the same name.
+    let fits = format!("__Fits{}", ty.shown().to_upper_camel_case());
+    let note = |note: &String| format!("note = {note:?},");
+    let (message, notes) = (
+        to.message(ty),
+        to.notes(ty).iter().map(note).collect::<String>(),
+    );
+    let spelling = match to.mixed {
+        Some(Mixed::Uuids) => "+ __resq::argument::OneSpelling<__resq::argument::MixedForUuids>",
+        Some(Mixed::TimesAndUuids) => "+ __resq::argument::OneSpelling<__resq::argument::Mixed>",
+        None => "",
     };
-    let body = quote!(__to.#push::<#format>(#name, __value));
-    match to.shape {
-        Shape::One | Shape::List => quote! {
-            fn __argument<__T: #bound + ?::core::marker::Sized>(__value: &__T, __to: &mut #private::Arguments) {
-                #body
-            }
-        },
-        Shape::Optional | Shape::OptionalList => quote! {
-            fn __argument<__T: #bound>(
-                __value: &::core::option::Option<__T>,
-                __to: &mut #private::Arguments,
-            ) -> ::core::primitive::bool {
-                #body
-            }
-        },
-    }
+    let (bound, method) = match to.shape {
+        Shape::One => (fits.clone(), "with"),
+        Shape::List => (format!("__resq::List<Item: {fits}>"), "with_list"),
+        Shape::Optional => (fits.clone(), "with_optional"),
+        Shape::OptionalList => (format!("__resq::List<Item: {fits}>"), "with_optional_list"),
+    };
+    let (any_size, value, output) = match to.shape {
+        Shape::One | Shape::List => ("+ ?::core::marker::Sized", "__T", "__resq::Arguments"),
+        Shape::Optional | Shape::OptionalList => (
+            "",
+            "::core::option::Option<__T>",
+            "(__resq::Arguments, bool)",
+        ),
+    };
+    let (marker, name, format) = (ty.marker(), to.name, to.ty.format().code());
+    format!(
+        "#[diagnostic::on_unimplemented(message = {message:?}, label = \"wrong type\", {notes})]
+        trait {fits}: __resq::Encode {{}}
+        #[diagnostic::do_not_recommend]
+        impl<__T: ?::core::marker::Sized> {fits} for __T
+        where __T: __resq::Takes<{marker}> + __resq::Encode {spelling} {{}}
+        #[inline]
+        fn __argument<__T: {bound} {any_size}>(__value: &{value}, __before: __resq::Arguments) -> {output} {{
+            __resq::Arguments::{method}(__before, {name:?}, {format}, __value)
+        }}"
+    )
 }
 
 impl Placeholder<'_> {
@@ -182,15 +172,10 @@ fn is_checked_by_derive(value: &Expr) -> bool {
 }
 
 /// Gives a type to the expressions that would have none, or the wrong one by default.
-fn with_type(
-    krate: &TokenStream,
-    value: &Expr,
-    ty: &RustType,
-    shape: Shape,
-) -> Option<TokenStream> {
+fn with_type(value: &Expr, ty: &RustType, shape: Shape) -> Option<TokenStream> {
     let plain = match &ty.mapped {
         Some(mapped) => mapped.to_token_stream(),
-        None => ty.base_tokens(&quote!(#krate::Value)),
+        None => lex(ty.base_path()),
     };
     match (ungrouped(value), shape) {
         (Expr::Path(path), _) if path.path.is_ident("None") => Some(match shape {

@@ -2,29 +2,23 @@
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
-use resq_analysis::SqlType;
 
 use super::column::Column;
 use super::lex;
 
-/// The longest tuple that is `Cells` and `Fields`.
+/// The longest tuple that is `Cells`.
 const LONGEST_TUPLE: usize = 16;
 
 /// The structs with their impls, and the `ReadRows` of the outermost.
-pub(super) fn expand(
-    krate: &TokenStream,
-    columns: &[Column],
-    span: Span,
-) -> syn::Result<(TokenStream, TokenStream)> {
+pub(super) fn expand(columns: &[Column], span: Span) -> syn::Result<(TokenStream, TokenStream)> {
     let (items, row) = if columns.is_empty() {
         (TokenStream::new(), quote!(()))
     } else {
         let mut structs = Vec::new();
         let row = declare(columns, span, &mut structs)?;
-        let structs = lex(&structs.concat());
-        (quote!(use #krate::__private as __resq; #structs), row)
+        (lex(&structs.concat()), row)
     };
-    Ok((items, quote!(#krate::__private::read_generated::<#row>)))
+    Ok((items, quote!(__resq::read_generated::<#row>)))
 }
 
 /// Adds the struct for `columns`, and those for their children, to `structs`. Returns its type.
@@ -35,8 +29,8 @@ fn declare(columns: &[Column], span: Span, structs: &mut Vec<String>) -> syn::Re
     let number = structs.len();
     structs.push(String::new());
     let mut arguments = Vec::new();
-    let (mut declared, mut moved, mut keys) = (String::new(), String::new(), String::new());
-    let (mut cells, mut serialized) = (Vec::new(), Vec::new());
+    let (mut declared, mut moved) = (String::new(), String::new());
+    let (mut cells, mut lent) = (Vec::new(), Vec::new());
     let fields = field_names(columns, span)?;
     for (index, (column, field)) in columns.iter().zip(&fields).enumerate() {
         let parameter = format!("T{}", arguments.len());
@@ -50,12 +44,9 @@ fn declare(columns: &[Column], span: Span, structs: &mut Vec<String>) -> syn::Re
             arguments.extend(column.ty.mapped.as_ref().map(ToTokens::to_token_stream));
             let plain = match column.ty.mapped {
                 Some(_) => &parameter,
-                None => column.ty.base_path().unwrap_or("__resq::argument::Value"),
+                None => column.ty.base_path(),
             };
-            let ty = match column.ty.nullable {
-                true => format!("::core::option::Option<{plain}>"),
-                false => plain.to_owned(),
-            };
+            let ty = column.ty.optional(plain.to_owned());
             if column.ty.mapped.is_some() {
                 cells.push(format!("__resq::GeneratedValue<{ty}>"));
                 place += " .0";
@@ -66,50 +57,58 @@ fn declare(columns: &[Column], span: Span, structs: &mut Vec<String>) -> syn::Re
         };
         declared += &format!("pub {field}: {ty},");
         moved += &format!("{field}: __cells{place},");
-        keys += &format!("{:?},", column.field);
-        serialized.push(to_serialize(column, field));
+        lent.push(format!("({:?}, &self.{field})", column.field));
     }
-    let (cells, serialized) = (tuples(cells), tuples(serialized));
+    let (cells, lent) = (tuples(cells), tuples(lent));
     let name = match number {
         0 => "QueryRow".to_owned(),
         _ => format!("QueryChild{number}"),
     };
-    let parameters = |bound| -> String {
+    let parameters = |bound: &str| -> String {
         let one = |number| format!("T{number}{bound},");
         (0..arguments.len()).map(one).collect()
     };
-    let (plain, bounded) = (parameters(""), parameters(": __resq::serde::Serialize"));
-    structs[number] = format!(
-        "#[derive(::core::fmt::Debug, ::core::clone::Clone, ::core::cmp::PartialEq)]
-        struct {name}<{plain}> {{ {declared} }}
-
-        impl<{plain}> __resq::Generated for {name}<{plain}> {{
-            type Cells = {cells};
-            fn new(__cells: Self::Cells) -> Self {{ Self {{ {moved} }} }}
-        }}
-
-        impl<{bounded}> __resq::serde::Serialize for {name}<{plain}> {{
-            fn serialize<S: __resq::serde::Serializer>(&self, __to: S)
-                -> ::core::result::Result<S::Ok, S::Error>
-            {{
-                __resq::serialize_generated(__to, &[{keys}], {serialized})
-            }}
-        }}"
-    );
+    let this = format!("{name}<{}>", parameters(""));
+    let implement = |path: &str, method: &str| {
+        let bounded = parameters(&format!(": {path}"));
+        format!("impl<{bounded}> {path} for {this} {{ {method} }}")
+    };
+    structs[number] = [
+        format!(
+            "struct {this} {{ {declared} }}
+            impl<{}> __resq::Generated for {this} {{
+                type Cells = {cells};
+                fn new(__cells: Self::Cells) -> Self {{ Self {{ {moved} }} }}
+                fn fields(&self) -> __resq::Fields<'_, Self> {{ {lent} }}
+            }}",
+            parameters("")
+        ),
+        implement(
+            "::core::fmt::Debug",
+            &format!(
+                "fn fmt(&self, __to: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {{
+                    __resq::debug({name:?}, self, __to)
+                }}"
+            ),
+        ),
+        implement(
+            "::core::clone::Clone",
+            "fn clone(&self) -> Self { __resq::clone(self) }",
+        ),
+        implement(
+            "::core::cmp::PartialEq",
+            "fn eq(&self, __other: &Self) -> bool { __resq::eq(self, __other) }",
+        ),
+        implement(
+            "__resq::Serialize",
+            "fn serialize<S: __resq::Serializer>(&self, __to: S) -> __resq::Serialized<S> {
+                __resq::serialize(self, __to)
+            }",
+        ),
+    ]
+    .concat();
     let name = lex(&name);
     Ok(quote!(#name<#(#arguments),*>))
-}
-
-fn to_serialize(column: &Column, field: &str) -> String {
-    let is_plain = column.ty.mapped.is_none() && column.children.is_none();
-    match (
-        is_plain && column.ty.base == SqlType::Blob,
-        column.ty.nullable,
-    ) {
-        (false, _) => format!("&self.{field}"),
-        (true, false) => format!("&__resq::Base64(&self.{field})"),
-        (true, true) => format!("&self.{field}.as_deref().map(__resq::Base64)"),
-    }
 }
 
 /// One tuple of `leaves`, or tuples of tuples if they are too many.

@@ -6,6 +6,7 @@ use resq_analysis::{Parameter, Place, Project, SqlType, Type, Usage, Warning, Wa
 use syn::{Expr, Lit};
 
 use super::argument::{Shape, ungrouped};
+use super::lex;
 use super::rust_type::RustType;
 use crate::invocation::Invocation;
 
@@ -54,15 +55,14 @@ fn is_word(value: &Expr) -> bool {
 /// A block that has rustc show `note` if the variable `borrowed` does not refer to what `wanted`
 /// takes. Each verdict finds a method of the same name, and one of those is deprecated.
 pub(super) fn warn(
-    krate: &TokenStream,
     borrowed: &Ident,
     wanted: &RustType,
     shape: Shape,
     note: &str,
     span: Span,
 ) -> TokenStream {
-    let module = quote!(#krate::__private::lenient);
-    let marker = wanted.optional(wanted.marker(&quote!(#krate::__private::argument)));
+    let module = quote!(__resq::lenient);
+    let marker = lex(&wanted.marker());
     let for_numbers = match wanted.base {
         SqlType::Text | SqlType::Blob => quote!(__Warning),
         _ => quote!(__Quiet),

@@ -1,4 +1,6 @@
 //! Emits what depends on Rust types: checked arguments, and the reader of a result's rows.
+//!
+//! The code expects `__resq` to name `resq::__private`.
 
 mod argument;
 mod check;
@@ -39,7 +41,7 @@ pub(crate) fn row(
             TokenStream::new(),
             check::reader(krate, row_type, &columns, json_warning),
         ),
-        None => generated::expand(krate, &columns, span)?,
+        None => generated::expand(&columns, span)?,
     };
     Ok(RowTokens {
         items,
@@ -55,7 +57,7 @@ fn generated_at(span: Span) -> Span {
 
 /// Macros are compiled without optimization, and there the compiler's own lexer makes tokens
 /// several times faster than `quote!` does.
-fn lex(code: &str) -> TokenStream {
+pub(crate) fn lex(code: &str) -> TokenStream {
     let tokens: proc_macro::TokenStream = code.parse().expect("the code is well formed");
     tokens.into()
 }

@@ -1,11 +1,9 @@
 //! The Rust type of a column or a placeholder.
 
-use proc_macro2::{Span, TokenStream};
-use quote::{ToTokens, quote};
+use proc_macro2::Span;
+use quote::ToTokens;
 use resq_analysis::{SqlType, Type};
 use resq_base::encoding::ValueKind;
-
-use super::lex;
 
 /// An inferred type with its mapping or override applied.
 pub(super) struct RustType {
@@ -61,30 +59,25 @@ impl RustType {
         self
     }
 
-    /// The type of `base`, unless that is `resq::Value`.
-    pub(super) fn base_path(&self) -> Option<&'static str> {
+    /// The type of `base`.
+    pub(super) fn base_path(&self) -> &'static str {
         match self.base {
-            SqlType::Integer => Some("i64"),
-            SqlType::Real => Some("f64"),
-            SqlType::Text => Some("::std::string::String"),
-            SqlType::Blob => Some("::std::vec::Vec<u8>"),
-            SqlType::Boolean => Some("bool"),
-            SqlType::Dynamic => None,
+            SqlType::Integer => "i64",
+            SqlType::Real => "f64",
+            SqlType::Text => "::std::string::String",
+            SqlType::Blob => "::std::vec::Vec<u8>",
+            SqlType::Boolean => "bool",
+            SqlType::Dynamic => "__resq::Value",
         }
     }
 
-    /// The type of `base`. `dynamic` is the path of `resq::Value`.
-    pub(super) fn base_tokens(&self, dynamic: &TokenStream) -> TokenStream {
-        self.base_path().map_or_else(|| dynamic.clone(), lex)
-    }
-
-    /// The type that checks see, without its `Option`. `module` holds `Mapped` and `Value`.
-    pub(super) fn marker(&self, module: &TokenStream) -> TokenStream {
-        let base = self.base_tokens(&quote!(#module::Value));
-        match &self.mapped {
-            Some(mapped) => quote!(#module::Mapped<#mapped, #base>),
-            None => base,
-        }
+    /// The type that a placeholder's checks see.
+    pub(super) fn marker(&self) -> String {
+        let base = self.base_path();
+        self.optional(match &self.mapped {
+            Some(mapped) => format!("__resq::Mapped<{}, {base}>", mapped.to_token_stream()),
+            None => base.to_owned(),
+        })
     }
 
     /// As an error spells it.
@@ -93,7 +86,8 @@ impl RustType {
             (Some(mapped), _) => mapped.to_token_stream().to_string().replace(' ', ""),
             (None, SqlType::Text) => "String".into(),
             (None, SqlType::Blob) => "Vec<u8>".into(),
-            (None, _) => self.base_path().unwrap_or("Value").into(),
+            (None, SqlType::Dynamic) => "Value".into(),
+            (None, _) => self.base_path().into(),
         };
         if self.nullable {
             format!("Option<{plain}>")
@@ -103,9 +97,9 @@ impl RustType {
     }
 
     /// `plain`, in an `Option` if this type is nullable.
-    pub(super) fn optional(&self, plain: TokenStream) -> TokenStream {
+    pub(super) fn optional(&self, plain: String) -> String {
         if self.nullable {
-            quote!(::core::option::Option<#plain>)
+            format!("::core::option::Option<{plain}>")
         } else {
             plain
         }

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use resq::__private::{self as private, Arguments, Cursor, Descriptor, ReadRows, StatementKind};
+use resq::__private::{self as private, Arguments, Cursor, Descriptor, ReadRows};
 use resq::{LiveQuery, ValueRef};
 use resq_analysis::{Argument, Project, Request, watch};
 use resq_base::encoding::Format;
@@ -69,7 +69,7 @@ impl Compiler {
             name: &checked.column.name,
             is_renamed: false,
             content: Content::Any,
-            format: resq_base::encoding::Format::UNKNOWN,
+            format: Format::UNKNOWN,
             nulls: Nulls::Possible,
             source: None,
             table: "",
@@ -80,17 +80,15 @@ impl Compiler {
             ColumnFacts::pack(columns).leak(),
             checked.watch_plan(&self.0).map(leak_plan),
         );
-        let descriptor = Descriptor::new(
-            checked.sql.clone().leak(),
-            StatementKind::Read,
+        let descriptor = Descriptor {
+            sql: checked.sql.clone().leak(),
             columns,
             watch,
-        );
-        let descriptor = descriptor.patched_by(checked.patch_plans(&self.0).leak());
-        let mut arguments = Arguments::default();
-        given
-            .iter()
-            .for_each(|value| arguments.push::<{ Format::UNKNOWN.code() }>("?1", value));
+            patch: checked.patch_plans(&self.0).leak(),
+            ..Descriptor::READ
+        };
+        let add = |arguments: Arguments, value| arguments.with("?1", Format::UNKNOWN.code(), value);
+        let arguments = given.iter().fold(Arguments::default(), add);
         let readers: [ReadRows<Cells>; PLACES] = [
             read::<0>, read::<1>, read::<2>, read::<3>, read::<4>, read::<5>, read::<6>, read::<7>,
         ];
