@@ -13,6 +13,7 @@ mod faults;
 mod files;
 mod hangs;
 mod litestream;
+mod log_writes;
 mod migrations;
 mod observability;
 mod plans;

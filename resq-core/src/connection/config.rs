@@ -13,7 +13,8 @@ use rusqlite::types::{ToSqlOutput, ValueRef};
 use super::files::OpenedFile;
 use crate::error::{Error, ErrorKind, Result, catch_panic};
 use crate::sqlite::{
-    register_feed_function, register_list_function, register_rows_function, replica_vfs,
+    gathering_vfs, register_feed_function, register_list_function, register_rows_function,
+    replica_vfs,
 };
 use crate::value::DatabaseEncodings;
 
@@ -211,6 +212,12 @@ impl Config {
         let flags = access | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let connection = if self.is_replica && access == OpenFlags::SQLITE_OPEN_READ_ONLY {
             rusqlite::Connection::open_with_flags_and_vfs(path, flags, replica_vfs())?
+        } else if let Some(vfs) = access
+            .contains(OpenFlags::SQLITE_OPEN_READ_WRITE)
+            .then(gathering_vfs)
+            .flatten()
+        {
+            rusqlite::Connection::open_with_flags_and_vfs(path, flags, &*vfs)?
         } else {
             rusqlite::Connection::open_with_flags(path, flags)?
         };

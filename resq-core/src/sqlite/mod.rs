@@ -3,6 +3,7 @@
 
 mod bound_rows;
 mod cell;
+mod gathering;
 mod last_rowid;
 mod list;
 mod packed;
@@ -15,6 +16,7 @@ mod wal_header;
 pub(crate) use bound_rows::{BoundRows, register_rows_function};
 pub(crate) use cell::Argument;
 pub use cell::{Value, ValueRef};
+pub(crate) use gathering::gathering_vfs;
 pub(crate) use last_rowid::LastRowid;
 pub(crate) use list::register_list_function;
 use packed::ArgumentRef;

@@ -2,7 +2,7 @@
 
 use std::ffi::{c_char, c_int, c_void};
 use std::ptr;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
 use rusqlite::ffi::{self, sqlite3_file, sqlite3_io_methods, sqlite3_vfs};
@@ -39,9 +39,10 @@ impl Disk {
         // users. The methods that are not replaced see the system's own `pAppData` in it.
         unsafe {
             let system = ffi::sqlite3_vfs_find(ptr::null());
+            SYSTEM_SIZE.store((*system).szOsFile as usize, Relaxed);
+            // It keeps the name, since resq gathers its writes only for a VFS that has it.
             let base = sqlite3_vfs {
                 szOsFile: (*system).szOsFile + size_of::<Methods>() as c_int,
-                zName: c"faulty".as_ptr(),
                 xOpen: Some(open),
                 ..*system
             };
@@ -79,17 +80,24 @@ struct Vfs {
     system: *mut sqlite3_vfs,
 }
 
-/// Each file has its own, in the memory after the system's part, and `pMethods` points to it.
+/// Each file has its own, in the memory after the system's part.
 #[repr(C)]
 struct Methods {
     faulty: sqlite3_io_methods,
     system: *const sqlite3_io_methods,
 }
 
+static SYSTEM_SIZE: AtomicUsize = AtomicUsize::new(0);
+
+/// Not found through `pMethods`, which a VFS above this one replaces.
+fn methods_of(file: *mut sqlite3_file) -> *mut Methods {
+    file.wrapping_byte_add(SYSTEM_SIZE.load(Relaxed)).cast()
+}
+
 /// Calls the system's own method of a file that `open` made.
 macro_rules! system {
     ($method:ident($file:expr $(, $argument:expr)*)) => {
-        match (*(*(*$file).pMethods.cast::<Methods>()).system).$method {
+        match (*(*methods_of($file)).system).$method {
             Some(method) => method($file $(, $argument)*),
             None => ffi::SQLITE_IOERR,
         }
@@ -113,7 +121,7 @@ unsafe extern "C" fn open(
         };
         let code = open(system, name, file, flags, actual_flags);
         if let Some(own) = (*file).pMethods.as_ref() {
-            let methods = file.byte_add((*system).szOsFile as usize).cast::<Methods>();
+            let methods = methods_of(file);
             methods.write(Methods {
                 faulty: sqlite3_io_methods {
                     xRead: Some(read),
