@@ -4,11 +4,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
-use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
+use rusqlite::ffi;
 
 use super::config::sets_key;
 use crate::deps::{Access, REPORT_FUNCTION, TableName};
-use crate::error::{Error, Result};
+use crate::error::Result;
+use crate::sqlite::{Action, set_authorizer};
 
 /// Installed once, since setting an authorizer expires every prepared statement.
 pub(crate) struct Authorizer {
@@ -17,7 +18,7 @@ pub(crate) struct Authorizer {
     has_unobserved_writes: Arc<AtomicBool>,
 }
 
-type Record = fn(&AuthContext<'_>, &mut Vec<Access>);
+type Record = fn(&Action<'_>, &mut Vec<Access>);
 
 #[derive(Default)]
 struct Log {
@@ -38,29 +39,22 @@ pub(super) struct Effects {
 }
 
 impl Authorizer {
-    pub(crate) fn install(connection: &mut rusqlite::Connection) -> Result<Self> {
+    pub(crate) fn install(connection: &rusqlite::Connection) -> Result<Self> {
         let log = Arc::<Mutex<Log>>::default();
         let has_unobserved_writes = Arc::<AtomicBool>::default();
         let (shared, has_writes) = (Arc::clone(&log), Arc::clone(&has_unobserved_writes));
-        let hook = move |context: AuthContext<'_>| {
+        set_authorizer(connection, move |action| {
             let mut log = shared.lock();
-            log.effects.note(&context);
+            log.effects.note(action);
             if let Some((accesses, record)) = &mut log.observed {
-                record(&context, accesses);
-            } else if let Some(table) = written_table(&context) {
+                record(action, accesses);
+            } else if let Some(table) = written_table(action) {
                 log.unobserved_writes.push(table);
                 has_writes.store(true, Ordering::Relaxed);
             }
-            match context.action {
-                AuthAction::Pragma { pragma_name, .. } if sets_key(pragma_name) => {
-                    Authorization::Deny
-                }
-                _ => Authorization::Allow,
-            }
-        };
-        connection
-            .authorizer(Some(hook))
-            .map_err(Error::from_rusqlite)?;
+            action.code != ffi::SQLITE_PRAGMA
+                || !action.first.text().is_some_and(|name| sets_key(&name))
+        })?;
         Ok(Self {
             log,
             has_unobserved_writes,
@@ -100,21 +94,13 @@ impl Authorizer {
 }
 
 impl Effects {
-    fn note(&mut self, context: &AuthContext<'_>) {
-        match (&context.action, context.database_name) {
-            (AuthAction::Analyze { .. }, Some(schema))
-                if !self.analyzed.iter().any(|known| known == schema) =>
-            {
-                self.analyzed.push(schema.to_owned());
+    fn note(&mut self, action: &Action<'_>) {
+        match action.code {
+            ffi::SQLITE_ANALYZE if !self.analyzed.iter().any(|known| action.schema.is(known)) => {
+                self.analyzed.extend(action.schema.text().map(String::from));
             }
-            (
-                AuthAction::Pragma {
-                    pragma_name,
-                    pragma_value: Some(_),
-                },
-                _,
-            ) => {
-                self.sets_locking_mode |= pragma_name.eq_ignore_ascii_case("locking_mode");
+            ffi::SQLITE_PRAGMA if action.second.text().is_some() => {
+                self.sets_locking_mode |= action.first.is("locking_mode");
             }
             _ => {}
         }
@@ -123,85 +109,57 @@ impl Effects {
 
 /// No stream reads `temp`, and the actions that change a schema are reported beside their writes
 /// to SQLite's own tables.
-fn written_table(context: &AuthContext<'_>) -> Option<(String, String)> {
-    let (schema, table) = match context.action {
-        AuthAction::AlterTable {
-            database_name,
-            table_name,
-        } => (database_name, table_name),
-        AuthAction::Insert { table_name }
-        | AuthAction::Update { table_name, .. }
-        | AuthAction::Delete { table_name }
-        | AuthAction::CreateTable { table_name }
-        | AuthAction::CreateView {
-            view_name: table_name,
-        } => (context.database_name?, table_name),
+fn written_table(action: &Action<'_>) -> Option<(String, String)> {
+    let (schema, table) = match action.code {
+        ffi::SQLITE_ALTER_TABLE => (action.first, action.second),
+        ffi::SQLITE_INSERT
+        | ffi::SQLITE_UPDATE
+        | ffi::SQLITE_DELETE
+        | ffi::SQLITE_CREATE_TABLE
+        | ffi::SQLITE_CREATE_VIEW => (action.schema, action.first),
         _ => return None,
     };
-    (schema != "temp" && !table.starts_with("sqlite_"))
-        .then(|| (schema.to_ascii_lowercase(), table.to_ascii_lowercase()))
+    let (schema, table) = (schema.lowercase()?, table.lowercase()?);
+    (schema != "temp" && !table.starts_with("sqlite_")).then_some((schema, table))
 }
 
 /// One read stands for several columns of a table in a row.
-fn record_tables(context: &AuthContext<'_>, accesses: &mut Vec<Access>) {
+fn record_tables(action: &Action<'_>, accesses: &mut Vec<Access>) {
     let reads_last_table = matches!(
-        (&context.action, accesses.last()),
-        (AuthAction::Read { table_name, .. }, Some(Access::Read { table, .. }))
-            if table.name.eq_ignore_ascii_case(table_name)
-                && table.schema.as_deref() == context.database_name
+        (action.code, accesses.last()),
+        (ffi::SQLITE_READ, Some(Access::Read { table: TableName { schema: Some(schema), name }, .. }))
+            if action.first.is(name) && action.schema.is(schema)
     );
     if !reads_last_table {
-        record(context, accesses);
+        record(action, accesses);
     }
 }
 
-fn record(context: &AuthContext<'_>, accesses: &mut Vec<Access>) {
-    let table = |name: &str| TableName {
-        schema: context.database_name.map(str::to_ascii_lowercase),
-        name: name.to_ascii_lowercase(),
+fn record(action: &Action<'_>, accesses: &mut Vec<Access>) {
+    let table = || TableName {
+        schema: action.schema.lowercase(),
+        name: action.first.lowercase().unwrap_or_default(),
     };
-    if context.database_name == Some("temp") {
+    let second = || action.second.lowercase().unwrap_or_default();
+    if action.schema.is("temp") {
         accesses.push(Access::Local);
     }
-    let access = match context.action {
-        AuthAction::Read {
-            table_name,
-            column_name,
-        } => Access::Read {
-            table: table(table_name),
-            column: column_name.to_ascii_lowercase(),
+    let access = match action.code {
+        ffi::SQLITE_READ => Access::Read {
+            table: table(),
+            column: second(),
         },
-        AuthAction::Insert { table_name } => Access::Insert {
-            table: table(table_name),
+        ffi::SQLITE_INSERT => Access::Insert { table: table() },
+        ffi::SQLITE_UPDATE => Access::Update {
+            table: table(),
+            column: second(),
         },
-        AuthAction::Update {
-            table_name,
-            column_name,
-        } => Access::Update {
-            table: table(table_name),
-            column: column_name.to_ascii_lowercase(),
-        },
-        AuthAction::Delete { table_name } => Access::Delete {
-            table: table(table_name),
-        },
-        AuthAction::Function { function_name } => Access::Function {
-            name: function_name.to_ascii_lowercase(),
-        },
-        AuthAction::Transaction { .. } | AuthAction::Savepoint { .. } => Access::TransactionControl,
-        // The file is unnamed when it is an expression.
-        AuthAction::Attach { .. }
-        | AuthAction::Detach { .. }
-        | AuthAction::Unknown {
-            code: rusqlite::ffi::SQLITE_ATTACH | rusqlite::ffi::SQLITE_DETACH,
-            ..
-        } => Access::Attachment,
-        AuthAction::Pragma { pragma_name, .. } if pragma_name.eq_ignore_ascii_case("optimize") => {
-            Access::Optimize
-        }
-        AuthAction::Pragma {
-            pragma_value: Some(_),
-            ..
-        } => Access::Local,
+        ffi::SQLITE_DELETE => Access::Delete { table: table() },
+        ffi::SQLITE_FUNCTION => Access::Function { name: second() },
+        ffi::SQLITE_TRANSACTION | ffi::SQLITE_SAVEPOINT => Access::TransactionControl,
+        ffi::SQLITE_ATTACH | ffi::SQLITE_DETACH => Access::Attachment,
+        ffi::SQLITE_PRAGMA if action.first.is("optimize") => Access::Optimize,
+        ffi::SQLITE_PRAGMA if action.second.text().is_some() => Access::Local,
         _ => return,
     };
     let has_effect = match &access {
@@ -209,8 +167,7 @@ fn record(context: &AuthContext<'_>, accesses: &mut Vec<Access>) {
         Access::Insert { .. } | Access::Update { .. } | Access::Delete { .. } => true,
         _ => false,
     };
-    if let Some(trigger) = context.accessor.filter(|_| has_effect) {
-        let name = trigger.to_ascii_lowercase();
+    if has_effect && let Some(name) = action.accessor.lowercase() {
         accesses.push(Access::Trigger { name });
     }
     accesses.push(access);

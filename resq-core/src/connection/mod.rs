@@ -147,7 +147,7 @@ impl Connection {
             recorder: None,
             row_feeds: None,
             noted: None,
-            authorizer: Authorizer::install(&mut raw)?,
+            authorizer: Authorizer::install(&raw)?,
             interrupt: Interrupt::install(&mut raw)?,
             raw,
             catalog: None,

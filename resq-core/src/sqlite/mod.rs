@@ -1,6 +1,7 @@
 //! Safe wrappers over SQLite's C interface. All of resq's `unsafe` code is in this module.
 #![allow(unsafe_code)]
 
+mod authorizer;
 mod bound_rows;
 mod cell;
 mod gathering;
@@ -13,6 +14,7 @@ mod statement;
 mod status;
 mod wal_header;
 
+pub(crate) use authorizer::{Action, set_authorizer};
 pub(crate) use bound_rows::{BoundRows, register_rows_function};
 pub(crate) use cell::Argument;
 pub use cell::{Value, ValueRef};

@@ -173,17 +173,17 @@ impl Statement {
         unsafe { ffi::sqlite3_column_count(self.0.as_ptr()) as usize }
     }
 
-    fn is_primary_key(&self, column: c_int) -> bool {
+    /// `table` and `name` are the column's, from [`Self::names_of`].
+    fn is_primary_key(&self, column: c_int, table: Option<&CStr>, name: Option<&CStr>) -> bool {
         let (raw, mut is_key) = (self.0.as_ptr(), 0);
-        // SAFETY: the names belong to the live statement, and SQLite skips each null output.
-        unsafe {
-            let table = ffi::sqlite3_column_table_name(raw, column);
-            if !table.is_null() {
+        if let Some((table, name)) = table.zip(name) {
+            // SAFETY: the statement is live, and SQLite skips each null output.
+            unsafe {
                 ffi::sqlite3_table_column_metadata(
                     ffi::sqlite3_db_handle(raw),
                     ffi::sqlite3_column_database_name(raw, column),
-                    table,
-                    ffi::sqlite3_column_origin_name(raw, column),
+                    table.as_ptr(),
+                    name.as_ptr(),
                     std::ptr::null_mut(),
                     std::ptr::null_mut(),
                     std::ptr::null_mut(),
@@ -214,13 +214,14 @@ impl Statement {
     pub(crate) fn columns(&self) -> Vec<ResultColumn> {
         let describe = |index| {
             let copy = |text: Option<&CStr>| Some(text?.to_string_lossy().into_owned());
-            let [name, declared_type, table, name_in_table] = self.names_of(index).map(copy);
+            let names = self.names_of(index);
+            let [name, declared_type, table, name_in_table] = names.map(copy);
             ResultColumn {
                 name: name.unwrap_or_default(),
                 declared_type,
                 table,
                 name_in_table,
-                is_primary_key: self.is_primary_key(index),
+                is_primary_key: self.is_primary_key(index, names[2], names[3]),
             }
         };
         (0..self.column_count() as c_int).map(describe).collect()
@@ -235,9 +236,9 @@ impl Statement {
                 column.table.as_ref(),
                 column.name_in_table.as_ref(),
             ];
-            self.names_of(index).map(|text| text.map(CStr::to_bytes))
-                == names.map(|text| text.map(String::as_bytes))
-                && self.is_primary_key(index) == column.is_primary_key
+            let own = self.names_of(index);
+            own.map(|text| text.map(CStr::to_bytes)) == names.map(|text| text.map(String::as_bytes))
+                && self.is_primary_key(index, own[2], own[3]) == column.is_primary_key
         };
         self.column_count() == columns.len() && (0..).zip(columns).all(is_same)
     }
