@@ -194,14 +194,11 @@ impl Expander<'_> {
 
     /// The variable that `:name` stands for, as seen from where the SQL was written.
     fn capture(&self, Parameter { name, range, .. }: &Parameter) -> syn::Result<Expr> {
-        let is_raw = syn::parse_str::<Ident>(name).is_err();
-        let cannot_be_raw = ["_", "crate", "self", "Self", "super"].contains(&name.as_str());
-        if is_raw && (cannot_be_raw || syn::parse_str::<Ident>(&format!("r#{name}")).is_err()) {
+        if !typed::can_be_raw_identifier(name) {
             let message = format!("`{name}` cannot be the name of a Rust variable; choose another");
             return Err(self.error(&Diagnostic::at(range.clone(), message)));
         }
-        let new = if is_raw { Ident::new_raw } else { Ident::new };
-        let variable = new(name, self.call.sql.literal.span());
+        let variable = Ident::new_raw(name, self.call.sql.literal.span());
         Ok(Expr::Path(syn::ExprPath {
             attrs: Vec::new(),
             qself: None,

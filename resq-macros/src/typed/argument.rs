@@ -22,6 +22,18 @@ pub(crate) enum Shape {
     OptionalList,
 }
 
+impl Shape {
+    /// The method of `Arguments` that adds it.
+    fn method(self) -> &'static str {
+        match self {
+            Self::One => "with",
+            Self::List => "with_list",
+            Self::Optional => "with_optional",
+            Self::OptionalList => "with_optional_list",
+        }
+    }
+}
+
 const MIXED: &str = "a point in time or a UUID is written differently for text, numbers and blobs; \
                      give each kind of use a placeholder of its own";
 const MIXED_ENCODINGS: &str = "the same goes for columns with different encodings, and for JSON";
@@ -57,26 +69,31 @@ pub(crate) fn argument(before: &TokenStream, value: &Expr, to: &Placeholder) -> 
         Misfit::Refused => &wanted,
         Misfit::Warned(_) | Misfit::Allowed => &RustType::ANY,
     };
+    let (name, format) = (to.name, to.ty.format().code());
     if is_checked_by_derive(value) {
-        let (name, format) = (to.name, to.ty.format().code());
         return quote!(#before.with(#name, #format, &#value));
     }
     let typed = with_type(value, ty, to.shape).unwrap_or_else(|| value.to_token_stream());
+    let method = Ident::new(to.shape.method(), span);
+    let add = |borrowed: &dyn ToTokens| quote_spanned!(span=> __resq::Arguments::#method(#before, #name, #format, __Argument(#borrowed).0));
     let call = match &to.misfit {
         Misfit::Warned(note) => {
             let borrowed = Ident::new("borrowed", Span::mixed_site().located_at(span));
-            let warning = misfit::warn(&borrowed, &wanted, to.shape, note, span);
-            quote_spanned!(span=> match &(#typed) { #borrowed => { #warning __argument(#borrowed, #before) } })
+            let (warning, add) = (
+                misfit::warn(&borrowed, &wanted, to.shape, note, span),
+                add(&borrowed),
+            );
+            quote_spanned!(span=> match &(#typed) { #borrowed => { #warning #add } })
         }
-        Misfit::Refused | Misfit::Allowed => quote_spanned!(span=> __argument(&(#typed), #before)),
+        Misfit::Refused | Misfit::Allowed => add(&quote_spanned!(span=> &(#typed))),
     };
-    let encoder = lex(&encoder(ty, to));
-    quote!({ #encoder #call })
+    let checker = lex(&checker(ty, to));
+    quote!({ #checker #call })
 }
 
-/// The function `__argument`. It has one bound, a trait of its own, so that a wrong type is one
-/// error that shows the SQL.
-fn encoder(ty: &RustType, to: &Placeholder) -> String {
+/// The struct `__Argument`, which only checks the reference that it is given. Its one bound is a
+/// trait of its own, so that a wrong type is one error that shows the SQL.
+fn checker(ty: &RustType, to: &Placeholder) -> String {
     // Named after the type, or rustc would point out other arguments' traits of the same name.
     let fits = format!("__Fits{}", ty.shown().to_upper_camel_case());
     let note = |note: &String| format!("note = {note:?},");
@@ -89,31 +106,26 @@ fn encoder(ty: &RustType, to: &Placeholder) -> String {
         Some(Mixed::TimesAndUuids) => "+ __resq::argument::OneSpelling<__resq::argument::Mixed>",
         None => "",
     };
-    let (bound, method) = match to.shape {
-        Shape::One => (fits.clone(), "with"),
-        Shape::List => (format!("__resq::List<Item: {fits}>"), "with_list"),
-        Shape::Optional => (fits.clone(), "with_optional"),
-        Shape::OptionalList => (format!("__resq::List<Item: {fits}>"), "with_optional_list"),
-    };
-    let (any_size, value, output) = match to.shape {
-        Shape::One | Shape::List => ("+ ?::core::marker::Sized", "__T", "__resq::Arguments"),
-        Shape::Optional | Shape::OptionalList => (
-            "",
+    let (bound, value) = match to.shape {
+        Shape::One => (format!("{fits} + ?::core::marker::Sized"), "__T"),
+        Shape::List => (
+            format!("__resq::List<Item: {fits}> + ?::core::marker::Sized"),
+            "__T",
+        ),
+        Shape::Optional => (fits.clone(), "::core::option::Option<__T>"),
+        Shape::OptionalList => (
+            format!("__resq::List<Item: {fits}>"),
             "::core::option::Option<__T>",
-            "(__resq::Arguments, bool)",
         ),
     };
-    let (marker, name, format) = (ty.marker(), to.name, to.ty.format().code());
+    let marker = ty.marker();
     format!(
         "#[diagnostic::on_unimplemented(message = {message:?}, label = \"wrong type\", {notes})]
         trait {fits}: __resq::Encode {{}}
         #[diagnostic::do_not_recommend]
         impl<__T: ?::core::marker::Sized> {fits} for __T
         where __T: __resq::Takes<{marker}> + __resq::Encode {spelling} {{}}
-        #[inline]
-        fn __argument<__T: {bound} {any_size}>(__value: &{value}, __before: __resq::Arguments) -> {output} {{
-            __resq::Arguments::{method}(__before, {name:?}, {format}, __value)
-        }}"
+        struct __Argument<'a, __T: {bound}>(&'a {value});"
     )
 }
 

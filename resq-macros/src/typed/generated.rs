@@ -4,7 +4,7 @@ use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
 
 use super::column::Column;
-use super::lex;
+use super::{can_be_raw_identifier, lex};
 
 /// The longest tuple that is `Cells`.
 const LONGEST_TUPLE: usize = 16;
@@ -149,13 +149,8 @@ fn field_names(columns: &[Column], span: Span) -> syn::Result<Vec<String>> {
 }
 
 fn identifier(field: &str) -> Option<String> {
-    // A raw identifier is the same name as a plain one, and is safe from any edition's keywords.
-    let spelling = match field {
-        "self" | "super" | "crate" => format!("{field}_"),
-        _ => format!("r#{field}"),
-    };
-    // An ASCII field has only letters, digits and underscores, so only others need the slow test.
-    let is_valid = field.starts_with(|c: char| c.is_alphabetic() || c == '_')
-        && (field.is_ascii() || syn::parse_str::<syn::Ident>(&spelling).is_ok());
-    is_valid.then_some(spelling)
+    match field {
+        "self" | "super" | "crate" => Some(format!("{field}_")),
+        _ => can_be_raw_identifier(field).then(|| format!("r#{field}")),
+    }
 }

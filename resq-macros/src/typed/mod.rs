@@ -61,3 +61,12 @@ pub(crate) fn lex(code: &str) -> TokenStream {
     let tokens: proc_macro::TokenStream = code.parse().expect("the code is well formed");
     tokens.into()
 }
+
+/// A raw identifier is the same name as a plain one, and is safe from any edition's keywords.
+pub(crate) fn can_be_raw_identifier(name: &str) -> bool {
+    let is_simple = name.starts_with(|c: char| c.is_ascii_alphabetic())
+        && (name.bytes()).all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+    // Parsing is slow.
+    !["_", "crate", "self", "Self", "super"].contains(&name)
+        && (is_simple || syn::parse_str::<syn::Ident>(&format!("r#{name}")).is_ok())
+}
