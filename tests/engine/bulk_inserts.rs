@@ -1,7 +1,11 @@
 //! A long batch of inserts, which may run as one statement, means what its
 //! statements do one by one.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
+
 use resq::rusqlite::Connection;
+use resq::rusqlite::functions::{Context, FunctionFlags};
 use resq::{Database, ErrorKind, Value, sql};
 
 use crate::support::*;
@@ -176,5 +180,49 @@ fn a_trigger_from_another_connection_cannot_split_a_long_batch() -> Result<(), r
             200
         );
     }
+    Ok(())
+}
+
+#[test]
+fn a_long_batch_of_invalid_sql_is_refused() -> resq::Result<()> {
+    let db = Database::open_temporary().wait()?;
+    db.execute_script("CREATE TABLE t (id)").wait()?;
+    for insert in [
+        "INSERT IGNORE INTO t VALUES (?)",
+        "INSERT INTO t VALUES; (?)",
+    ] {
+        let error = db
+            .batch((0..200).map(|id| sql(insert).bind(id)))
+            .wait()
+            .unwrap_err();
+        assert!(error.to_string().contains("syntax error"), "{error}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_long_batch_calls_a_default_once_for_each_row_and_ends_as_one_insert() -> resq::Result<()> {
+    let calls = Arc::new(AtomicI64::new(0));
+    let counted = Database::builder().on_connect(move |raw| {
+        let calls = Arc::clone(&calls);
+        let next = move |_: &mut Context<'_>| Ok(calls.fetch_add(1, Relaxed));
+        raw.create_scalar_function("next", 0, FunctionFlags::SQLITE_UTF8, next)
+    });
+    let db = counted.open_temporary().wait()?;
+    let schema =
+        "CREATE TABLE t (a UNIQUE ON CONFLICT IGNORE, b DEFAULT (next())); CREATE TABLE u (a)";
+    db.execute_script(schema).wait()?;
+    let rows = |insert| (0..200).map(move |a: i64| sql(insert).bind(a.min(100)));
+    db.batch(rows("INSERT INTO t (a) VALUES (?)")).wait()?;
+    assert_eq!(number(&db, "SELECT count(*) FROM t WHERE a = b"), 101);
+
+    let mut tx = db.begin().wait()?;
+    assert_eq!(
+        tx.batch(rows("INSERT INTO u VALUES (?)"))
+            .wait()?
+            .rows_affected,
+        200
+    );
+    assert_eq!(number(&mut tx, "SELECT changes()"), 1);
     Ok(())
 }

@@ -200,10 +200,17 @@ fn a_generated_row_can_have_more_fields_than_a_tuple() -> resq::Result<()> {
 
 #[test]
 fn generated_rows_differ_by_any_field() -> resq::Result<()> {
+    #[expect(
+        dead_code,
+        non_camel_case_types,
+        reason = "the expansion must not see it"
+    )]
+    struct bool;
+
     let db = database();
     let row = |n: i64, blob: &[u8], small: i64, child: i64| {
         query!(
-            r#"SELECT :n + 0 AS type, nullif(CAST(:blob AS BLOB), x'') AS "blob?: Vec<u8>", :small + 0 AS "small!: u8",
+            r#"SELECT :n + 0 AS self, nullif(CAST(:blob AS BLOB), x'') AS "blob?: Vec<u8>", :small + 0 AS "small!: u8",
                       {SELECT :child + 0 AS "id!: i64"} AS children"#
         )
         .fetch_one(&db)
@@ -217,11 +224,11 @@ fn generated_rows_differ_by_any_field() -> resq::Result<()> {
     assert_ne!(first, row(1, b"a", 2, 0)?);
     assert_eq!(
         format!("{first:?}"),
-        "QueryRow { type: 1, blob: Some([97]), small: 2, children: [QueryChild1 { id: 3 }] }"
+        "QueryRow { self_: 1, blob: Some([97]), small: 2, children: [QueryChild1 { id: 3 }] }"
     );
     assert_eq!(
         serde_json::to_string(&first).unwrap(),
-        r#"{"type":1,"blob":"YQ==","small":2,"children":[{"id":3}]}"#
+        r#"{"self":1,"blob":"YQ==","small":2,"children":[{"id":3}]}"#
     );
     Ok(())
 }

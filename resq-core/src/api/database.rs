@@ -252,9 +252,8 @@ impl Database {
     /// It uses the iterator up before it returns, and so holds all the arguments in memory. It
     /// fails with the error of the first query that fails, and then nothing is written.
     ///
-    /// A long batch that only repeats one plain `INSERT … VALUES (…)` is the fastest. Where it makes
-    /// no difference to triggers or foreign keys, it runs as one statement, so a default of
-    /// `CURRENT_TIMESTAMP` is then the same for all its rows.
+    /// A long batch that only repeats one plain `INSERT … VALUES (…)` is the fastest, since it can
+    /// often run as one statement.
     pub fn batch<T: 'static>(
         &self,
         queries: impl IntoIterator<Item = impl Into<Query<T>>>,

@@ -25,7 +25,7 @@ impl Connection {
     pub(crate) fn insert_at_once(
         &mut self,
         source: &Source,
-        arguments: Unpacker<'_>,
+        mut arguments: Unpacker<'_>,
         times: usize,
     ) -> Option<Result<Done>> {
         if source.kind() != StatementKind::Insert || times < FEWEST_ROWS {
@@ -37,13 +37,21 @@ impl Connection {
             bulk_form(source.sql(), width)?.into(),
         );
         self.update_triggers();
+        // The rewriting is right only for a statement that SQLite accepts.
+        (self.statements.get(&self.raw, &self.authorizer, source)).ok()?;
         self.vet(&bulk).ok()?.then_some(())?;
-        let rows = BoundRows::new(arguments, width);
-        let insert = |connection: &mut Self| connection.run(&bulk, Bindings::Rows(&rows), None);
+        let insert = |connection: &mut Self, arguments| {
+            let rows = BoundRows::new(arguments, width);
+            connection.run(&bulk, Bindings::Rows(&rows), None)
+        };
         // Alone, it is its own transaction. Inside one, SQLite copies each page that it changes.
         let result = match self.raw.is_autocommit() {
-            true => insert(self),
-            false => self.atomically(insert),
+            true => insert(self, arguments),
+            false => self.atomically(|connection| {
+                // `changes()` may be asked next, and counts the last statement.
+                let done = insert(connection, arguments.split_off_first(width * (times - 1)))?;
+                Ok(done.followed_by(connection.run(source, Bindings::Packed(&arguments), None)?))
+            }),
         };
         match result {
             Err(error) if may_differ_singly(&error) => None,
@@ -93,14 +101,13 @@ fn treats_rows_singly(
     let mut instructions = listing.bind(&[])?;
     let (mut breaks_key, mut mends_key) = (false, false);
     while instructions.step()? {
-        let [opcode, p2, p4] = [1, 3, 5].map(|column| instructions.cell(column));
-        match (opcode, p2, p4) {
+        match (instructions.cell(1), instructions.cell(3)) {
             // A trigger, the action of a foreign key, or a virtual table.
-            (ValueRef::Text(b"Program" | b"VUpdate"), ..) => return Ok(false),
-            // In a default, these count whole statements.
-            (_, _, ValueRef::Text(b"changes(0)" | b"total_changes(0)")) => return Ok(false),
-            (ValueRef::Text(b"FkCounter"), ValueRef::Integer(1), _) => breaks_key = true,
-            (ValueRef::Text(b"FkCounter"), ..) => mends_key = true,
+            (ValueRef::Text(b"Program" | b"VUpdate"), _) => return Ok(false),
+            // Unlike a `PureFunc`, it may read the statement's time, or count how often it is called.
+            (ValueRef::Text(b"Function"), _) => return Ok(false),
+            (ValueRef::Text(b"FkCounter"), ValueRef::Integer(1)) => breaks_key = true,
+            (ValueRef::Text(b"FkCounter"), _) => mends_key = true,
             _ => {}
         }
     }
@@ -203,6 +210,7 @@ mod tests {
             CREATE TABLE leaf (a REFERENCES branch);
             CREATE TABLE tree (id INTEGER PRIMARY KEY, a REFERENCES tree);
             CREATE TABLE counting (a, b DEFAULT (changes()));
+            CREATE TABLE stamped (a, b DEFAULT CURRENT_TIMESTAMP);
             CREATE TABLE audited (a);
             CREATE TRIGGER audit AFTER INSERT ON audited BEGIN DELETE FROM keyed; END;
             CREATE VIRTUAL TABLE search USING fts5(a);";
@@ -214,7 +222,7 @@ mod tests {
         for table in ["indexed", "keyed", "root", "leaf"] {
             assert!(is_at_once("INSERT", table), "{table}");
         }
-        for table in ["branch", "tree", "counting", "audited", "search"] {
+        for table in ["branch", "tree", "counting", "stamped", "audited", "search"] {
             assert!(!is_at_once("INSERT", table), "{table}");
         }
         assert!(is_at_once("REPLACE", "indexed"));

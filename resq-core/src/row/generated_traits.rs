@@ -76,6 +76,16 @@ pub trait SerializeCells: Lend {
     fn serialize<S: SerializeStruct>(fields: Self::Fields<'_>, to: &mut S) -> Result<(), S::Error>;
 }
 
+/// The field that holds the column `name`. These three cannot be identifiers, even raw ones.
+fn spelled(name: &str) -> &str {
+    match name {
+        "crate" => "crate_",
+        "self" => "self_",
+        "super" => "super_",
+        _ => name,
+    }
+}
+
 /// `$wrap` makes the cell of a field, and `$shown` is what a reference to the field serializes as.
 macro_rules! cell {
     (<$($T:ident)?> $cell:ty, $field:ty, $wrap:expr, $value:ident => $shown:expr) => {
@@ -86,7 +96,7 @@ macro_rules! cell {
 
         impl<$($T: Debug)?> DebugCells for $cell {
             fn debug((name, value): Self::Fields<'_>, to: &mut DebugStruct<'_, '_>) {
-                to.field(name, value);
+                to.field(spelled(name), value);
             }
         }
 

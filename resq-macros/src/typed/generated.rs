@@ -97,7 +97,7 @@ fn declare(columns: &[Column], span: Span, structs: &mut Vec<String>) -> syn::Re
         ),
         implement(
             "::core::cmp::PartialEq",
-            "fn eq(&self, __other: &Self) -> bool { __resq::eq(self, __other) }",
+            "fn eq(&self, __other: &Self) -> ::core::primitive::bool { __resq::eq(self, __other) }",
         ),
         implement(
             "__resq::Serialize",

@@ -61,9 +61,17 @@ impl HeldFrames {
         self.bytes.clear();
     }
 
-    /// Whether the file would answer a read up to `end` wrongly, or as too short.
-    pub(super) fn precede(&self, end: i64) -> bool {
-        !self.bytes.is_empty() && self.offset < end
+    /// Corrects `read`, which came from the file at `offset`. Returns whether its end is held, in
+    /// which case the file may have been too short for it.
+    pub(super) fn overlay(&self, read: &mut [u8], offset: i64) -> bool {
+        let read_end = offset + read.len() as i64;
+        let (start, end) = (offset.max(self.offset), read_end.min(self.end()));
+        if start >= end {
+            return false;
+        }
+        let within = |origin: i64| (start - origin) as usize..(end - origin) as usize;
+        read[within(offset)].copy_from_slice(&self.bytes[within(self.offset)]);
+        end == read_end
     }
 
     fn end(&self) -> i64 {
@@ -112,7 +120,7 @@ mod tests {
         let (mut asked, mut made) = (0, 0);
         for page in [512, 4096, 65536].repeat(20) {
             let (mut held, mut file, mut expected) =
-                (HeldFrames::default(), Vec::new(), Vec::new());
+                (HeldFrames::default(), vec![0; 32], vec![0; 32]);
             for (bytes, offset) in transaction(&mut random, page) {
                 let mut send = |bytes: &[u8], offset| {
                     assert!(bytes.len() <= LONGEST_WRITE);
@@ -124,8 +132,15 @@ mod tests {
                 while held.write(&bytes, offset, &mut send).is_err() {}
                 put(&mut expected, &bytes, offset);
                 asked += 1;
+
+                let start = random.usize(..expected.len());
+                let wanted = &expected[start..expected.len().min(start + 3 * page)];
+                let mut read = file.get(start..).unwrap_or_default().to_vec();
+                let is_short = read.len() < wanted.len();
+                read.resize(wanted.len(), 0);
+                assert!((held.overlay(&mut read, start as i64) || !is_short) && read == wanted);
             }
-            assert!(file == expected && !held.precede(i64::MAX));
+            assert!(file == expected && held.bytes.is_empty());
         }
         assert!(made < asked * 2 / 3, "{made} of {asked}");
     }

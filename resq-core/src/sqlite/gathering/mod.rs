@@ -219,18 +219,23 @@ unsafe extern "C" fn write(
     }
 }
 
+/// It writes nothing, since SQLCipher takes any failure of a read for a damaged page.
 unsafe extern "C" fn read(
     log: *mut sqlite3_file,
     buffer: *mut c_void,
     length: c_int,
     offset: i64,
 ) -> c_int {
-    // SAFETY: SQLite's own arguments, for a log with a tail.
+    // SAFETY: SQLite's own arguments, for a log with a tail. A short read fills the rest with zeros.
     unsafe {
-        let read = || system!(xRead(log, buffer, length, offset));
-        match (*tail(log)).held.precede(offset + i64::from(length)) {
-            true => after_flush(log, read),
-            false => read(),
+        let code = system!(xRead(log, buffer, length, offset));
+        if ![ffi::SQLITE_OK, ffi::SQLITE_IOERR_SHORT_READ].contains(&code) {
+            return code;
+        }
+        let read = std::slice::from_raw_parts_mut(buffer.cast(), length as usize);
+        match (*tail(log)).held.overlay(read, offset) {
+            true => ffi::SQLITE_OK,
+            false => code,
         }
     }
 }
