@@ -122,12 +122,17 @@ fn a_long_batch_that_ends_its_transaction_still_names_the_cause() -> resq::Resul
     let db = Database::open_temporary().wait()?;
     db.execute_script("CREATE TABLE t (id INTEGER PRIMARY KEY)")
         .wait()?;
-    let mut tx = db.begin().wait()?;
-    let insert = |id: i64| sql("INSERT OR ROLLBACK INTO t VALUES (?)").bind(id.min(40));
-    let error = tx.batch((0..200).map(insert)).wait().unwrap_err();
-    assert_eq!(error.kind(), ErrorKind::UniqueViolation);
-    assert!(error.to_string().contains("index 41 of"), "{error}");
-    assert_eq!(kind(tx.commit().wait()), ErrorKind::RolledBack);
+    for duplicate in [41, 199] {
+        let mut tx = db.begin().wait()?;
+        let insert = |id: i64| sql("INSERT OR ROLLBACK INTO t VALUES (?)").bind(id % duplicate);
+        let error = tx.batch((0..200).map(insert)).wait().unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::UniqueViolation);
+        assert!(
+            error.to_string().contains(&format!("index {duplicate} of")),
+            "{error}"
+        );
+        assert_eq!(kind(tx.commit().wait()), ErrorKind::RolledBack);
+    }
     Ok(())
 }
 

@@ -50,7 +50,7 @@ impl Connection {
             false => self.atomically(|connection| {
                 // `changes()` may be asked next, and counts the last statement.
                 let done = insert(connection, arguments.split_off_first(width * (times - 1)))?;
-                Ok(done.followed_by(connection.run(source, Bindings::Packed(&arguments), None)?))
+                Ok(done.followed_by(insert(connection, arguments)?))
             }),
         };
         match result {
