@@ -46,7 +46,7 @@ pub use value::{Decode, Encode, Encodings, Json, SqlType, Value, ValueRef};
 #[doc(hidden)]
 pub mod __private {
     pub use resq_base::StatementKind;
-    pub use serde::{self, Serialize, Serializer};
+    pub use serde::{Serialize, Serializer};
 
     pub use crate::api::check::{schema, try_decode};
     pub use crate::api::live_query::live;

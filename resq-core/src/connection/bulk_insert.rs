@@ -9,12 +9,11 @@ use resq_base::StatementKind;
 use resq_base::lexer::{Token, TokenKind, tokens};
 use rusqlite::ffi;
 
-use super::authorizer::Authorizer;
 use super::prepared::Prepared;
 use super::{Connection, Done};
 use crate::deps::Source;
 use crate::error::{Error, Result};
-use crate::sqlite::{Bindings, BoundRows, Keep, Statement, Unpacker, ValueRef};
+use crate::sqlite::{Bindings, BoundRows, Keep, Unpacker};
 
 /// Fewer rows would not repay the compiling of a second statement.
 const FEWEST_ROWS: usize = 64;
@@ -70,8 +69,35 @@ impl Connection {
         }
         // Compiled together, the statement and its listing are of the same schema.
         *prepared = Prepared::only(raw, authorizer, bulk, Keep::Long)?;
-        let verdict = treats_rows_singly(raw, authorizer, bulk.sql())?;
+        let verdict = self.treats_rows_singly(bulk.sql())?;
+        let prepared = self.statements.get(&self.raw, &self.authorizer, bulk)?;
         Ok(*prepared.traits.may_take_rows.insert(verdict))
+    }
+
+    /// Whether each row of the INSERT fares as it would in a statement of its own.
+    fn treats_rows_singly(&self, insert: &str) -> Result<bool> {
+        let (mut runs_other_code, mut breaks_key, mut mends_key) = (false, false, false);
+        let note = |instruction: &rusqlite::Row<'_>| {
+            match (
+                &*instruction.get::<_, String>("opcode")?,
+                instruction.get("p2")?,
+            ) {
+                // A trigger, the action of a foreign key, or a virtual table.
+                ("Program" | "VUpdate", _) => runs_other_code = true,
+                // Unlike a `PureFunc`, it may read the statement's time, or count its calls.
+                ("Function", _) => runs_other_code = true,
+                ("FkCounter", 1_i64) => breaks_key = true,
+                ("FkCounter", _) => mends_key = true,
+                _ => {}
+            }
+            Ok(())
+        };
+        // Unobserved, it would count as a write that an SQL function had made.
+        let (explained, _) = self
+            .authorizer
+            .observe(|| self.explain("EXPLAIN", insert, note));
+        // Foreign keys are judged by a count at the statement's end, in which rows could cancel out.
+        explained.map(|()| !(runs_other_code || (breaks_key && mends_key)))
     }
 }
 
@@ -84,35 +110,6 @@ fn may_differ_singly(error: &Error) -> bool {
         ffi::SQLITE_TOOBIG,
     ];
     (error.sqlite_code()).is_some_and(|code| OF_A_STATEMENT.contains(&(code & 0xff)))
-}
-
-/// Whether each row of the INSERT fares as it would in a statement of its own.
-fn treats_rows_singly(
-    connection: &rusqlite::Connection,
-    authorizer: &Authorizer,
-    insert: &str,
-) -> Result<bool> {
-    let explain = format!("EXPLAIN {insert}");
-    let (prepared, _) =
-        authorizer.observe(|| Statement::prepare(connection, &explain, Keep::Briefly));
-    let Some(mut listing) = prepared?.0 else {
-        return Ok(false);
-    };
-    let mut instructions = listing.bind(&[])?;
-    let (mut breaks_key, mut mends_key) = (false, false);
-    while instructions.step()? {
-        match (instructions.cell(1), instructions.cell(3)) {
-            // A trigger, the action of a foreign key, or a virtual table.
-            (ValueRef::Text(b"Program" | b"VUpdate"), _) => return Ok(false),
-            // Unlike a `PureFunc`, it may read the statement's time, or count how often it is called.
-            (ValueRef::Text(b"Function"), _) => return Ok(false),
-            (ValueRef::Text(b"FkCounter"), ValueRef::Integer(1)) => breaks_key = true,
-            (ValueRef::Text(b"FkCounter"), _) => mends_key = true,
-            _ => {}
-        }
-    }
-    // Foreign keys are judged by a count at the statement's end, in which rows could cancel out.
-    Ok(!(breaks_key && mends_key))
 }
 
 /// Rewrites `INSERT … VALUES (…)`, if it has only literals and `width` numbered or bare

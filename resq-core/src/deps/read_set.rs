@@ -33,7 +33,7 @@ pub(crate) struct TableRead {
 impl TableRead {
     /// Each route on which `request` waits in this table, with its keys. `None` if any row matters.
     pub(crate) fn keys(&self, request: &Request) -> Option<Vec<(&Arc<Route>, Vec<Key>)>> {
-        let arguments = request.arguments.encoded().ok()?.to_vec();
+        let arguments = request.arguments.encoded().ok()?;
         let filters = self.filters.iter();
         let routes = filters.map(|filter| Some((&filter.route, filter.keys(&arguments)?)));
         routes

@@ -9,7 +9,8 @@ use super::catalog::Catalog;
 use super::descriptor::{FilterKey, Join, RowFilter};
 use super::request::Source;
 use super::table::{ColumnSet, Table};
-use crate::value::{Argument, Value, ValueRef};
+use crate::sqlite::{ArgumentRef, Unpacker};
+use crate::value::{Value, ValueRef};
 
 /// A stream with a longer list watches columns instead.
 const MOST_KEYS: usize = 10_000;
@@ -142,13 +143,14 @@ impl Filter {
     }
 
     /// `None` if an argument has no certain key.
-    pub(crate) fn keys(&self, arguments: &[Argument]) -> Option<Vec<Key>> {
+    pub(crate) fn keys(&self, arguments: &Unpacker<'_>) -> Option<Vec<Key>> {
         let mut values = Vec::new();
         for key in self.keys {
             match key {
-                FilterKey::Argument(index) => {
-                    values.extend(arguments.get(*index)?.values().iter().map(Value::borrowed))
-                }
+                FilterKey::Argument(index) => match arguments.clone().nth(*index)? {
+                    ArgumentRef::One(value) => values.push(value),
+                    ArgumentRef::List(list) => values.extend(list.iter().map(Value::borrowed)),
+                },
                 FilterKey::Integer(integer) => values.push(ValueRef::Integer(*integer)),
                 FilterKey::Text(text) => values.push(ValueRef::Text(text.as_bytes())),
             }

@@ -1,5 +1,7 @@
 //! The values that pass to and from SQLite.
 
+use rusqlite::types;
+
 /// Any value that SQLite can store. A column whose type resq cannot tell is read as this.
 ///
 /// ```
@@ -49,17 +51,35 @@ pub enum ValueRef<'a> {
     Blob(&'a [u8]),
 }
 
+impl<'a> ValueRef<'a> {
+    /// As the type in which `resq_base` takes cells.
+    #[inline]
+    pub(crate) fn to_base(self) -> types::ValueRef<'a> {
+        match self {
+            Self::Null => types::ValueRef::Null,
+            Self::Integer(integer) => types::ValueRef::Integer(integer),
+            Self::Real(real) => types::ValueRef::Real(real),
+            Self::Text(text) => types::ValueRef::Text(text),
+            Self::Blob(bytes) => types::ValueRef::Blob(bytes),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn from_base(cell: types::ValueRef<'a>) -> Self {
+        match cell {
+            types::ValueRef::Null => Self::Null,
+            types::ValueRef::Integer(integer) => Self::Integer(integer),
+            types::ValueRef::Real(real) => Self::Real(real),
+            types::ValueRef::Text(text) => Self::Text(text),
+            types::ValueRef::Blob(bytes) => Self::Blob(bytes),
+        }
+    }
+}
+
 impl Value {
     /// As an argument of a statement that rusqlite runs.
-    pub(crate) fn to_rusqlite(&self) -> rusqlite::types::ToSqlOutput<'_> {
-        use rusqlite::types::{ToSqlOutput, ValueRef};
-        ToSqlOutput::Borrowed(match self {
-            Self::Null => ValueRef::Null,
-            Self::Integer(integer) => ValueRef::Integer(*integer),
-            Self::Real(real) => ValueRef::Real(*real),
-            Self::Text(text) => ValueRef::Text(text.as_bytes()),
-            Self::Blob(bytes) => ValueRef::Blob(bytes),
-        })
+    pub(crate) fn to_rusqlite(&self) -> types::ToSqlOutput<'_> {
+        types::ToSqlOutput::Borrowed(self.borrowed().to_base())
     }
 
     #[inline]

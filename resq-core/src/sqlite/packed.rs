@@ -1,21 +1,16 @@
-//! Arguments in one buffer, each as a tag and its bytes.
+//! Arguments in one buffer, packed as the cells of children are.
 //!
-//! One thread makes them, and another reads and frees them. That costs by the allocation and by
-//! the cache line.
+//! One thread makes them, and another reads and frees them. That costs by the allocation.
+
+use resq_base::children::{pack_cell, unpack_cell};
 
 use super::{Argument, Value, ValueRef};
 
 /// A longer text or blob has an allocation of its own, so that it is copied only once.
 const LONGEST_PACKED: usize = 1024;
 
-const NULL: u8 = 0;
-const INTEGER: u8 = 1;
-const REAL: u8 = 2;
-/// A `u16` length follows this tag and the next.
-const TEXT: u8 = 3;
-const BLOB: u8 = 4;
-/// Stands for the next of the arguments that are kept apart.
-const APART: u8 = 5;
+/// Stands for the next of the arguments that are kept apart. No packed cell starts with it.
+const APART: u8 = u8::MAX;
 
 /// Equal values are packed alike.
 #[derive(Clone, Default)]
@@ -58,9 +53,9 @@ impl PackedArguments {
     #[inline(always)]
     pub(crate) fn push(&mut self, value: Value) {
         match value {
-            Value::Null => self.put(NULL, []),
-            Value::Integer(integer) => self.put(INTEGER, integer.to_ne_bytes()),
-            Value::Real(real) => self.put(REAL, real.to_ne_bytes()),
+            Value::Null => self.put(ValueRef::Null),
+            Value::Integer(integer) => self.put(ValueRef::Integer(integer)),
+            Value::Real(real) => self.put(ValueRef::Real(real)),
             Value::Text(text) if text.len() <= LONGEST_PACKED => self.push_text(&text),
             Value::Blob(blob) if blob.len() <= LONGEST_PACKED => self.push_blob(&blob),
             long => self.push_apart(Argument::One(long)),
@@ -70,7 +65,7 @@ impl PackedArguments {
     #[inline]
     pub(crate) fn push_text(&mut self, text: &str) {
         match text.len() {
-            ..=LONGEST_PACKED => self.put_slice(TEXT, text.as_bytes()),
+            ..=LONGEST_PACKED => self.put(ValueRef::Text(text.as_bytes())),
             _ => self.push_apart(Argument::One(Value::Text(text.to_owned()))),
         }
     }
@@ -78,7 +73,7 @@ impl PackedArguments {
     #[inline]
     pub(crate) fn push_blob(&mut self, blob: &[u8]) {
         match blob.len() {
-            ..=LONGEST_PACKED => self.put_slice(BLOB, blob),
+            ..=LONGEST_PACKED => self.put(ValueRef::Blob(blob)),
             _ => self.push_apart(Argument::One(Value::Blob(blob.to_owned()))),
         }
     }
@@ -88,21 +83,15 @@ impl PackedArguments {
     }
 
     fn push_apart(&mut self, argument: Argument) {
-        self.put(APART, []);
+        self.count += 1;
+        self.bytes.push(APART);
         self.apart.push(argument);
     }
 
     #[inline(always)]
-    fn put<const N: usize>(&mut self, tag: u8, bytes: [u8; N]) {
+    fn put(&mut self, cell: ValueRef<'_>) {
         self.count += 1;
-        self.bytes.push(tag);
-        self.bytes.extend_from_slice(&bytes);
-    }
-
-    #[inline(always)]
-    fn put_slice(&mut self, tag: u8, bytes: &[u8]) {
-        self.put(tag, (bytes.len() as u16).to_ne_bytes());
-        self.bytes.extend_from_slice(bytes);
+        pack_cell(&mut self.bytes, cell.to_base());
     }
 
     /// Moves all of `next` to its end.
@@ -187,19 +176,6 @@ impl<'a> Unpacker<'a> {
         };
         self.clone().map(owned).collect()
     }
-
-    #[inline(always)]
-    fn take_bytes<const N: usize>(&mut self) -> Option<[u8; N]> {
-        let (first, rest) = self.bytes.split_first_chunk()?;
-        self.bytes = rest;
-        Some(*first)
-    }
-
-    #[inline(always)]
-    fn take_slice(&mut self) -> Option<&'a [u8]> {
-        let length = usize::from(u16::from_ne_bytes(self.take_bytes()?));
-        self.bytes.split_off(..length)
-    }
 }
 
 impl<'a> Iterator for Unpacker<'a> {
@@ -208,14 +184,11 @@ impl<'a> Iterator for Unpacker<'a> {
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
         self.count = self.count.checked_sub(1)?;
-        Some(ArgumentRef::One(match self.take_bytes()? {
-            [NULL] => ValueRef::Null,
-            [INTEGER] => ValueRef::Integer(i64::from_ne_bytes(self.take_bytes()?)),
-            [REAL] => ValueRef::Real(f64::from_ne_bytes(self.take_bytes()?)),
-            [TEXT] => ValueRef::Text(self.take_slice()?),
-            [BLOB] => ValueRef::Blob(self.take_slice()?),
-            _ => return self.apart.split_off_first().map(Argument::borrowed),
-        }))
+        if let [APART, rest @ ..] = self.bytes {
+            self.bytes = rest;
+            return self.apart.split_off_first().map(Argument::borrowed);
+        }
+        unpack_cell(&mut self.bytes).map(|cell| ArgumentRef::One(ValueRef::from_base(cell)))
     }
 
     #[inline]

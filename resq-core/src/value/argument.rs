@@ -11,10 +11,9 @@ use std::sync::Arc;
 
 use resq_base::encoding::Format;
 
-pub use super::Value;
 use super::storage::{BoundTo, Storage};
 pub use super::storage::{Mixed, MixedForUuids};
-use super::{Converting, Encode, Json, Logical, SqlType};
+use super::{Converting, Encode, Json, SqlType, Value};
 use crate::error::BoxError;
 
 /// A column or placeholder that takes exactly `T`, in place of `Base`.
@@ -55,10 +54,7 @@ impl<T: OneSpelling<P>, P> OneSpelling<P> for &mut Option<T> {}
 /// The value for one placeholder, whose format has the code `format`.
 #[inline(always)]
 pub(super) fn encode_as(format: u8, value: &(impl Encode + ?Sized)) -> Result<Value, BoxError> {
-    match value.logical()? {
-        Logical::Plain(value) => Ok(value),
-        other => other.encode(Format::from_code(format)),
-    }
+    value.logical()?.encode(Format::from_code(format))
 }
 
 /// A collection that can be bound to `IN (...)`.

@@ -22,29 +22,6 @@ impl Value {
 }
 
 impl<'a> ValueRef<'a> {
-    /// As the type in which `resq_base` takes cells.
-    #[inline]
-    pub(crate) fn to_base(self) -> types::ValueRef<'a> {
-        match self {
-            Self::Null => types::ValueRef::Null,
-            Self::Integer(integer) => types::ValueRef::Integer(integer),
-            Self::Real(real) => types::ValueRef::Real(real),
-            Self::Text(text) => types::ValueRef::Text(text),
-            Self::Blob(bytes) => types::ValueRef::Blob(bytes),
-        }
-    }
-
-    #[inline]
-    pub(crate) fn from_base(cell: types::ValueRef<'a>) -> Self {
-        match cell {
-            types::ValueRef::Null => Self::Null,
-            types::ValueRef::Integer(integer) => Self::Integer(integer),
-            types::ValueRef::Real(real) => Self::Real(real),
-            types::ValueRef::Text(text) => Self::Text(text),
-            types::ValueRef::Blob(bytes) => Self::Blob(bytes),
-        }
-    }
-
     /// The text, without a copy.
     ///
     /// # Errors
